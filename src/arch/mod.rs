@@ -1,0 +1,1 @@
+//! What an architecture declares, and what its pipeline and externs mean.

@@ -1,0 +1,1 @@
+//! Files, processes, sockets and the terminal.

@@ -1,0 +1,1 @@
+//! TPC text to a monitor.

@@ -1,0 +1,5 @@
+//! The typed core form of a property, and the evaluator that defines its meaning.
+
+mod form;
+
+pub use form::*;

@@ -1,0 +1,5 @@
+//! What the control plane loads into a switch.
+
+mod command;
+
+pub use command::*;

@@ -1,0 +1,5 @@
+//! The network: its topology, port roles, static values and table entries.
+
+pub mod entries;
+pub mod topology;
+pub mod values;

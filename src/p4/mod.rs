@@ -1,0 +1,3 @@
+//! P4_16 text to a typed program that remembers its spans.
+
+pub mod typed;

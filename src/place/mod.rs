@@ -1,0 +1,1 @@
+//! Where each computation runs, and which bits travel.

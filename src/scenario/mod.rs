@@ -1,0 +1,1 @@
+//! Packets to send, what to expect, and the judging of a run.

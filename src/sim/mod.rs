@@ -1,0 +1,1 @@
+//! Runs P4 programs on a topology. Knows nothing of TPC.

@@ -1,0 +1,1 @@
+//! Per target: generated P4, linking and entries.
