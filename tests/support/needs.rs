@@ -1,0 +1,41 @@
+//! Tests that need an outside tool or the corpus of public programs.
+
+use std::env;
+use std::path::PathBuf;
+
+use libtest_mimic::{Failed, Trial};
+
+/// Stands for the corpus in a list of needs; any other need is a program on `PATH`.
+pub const CORPUS: &str = "TPC_CORPUS";
+
+/// The folder that holds public repositories as `OWNER/NAME`.
+pub fn corpus() -> Option<PathBuf> {
+    env::var_os(CORPUS).map(PathBuf::from).filter(|folder| folder.is_dir())
+}
+
+fn is_present(need: &str) -> bool {
+    if need == CORPUS {
+        return corpus().is_some();
+    }
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(need).is_file())
+}
+
+/// A test that is skipped, by name, when a need is absent, or fails then if `TPC_REQUIRE_TOOLS=1`.
+pub fn trial(
+    name: impl Into<String>,
+    needs: &[&str],
+    run: impl FnOnce() -> Result<(), Failed> + Send + 'static,
+) -> Trial {
+    let missing: Vec<&str> = needs.iter().copied().filter(|need| !is_present(need)).collect();
+    if missing.is_empty() {
+        return Trial::test(name, run);
+    }
+    let reason = format!("needs {}", missing.join(", "));
+    let required = env::var("TPC_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
+    Trial::test(name, {
+        let reason = reason.clone();
+        move || Err(reason.into())
+    })
+    .with_kind(reason)
+    .with_ignored_flag(!required)
+}
