@@ -1,1 +1,5 @@
-//! Runs P4 programs on a topology. Knows nothing of TPC.
+//! Runs P4 programs on a topology, as BMv2 would.
+
+mod event;
+
+pub use event::*;

@@ -1,0 +1,180 @@
+//! What a run tells its observer.
+
+use std::fmt;
+
+use num_bigint::BigUint;
+
+use crate::network::topology::{Endpoint, Port};
+use crate::source::Span;
+
+/// An injected packet, counted from 0 in the order of injection.
+pub type PacketId = u64;
+
+/// One copy of an injected packet. The packet itself is copy 0.
+pub type CopyId = u32;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Event<'a> {
+    pub time_ns: u64,
+    pub packet: PacketId,
+    pub copy: CopyId,
+    pub kind: EventKind<'a>,
+}
+
+/// Switches and hosts go by their position in the topology.
+///
+/// Every copy ends with one of `Delivered`, `Left`, `Dropped` and `Replicated`.
+#[derive(Debug, Clone, Copy)]
+pub enum EventKind<'a> {
+    /// The frame starts across a link.
+    Transmitted {
+        from: Endpoint,
+        to: Endpoint,
+        frame: &'a [u8],
+    },
+    Arrived {
+        switch: usize,
+        port: Port,
+        frame: &'a [u8],
+    },
+    Delivered {
+        host: usize,
+        frame: &'a [u8],
+    },
+    /// The frame leaves by a port that has no link.
+    Left {
+        switch: usize,
+        port: Port,
+        frame: &'a [u8],
+    },
+    /// `switch` is absent for a frame from a host that has no link.
+    Dropped {
+        switch: Option<usize>,
+        reason: DropReason,
+    },
+    /// The first event of a new copy.
+    Copied {
+        switch: usize,
+        parent: CopyId,
+        cause: CopyCause,
+    },
+    /// The copy ends, having been multicast or flooded as at least one new copy.
+    Replicated {
+        switch: usize,
+    },
+    Resubmitted {
+        switch: usize,
+    },
+    Recirculated {
+        switch: usize,
+    },
+    /// `name` is that of the digest's struct, and `values` are its fields.
+    Digest {
+        switch: usize,
+        name: &'a str,
+        values: &'a [BigUint],
+    },
+    /// Sent only while tracing is on.
+    Step {
+        switch: usize,
+        span: Span,
+        step: Step<'a>,
+    },
+    /// The packet's last event: no copy of it is left.
+    Finished,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CopyCause {
+    IngressClone,
+    EgressClone,
+    Multicast,
+    Flood,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DropReason {
+    /// The program marked it to be dropped.
+    Ingress,
+    Egress,
+    EmptyMulticastGroup(u16),
+    QueueFull(Port),
+    /// `standard_metadata.priority` names a queue that the port does not have.
+    NoSuchQueue(u8),
+    /// An L2 device has no other port to send it to, or the frame has no Ethernet header.
+    Filtered,
+    NoLink,
+    /// `assert` or `assume` failed, which stops a real BMv2.
+    Assertion(Span),
+    /// A parser or a `for` did not end.
+    EndlessLoop(Span),
+    /// The packet and its copies have used up their passes through pipelines.
+    Runaway,
+}
+
+impl DropReason {
+    /// Whether the user should hear of it even when drops are expected.
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Assertion(_) | Self::EndlessLoop(_) | Self::Runaway)
+    }
+
+    /// The place in the program that is to blame.
+    pub fn span(self) -> Option<Span> {
+        match self {
+            Self::Assertion(span) | Self::EndlessLoop(span) => Some(span),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for DropReason {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Ingress => write!(out, "dropped in ingress"),
+            Self::Egress => write!(out, "dropped in egress"),
+            Self::EmptyMulticastGroup(group) => write!(out, "multicast group {group} has no ports"),
+            Self::QueueFull(port) => write!(out, "the queue of port {port} is full"),
+            Self::NoSuchQueue(priority) => write!(out, "no queue has priority {priority}"),
+            Self::Filtered => write!(out, "filtered by an L2 device"),
+            Self::NoLink => write!(out, "the host has no link"),
+            Self::Assertion(_) => write!(out, "an assertion failed"),
+            Self::EndlessLoop(_) => write!(out, "stopped in a loop that does not end"),
+            Self::Runaway => {
+                write!(out, "stopped: it is forwarded, recirculated or copied without end")
+            }
+        }
+    }
+}
+
+/// A decision that the program took.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Step<'a> {
+    State(&'a str),
+    ParserError(&'a str),
+    Table {
+        name: &'a str,
+        hit: bool,
+        action: &'a str,
+    },
+    Branch {
+        taken: bool,
+    },
+    /// The span is that of the chosen case of a `switch`.
+    Case,
+    /// The text of a `log_msg`.
+    Log(&'a str),
+}
+
+impl fmt::Display for Step<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::State(name) => write!(out, "state {name}"),
+            Self::ParserError(name) => write!(out, "parser error {name}"),
+            Self::Table { name, hit: true, action } => write!(out, "table {name}: hit, {action}"),
+            Self::Table { name, action, .. } => write!(out, "table {name}: miss, {action}"),
+            Self::Branch { taken } => write!(out, "condition is {taken}"),
+            Self::Case => write!(out, "switch case"),
+            Self::Log(text) => write!(out, "log: {text}"),
+        }
+    }
+}
