@@ -10,11 +10,14 @@
 
 mod body;
 mod declarations;
+mod queries;
 mod types;
+mod visit;
 
 pub use body::*;
 pub use declarations::*;
 pub use types::*;
+pub use visit::Node;
 
 use crate::source::Span;
 
