@@ -1,1 +1,12 @@
-//! The violation record.
+//! The violation record: its layout, which the manifest stores, and its decoding.
+
+mod layout;
+mod record;
+mod value;
+
+pub use layout::{
+    ETHER_TYPE, FIXED_BYTES, FRAME_BYTES, FieldLayout, Kind, Layout, Place, Statement, VERSION,
+    ValueLayout,
+};
+pub use record::{Damage, Fired, Report};
+pub use value::{Number, Value};

@@ -1,0 +1,118 @@
+//! Which bits of a report mean what.
+//!
+//! After an Ethernet header come the version (8 bits), the build (32), the switch's id (16), the
+//! ingress and egress ports (16 each) and whether the packet was dropped (8). Each statement follows
+//! as one bit that says whether it fired and then its values. The frame starts at the next whole byte.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Number;
+
+pub const ETHER_TYPE: u16 = 0x88B6;
+pub const VERSION: u8 = 1;
+/// Everything before the first statement.
+pub const FIXED_BYTES: usize = 26;
+/// How much of the offending frame a report keeps, so that it fits any collector's MTU.
+pub const FRAME_BYTES: usize = 256;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    /// Tells one compiled set of programs from another.
+    pub build: u32,
+    /// A statement's position is also its index in the switch's counter.
+    pub statements: Vec<Statement>,
+    /// For each code book, the value that each code stands for.
+    pub codes: BTreeMap<String, Vec<Number>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Statement {
+    pub kind: Kind,
+    /// Absent for a fault of the telemetry itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub property: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<ValueLayout>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Reject,
+    Report,
+    Overflow,
+    Forged,
+    Malformed,
+    Untracked,
+    Unconfigured,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Reject => "reject",
+            Kind::Report => "report",
+            Kind::Overflow => "overflow",
+            Kind::Forged => "forged",
+            Kind::Malformed => "malformed",
+            Kind::Untracked => "untracked",
+            Kind::Unconfigured => "unconfigured",
+        }
+    }
+
+    pub fn drops(self) -> bool {
+        matches!(self, Kind::Reject | Kind::Overflow | Kind::Forged | Kind::Malformed)
+    }
+}
+
+/// A line of a property's source.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+    pub text: String,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ValueLayout {
+    pub label: String,
+    /// The width in the property; 0 for a `bool`.
+    pub width: u32,
+    /// One for a scalar. For a list, its length and then each item.
+    pub fields: Vec<FieldLayout>,
+    pub is_list: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FieldLayout {
+    pub bits: u32,
+    /// The code book, if the field holds a code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub codes: Option<String>,
+}
+
+impl Layout {
+    /// The bits of all statements, without padding.
+    pub fn statement_bits(&self) -> usize {
+        let fields = self.statements.iter().flat_map(|s| &s.values).flat_map(|value| &value.fields);
+        self.statements.len() + fields.map(|field| field.bits as usize).sum::<usize>()
+    }
+
+    /// Everything before the offending frame.
+    pub fn header_bytes(&self) -> usize {
+        FIXED_BYTES + self.statement_bits().div_ceil(8)
+    }
+}

@@ -1,0 +1,61 @@
+//! `manifest.json`: what was built, and what each switch must load.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::place::Placement;
+use crate::report::Layout;
+
+pub const MANIFEST_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    pub target: String,
+    pub max_hops: u32,
+    /// The most that a frame grows on a fabric link.
+    pub telemetry_bytes: usize,
+    pub encapsulation: Encapsulation,
+    pub ether_type: u16,
+    /// What every added name starts with.
+    pub prefix: String,
+    pub mirror_session: u32,
+    /// The counter with a cell for each of the report's statements.
+    pub counter: String,
+    pub properties: IndexMap<String, PropertyEntry>,
+    pub switches: IndexMap<String, SwitchEntry>,
+    /// The fields that follow the telemetry's EtherType, in order.
+    pub telemetry: Vec<TelemetryField>,
+    pub report: Layout,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Encapsulation {
+    Tag,
+    Prefix,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PropertyEntry {
+    pub mode: Placement,
+}
+
+/// Paths are relative to the manifest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SwitchEntry {
+    pub id: u16,
+    pub program: String,
+    pub commands: String,
+    pub runtime_json: String,
+    pub report_port: u16,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TelemetryField {
+    pub name: String,
+    pub bits: u32,
+    /// The report's code book, if the field holds a code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub codes: Option<String>,
+}
