@@ -1,5 +1,6 @@
 //! The network: its topology, port roles, static values and table entries.
 
+pub mod document;
 pub mod entries;
 pub mod topology;
 pub mod values;

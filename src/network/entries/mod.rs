@@ -1,5 +1,38 @@
-//! What the control plane loads into a switch.
+//! What the control plane loads into a switch, and the two file formats that hold it.
 
+mod catalog;
 mod command;
+mod command_file;
+mod ledger;
+mod runtime_json;
+mod spelling;
 
+pub use catalog::Catalog;
 pub use command::*;
+pub use command_file::{plant_command, plant_removal, write_commands};
+pub use ledger::Ledger;
+pub use runtime_json::write_runtime_json;
+
+use super::topology::Switch;
+use crate::source::{Context, Loader, Reported};
+
+/// Reads a switch's `cli_input` and then its `runtime_json`, as the tutorials' runner does.
+///
+/// The commands build the state that those files leave behind, so none names an entry by handle.
+pub fn load(
+    cx: &mut Context,
+    loader: &dyn Loader,
+    switch: &Switch,
+    catalog: &Catalog,
+) -> Result<Vec<Command>, Reported> {
+    let mut ledger = Ledger::default();
+    if let Some(named) = &switch.cli_input {
+        let file = cx.load(loader, &named.path, Some(named.span))?;
+        command_file::read(cx, file, catalog, &mut ledger)?;
+    }
+    if let Some(named) = &switch.runtime_json {
+        let file = cx.load(loader, &named.path, Some(named.span))?;
+        runtime_json::read(cx, file, catalog, &mut ledger)?;
+    }
+    Ok(ledger.into_commands())
+}

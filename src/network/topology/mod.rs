@@ -1,15 +1,32 @@
 //! Hosts, switches, links, and the role of each port.
 
+mod diameter;
+mod draft;
+mod files;
+mod hydra;
+mod p4app;
+mod roles;
+mod tutorials;
+
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::source::Span;
+use self::draft::Draft;
+use self::files::Files;
+use super::document;
+use crate::source::{Context, Diagnostic, Loader, Reported, Span};
 
 pub type Port = u16;
 
 /// The highest port that can carry a packet; the next is v1model's drop port.
 pub const MAX_PORT: Port = 510;
+
+/// Where reports leave, unless that port is taken.
+const DEFAULT_REPORT_PORT: Port = 64;
+
+/// The name of the one switch of a project that has no topology.
+const ANY_SWITCH: &str = "any";
 
 #[derive(Debug, Clone, Default)]
 pub struct Topology {
@@ -75,4 +92,103 @@ pub struct Link {
     pub ends: [Endpoint; 2],
     pub delay_ns: u64,
     pub bits_per_second: Option<u64>,
+}
+
+impl Topology {
+    /// Reads a topology in any format. `program` is the project's own P4 source, if it has one.
+    pub fn load(
+        cx: &mut Context,
+        loader: &dyn Loader,
+        path: &Path,
+        named_at: Option<Span>,
+        program: Option<&Path>,
+    ) -> Result<Topology, Reported> {
+        let file = cx.load(loader, path, named_at)?;
+        let root = document::parse_json(cx, file)?;
+        let files = Files::new(loader, path, program);
+        let mut draft = Draft::default();
+        match root.get("topology") {
+            Some(list) if list.items().is_ok() => hydra::read(cx, list, &files, &mut draft)?,
+            Some(_) => p4app::read(cx, &root, &files, &mut draft)?,
+            None => tutorials::read(cx, &root, &files, &mut draft)?,
+        }
+        if draft.topology.switches.is_empty() {
+            let start = Span::new(file, 0..0);
+            return Err(cx.error(Diagnostic::error("the topology has no switches").at(start, "")));
+        }
+        draft.finish(cx)
+    }
+
+    /// What stands for no topology: one switch, `any`, whose port roles are left to the operator.
+    pub fn unspecified() -> Topology {
+        Topology { switches: vec![Switch::new(ANY_SWITCH, 1)], ..Topology::default() }
+    }
+
+    /// One switch, `s1`, whose ports are all edge ports but for its report port, the highest.
+    pub fn lone_switch() -> Topology {
+        let roles = BTreeMap::from([(MAX_PORT, PortRole::Exempt)]);
+        let switch = Switch { report_port: MAX_PORT, roles, ..Switch::new("s1", 1) };
+        Topology { switches: vec![switch], ..Topology::default() }
+    }
+
+    pub fn is_unspecified(&self) -> bool {
+        self.links.is_empty() && matches!(&self.switches[..], [only] if only.name == ANY_SWITCH)
+    }
+
+    /// The longest shortest path between hosts, in switches, plus two.
+    pub fn default_max_hops(&self) -> u32 {
+        const WITHOUT_LINKS: u32 = 8;
+        const SPARE: u32 = 2;
+        if self.links.is_empty() {
+            return WITHOUT_LINKS;
+        }
+        (diameter::in_switches(self) + SPARE).min(u8::MAX.into())
+    }
+
+    pub fn host_named(&self, name: &str, span: Span) -> Result<usize, Diagnostic> {
+        position(self.hosts.iter().map(|host| &host.name), "host", name, span)
+    }
+
+    pub fn switch_named(&self, name: &str, span: Span) -> Result<usize, Diagnostic> {
+        position(self.switches.iter().map(|switch| &switch.name), "switch", name, span)
+    }
+
+    /// The name of the host or switch at `end`.
+    pub fn name_of(&self, end: Endpoint) -> &str {
+        match end {
+            Endpoint::Host(host) => &self.hosts[host].name,
+            Endpoint::Switch(switch, _) => &self.switches[switch].name,
+        }
+    }
+}
+
+fn position<'a>(
+    names: impl Iterator<Item = &'a String> + Clone,
+    kind: &str,
+    name: &str,
+    span: Span,
+) -> Result<usize, Diagnostic> {
+    names.clone().position(|known| known == name.trim()).ok_or_else(|| {
+        Diagnostic::error(format!("the topology has no {kind} `{name}`"))
+            .at(span, "")
+            .suggest(name, names)
+    })
+}
+
+impl Switch {
+    /// A checked leaf with no links and no entries.
+    pub fn new(name: &str, id: u16) -> Switch {
+        Switch {
+            name: name.to_owned(),
+            id,
+            checked: true,
+            program: None,
+            runtime_json: None,
+            cli_input: None,
+            cpu_port: None,
+            report_port: DEFAULT_REPORT_PORT,
+            roles: BTreeMap::new(),
+            is_leaf: true,
+        }
+    }
 }

@@ -1,0 +1,211 @@
+//! What the control plane can name in a program, and how wide its values are.
+
+use indexmap::IndexMap;
+
+use crate::network::document::Checked;
+use crate::p4::typed::{self, Direction, ExprKind, Program, Type, TypeId};
+use crate::source::{Diagnostic, Span};
+
+/// Built once for each program, and shared by the switches that run it.
+#[derive(Debug, Clone)]
+pub struct Catalog {
+    pub(super) tables: Names<Table>,
+    /// The actions of the tables that share each action profile or selector.
+    pub(super) profiles: Names<Names<Action>>,
+    pub(super) registers: Names<Register>,
+    /// The size of each meter. A direct one has none.
+    pub(super) meters: Names<Option<u32>>,
+    /// The width of each value set's members.
+    pub(super) value_sets: Names<u32>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub keys: Vec<Key>,
+    pub actions: Names<Action>,
+    pub profile: Option<String>,
+    pub default_is_const: bool,
+    pub entries_are_const: bool,
+    /// How many entries the program itself holds, which take the first handles.
+    pub initial_entries: u32,
+    pub size: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Key {
+    pub field: Field,
+    pub kind: MatchKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MatchKind {
+    Exact,
+    Prefix,
+    Ternary,
+    Optional,
+    Range,
+}
+
+/// A key or an action's parameter.
+#[derive(Debug, Clone)]
+pub struct Field {
+    pub name: String,
+    pub width: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct Action {
+    pub parameters: Vec<Field>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Register {
+    pub width: u32,
+    pub size: Option<u32>,
+}
+
+/// Objects of one kind, by their full names.
+#[derive(Debug, Clone)]
+pub struct Names<T> {
+    kind: &'static str,
+    items: IndexMap<String, T>,
+}
+
+impl<T> Names<T> {
+    fn new(kind: &'static str) -> Self {
+        Names { kind, items: IndexMap::new() }
+    }
+
+    fn add(&mut self, path: &str, item: T) -> &mut T {
+        self.items.entry(path.to_owned()).or_insert(item)
+    }
+
+    pub fn get(&self, path: &str) -> Option<&T> {
+        self.items.get(path)
+    }
+
+    /// The object whose full name is `name`, or the only one whose name ends in it.
+    pub fn find(&self, name: &str, span: Span) -> Checked<(&str, &T)> {
+        if let Some((path, item)) = self.items.get_key_value(name) {
+            return Ok((path, item));
+        }
+        let ends_in_name = |path: &str| path.strip_suffix(name).is_some_and(|it| it.ends_with('.'));
+        let mut matches = self.items.iter().filter(|(path, _)| ends_in_name(path));
+        match (matches.next(), matches.next()) {
+            (Some((path, item)), None) => Ok((path, item)),
+            (Some((first, _)), Some((second, _))) => {
+                Err(Diagnostic::error(format!("`{name}` names more than one {}", self.kind))
+                    .at(span, format!("it could be `{first}` or `{second}`")))
+            }
+            (None, _) => {
+                let spellings = (self.items.keys())
+                    .flat_map(|path| [path, path.rsplit('.').next().unwrap_or(path)]);
+                Err(Diagnostic::error(format!("there is no {} `{name}`", self.kind))
+                    .at(span, "")
+                    .suggest(name, spellings))
+            }
+        }
+    }
+}
+
+impl Table {
+    pub fn needs_priority(&self) -> bool {
+        self.keys.iter().any(|key| !matches!(key.kind, MatchKind::Exact | MatchKind::Prefix))
+    }
+}
+
+impl Catalog {
+    pub fn new(program: &Program) -> Catalog {
+        let mut catalog = Catalog {
+            tables: Names::new("table"),
+            profiles: Names::new("action profile"),
+            registers: Names::new("register"),
+            meters: Names::new("meter"),
+            value_sets: Names::new("value set"),
+        };
+        for declared in &program.tables {
+            let table = catalog.tables.add(&declared.path, table(program, declared));
+            if let Some(profile) = &table.profile {
+                let actions = catalog.profiles.add(profile, Names::new("action of this profile"));
+                actions.items.extend(table.actions.items.clone());
+            }
+        }
+        for object in &program.externs {
+            let Type::Extern { name, arguments } = &program[object.ty] else { continue };
+            let size = object.arguments.first().and_then(|size| match &size.kind {
+                ExprKind::Constant(size) => u32::try_from(size).ok(),
+                _ => None,
+            });
+            match (name.as_str(), arguments.first()) {
+                ("register", Some(&cell)) => {
+                    catalog
+                        .registers
+                        .add(&object.path, Register { width: width(program, cell), size });
+                }
+                ("meter" | "direct_meter", _) => {
+                    catalog.meters.add(&object.path, size.filter(|_| name == "meter"));
+                }
+                _ => {}
+            }
+        }
+        for set in &program.value_sets {
+            catalog.value_sets.add(&set.path, width(program, set.element));
+        }
+        catalog
+    }
+}
+
+fn table(program: &Program, table: &typed::Table) -> Table {
+    /// What p4c gives BMv2 for a table with no `size`.
+    const DEFAULT_SIZE: u64 = 1024;
+    let keys = table.keys.iter().filter_map(|key| {
+        let kind = match key.match_kind.as_str() {
+            "selector" => return None,
+            "lpm" => MatchKind::Prefix,
+            "ternary" => MatchKind::Ternary,
+            "optional" => MatchKind::Optional,
+            "range" => MatchKind::Range,
+            _ => MatchKind::Exact,
+        };
+        Some(Key {
+            field: Field { name: key.name.clone(), width: width(program, key.value.ty) },
+            kind,
+        })
+    });
+    let mut actions = Names::new("action of this table");
+    for action in table.actions.iter().map(|listed| &program[listed.action]) {
+        let parameters = (action.parameters.iter())
+            .filter(|parameter| parameter.direction == Direction::None)
+            .map(|parameter| Field {
+                name: parameter.control_plane_name.clone(),
+                width: width(program, program[parameter.variable].ty),
+            });
+        actions.add(&action.path, Action { parameters: parameters.collect() });
+    }
+    Table {
+        keys: keys.collect(),
+        actions,
+        profile: table.extern_property("implementation").map(|id| program[id].path.clone()),
+        default_is_const: table.default_is_const,
+        entries_are_const: table.entries_are_const,
+        initial_entries: table.entries.len() as u32,
+        size: table.size.unwrap_or(DEFAULT_SIZE),
+    }
+}
+
+fn width(program: &Program, ty: TypeId) -> u32 {
+    let total = |parts: &mut dyn Iterator<Item = TypeId>| {
+        parts.map(|part| width(program, part)).fold(0, u32::saturating_add)
+    };
+    match &program[ty] {
+        Type::Bool => 1,
+        Type::Bits { width, .. } | Type::Varbit { max_width: width } => *width,
+        Type::Named { underlying, .. } | Type::Enum { underlying: Some(underlying), .. } => {
+            width(program, *underlying)
+        }
+        Type::Record(record) => total(&mut record.fields.iter().map(|field| field.ty)),
+        Type::Tuple(items) => total(&mut items.iter().copied()),
+        // Errors and plain enums.
+        _ => 32,
+    }
+}

@@ -1,0 +1,263 @@
+//! A topology under construction: what all the file formats share.
+
+use std::net::Ipv4Addr;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::files::Files;
+use super::{
+    DEFAULT_REPORT_PORT, Endpoint, Host, Link, MAX_PORT, Port, PortRole, Switch, Topology,
+};
+use crate::network::document::{self, Checked, Node, Value};
+use crate::source::{Context, Diagnostic, Reported, Span, closest};
+
+const MAX_NAME_CHARS: usize = 100;
+
+const SWITCH_KEYS: &[&str] = &[
+    "id",
+    "leaf",
+    "checked",
+    "program",
+    "p4_src",
+    "runtime_json",
+    "cli_input",
+    "cpu_port",
+    "monitoring_ports",
+    "report_port",
+];
+
+#[derive(Debug, Clone, Copy)]
+pub enum Device {
+    Host(usize),
+    Switch(usize),
+}
+
+/// What the file says of a switch that is settled only once all of it has been read.
+struct Pending {
+    span: Span,
+    id: Option<(u16, Span)>,
+    report_port: Option<Port>,
+    leaf: Option<bool>,
+}
+
+#[derive(Default)]
+pub struct Draft {
+    pub topology: Topology,
+    pending: Vec<Pending>,
+    devices: FxHashMap<String, Device>,
+    linked_ports: FxHashMap<Endpoint, Span>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Draft {
+    /// Adds a host. An address that `node` does not give is the one that Mininet would choose.
+    pub fn add_host(&mut self, name: &str, span: Span, node: &Node) -> Checked<()> {
+        let index = self.topology.hosts.len();
+        self.name(name, span, Device::Host(index))?;
+        node.members()?;
+        let number = index as u32 + 1;
+        let by_position = (Ipv4Addr::from_bits((10 << 24) + number), 8);
+        let (ip, prefix_length) = node.optional("ip", interface_address)?.unwrap_or(by_position);
+        let commands = node.items_of("commands")?.iter().map(|line| line.text().map(str::to_owned));
+        self.topology.hosts.push(Host {
+            name: name.to_owned(),
+            ip,
+            prefix_length,
+            mac: node.optional("mac", |mac| mac.bits(48))?.unwrap_or(number.into()),
+            commands: commands.collect::<Checked<_>>()?,
+        });
+        Ok(())
+    }
+
+    pub fn add_switch(
+        &mut self,
+        name: &str,
+        span: Span,
+        node: &Node,
+        files: &Files,
+    ) -> Checked<()> {
+        self.name(name, span, Device::Switch(self.topology.switches.len()))?;
+        for member in node.members()?.iter().filter(|member| !SWITCH_KEYS.contains(&&*member.key)) {
+            if let Some(meant) = closest(&member.key, SWITCH_KEYS).filter(|key| key.len() > 2) {
+                let warning = Diagnostic::warning(format!("the key `{}` is ignored", member.key));
+                self.warnings.push(warning.at(member.key_span, "").suggest(&member.key, [meant]));
+            }
+        }
+        let mut switch = Switch::new(name, 0);
+        switch.checked = node.optional("checked", Node::boolean)?.unwrap_or(true);
+        if let Some(program) = node.get("program").or(node.get("p4_src")) {
+            switch.program = files.program(program)?;
+        }
+        switch.runtime_json = node.optional("runtime_json", |path| files.path(path))?;
+        switch.cli_input = node.optional("cli_input", |path| files.path(path))?;
+        // p4-utils writes `true`, and numbers the port along with the links.
+        let cpu_port = node.get("cpu_port").filter(|port| port.boolean().is_err());
+        switch.cpu_port = cpu_port.map(port).transpose()?;
+        for monitored in node.get("monitoring_ports").map(Node::one_or_more).unwrap_or_default() {
+            switch.roles.insert(port(monitored)?, PortRole::Exempt);
+        }
+        self.pending.push(Pending {
+            span,
+            id: node.optional("id", |id| Ok((id.bits(16)?, id.span)))?,
+            report_port: node.optional("report_port", port)?,
+            leaf: node.optional("leaf", Node::boolean)?,
+        });
+        self.topology.switches.push(switch);
+        Ok(())
+    }
+
+    /// Names become parts of file names and of commands, so they are kept plain.
+    fn name(&mut self, name: &str, span: Span, device: Device) -> Checked<()> {
+        let is_plain = name.starts_with(|first: char| first.is_alphanumeric() || first == '_')
+            && name.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter))
+            && name.len() <= MAX_NAME_CHARS;
+        if !is_plain {
+            return Err(Diagnostic::error("this cannot name a host or a switch")
+                .at(span, "")
+                .note(format!(
+                    "a name has up to {MAX_NAME_CHARS} letters, digits, `_`, `-` and `.`"
+                )));
+        }
+        match self.devices.insert(name.to_owned(), device) {
+            None => Ok(()),
+            Some(_) => Err(Diagnostic::error(format!("the name `{name}` is taken")).at(span, "")),
+        }
+    }
+
+    pub fn find(&self, name: &str) -> Option<Device> {
+        self.devices.get(name).copied()
+    }
+
+    pub fn device(&self, name: &str, span: Span) -> Checked<Device> {
+        self.find(name).ok_or_else(|| {
+            let switches = self.topology.switches.iter().map(|switch| &switch.name);
+            Diagnostic::error(format!("the topology has no host or switch `{name}`"))
+                .at(span, "this link names it")
+                .suggest(name, switches.chain(self.topology.hosts.iter().map(|host| &host.name)))
+        })
+    }
+
+    pub fn is_linked(&self, switch: usize, port: Port) -> bool {
+        self.linked_ports.contains_key(&Endpoint::Switch(switch, port))
+    }
+
+    /// Gives a switch's port to the link written at `span`.
+    pub fn claim(&mut self, switch: usize, port: Port, span: Span) -> Checked<Endpoint> {
+        let end = Endpoint::Switch(switch, port);
+        let Some(first) = self.linked_ports.insert(end, span) else { return Ok(end) };
+        let name = &self.topology.switches[switch].name;
+        Err(Diagnostic::error(format!("port {port} of `{name}` has two links"))
+            .at(span, "the second")
+            .at(first, "the first"))
+    }
+
+    pub fn add_link(
+        &mut self,
+        ends: [Endpoint; 2],
+        delay: Option<&Node>,
+        megabits: Option<&Node>,
+    ) -> Checked<()> {
+        let given = |node: &&Node| !matches!(node.value, Value::Null);
+        let delay_ns = delay.filter(given).map(nanoseconds).transpose()?.unwrap_or(0);
+        let megabits = megabits.filter(given).map(|node| quantity(node, node.scalar()?));
+        let bits_per_second = megabits.transpose()?.map(|rate| (rate * 1e6) as u64);
+        let bits_per_second = bits_per_second.filter(|&rate| rate > 0);
+        self.topology.links.push(Link { ends, delay_ns, bits_per_second });
+        Ok(())
+    }
+
+    pub fn finish(mut self, cx: &mut Context) -> Result<Topology, Reported> {
+        self.warnings.drain(..).for_each(|warning| cx.warn(warning));
+        self.assign_ids(cx)?;
+        document::read_each(cx, 0..self.pending.len(), |switch| self.assign_report_port(switch))?;
+        for switch in super::roles::assign(&mut self.topology) {
+            cx.warn(
+                Diagnostic::warning("hosts share this unchecked switch with the fabric")
+                    .at(self.pending[switch].span, "")
+                    .note("they receive telemetry, can forge it, and their packets start no trace"),
+            );
+        }
+        for (switch, pending) in self.topology.switches.iter_mut().zip(&self.pending) {
+            let is_linked_to_edge = switch.is_leaf && !switch.roles.is_empty();
+            switch.is_leaf = is_linked_to_edge || pending.leaf.unwrap_or(switch.is_leaf);
+        }
+        Ok(self.topology)
+    }
+
+    fn assign_ids(&mut self, cx: &mut Context) -> Result<(), Reported> {
+        let switches = &mut self.topology.switches;
+        let by_name = switches.iter().zip(&self.pending).map(|(switch, pending)| {
+            let stem = switch.name.trim_end_matches(|last: char| last.is_ascii_digit());
+            pending.id.map(|(id, _)| id).or(switch.name[stem.len()..].parse().ok())
+        });
+        let by_name: Option<Vec<u16>> = by_name.collect();
+        let by_name = by_name.filter(|ids| ids.iter().collect::<FxHashSet<_>>().len() == ids.len());
+        let mut owners = FxHashMap::default();
+        document::read_each(cx, self.pending.iter().enumerate(), |(index, pending)| {
+            let implied = by_name.as_ref().map_or(u16::try_from(index + 1), |ids| Ok(ids[index]));
+            let implied = implied.map_err(|_| {
+                Diagnostic::error("a network has at most 65535 switches").at(pending.span, "")
+            });
+            let (id, span) = pending.id.map_or(implied.map(|id| (id, pending.span)), Ok)?;
+            switches[index].id = id;
+            match owners.insert(id, span) {
+                None => Ok(()),
+                Some(first) => Err(Diagnostic::error(format!("two switches have the id {id}"))
+                    .at(span, "this one")
+                    .at(first, "and this one")
+                    .hint("give each switch an `id` of its own")),
+            }
+        })
+        .map(drop)
+    }
+
+    fn assign_report_port(&mut self, index: usize) -> Checked<()> {
+        let (switch, pending) = (&self.topology.switches[index], &self.pending[index]);
+        let is_free = |&port: &Port| {
+            !self.is_linked(index, port)
+                && switch.cpu_port != Some(port)
+                && !switch.roles.contains_key(&port)
+        };
+        let chosen = pending.report_port.or_else(|| (DEFAULT_REPORT_PORT..=MAX_PORT).find(is_free));
+        self.topology.switches[index].report_port = chosen.ok_or_else(|| {
+            Diagnostic::error("this switch has no free port for reports")
+                .at(pending.span, "")
+                .hint("give it a `report_port`")
+        })?;
+        Ok(())
+    }
+}
+
+pub fn port(node: &Node) -> Checked<Port> {
+    Ok(node.between(0, MAX_PORT.into())? as Port)
+}
+
+/// `10.0.1.1/24`. Mininet takes an address with no length to be in a /8.
+pub fn interface_address(node: &Node) -> Checked<(Ipv4Addr, u8)> {
+    let text = node.text()?.trim();
+    let address = match text.parse::<ipnet::Ipv4Net>() {
+        Ok(net) => Ok((net.addr(), net.prefix_len())),
+        Err(_) => text.parse().map(|address| (address, 8)),
+    };
+    address.map_err(|_| node.error("expected an IPv4 address, such as `10.0.1.1/24`"))
+}
+
+fn nanoseconds(node: &Node) -> Checked<u64> {
+    const UNITS: [(&str, f64); 4] = [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9)];
+    const LONGEST: f64 = 3600e9;
+    let text = node.scalar()?.to_lowercase();
+    let with_unit = UNITS.iter().find_map(|(unit, scale)| Some((text.strip_suffix(unit)?, *scale)));
+    let (number, scale) = with_unit.unwrap_or((&text, 1e6));
+    let delay = (quantity(node, number)? * scale).round();
+    if delay > LONGEST {
+        Err(node.error("a link's delay is at most an hour"))
+    } else {
+        Ok(delay as u64)
+    }
+}
+
+fn quantity(node: &Node, text: &str) -> Checked<f64> {
+    let number =
+        text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    number.ok_or_else(|| node.error("expected a number that is not negative"))
+}
