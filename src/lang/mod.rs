@@ -1,7 +1,16 @@
 //! The TPC front end: source text to a [`Monitor`].
 
+mod infer;
+mod lexer;
+mod limits;
+mod lint;
+mod literal;
+mod lower;
+mod parse;
+mod syntax;
+
 use crate::monitor::{Monitor, Scalar};
-use crate::source::{Context, Diagnostic, FileId, Reported};
+use crate::source::{Context, Diagnostic, FileId, Reported, Severity};
 
 /// Knows the types of the forwarding program's headers and metadata.
 pub trait FieldTypes {
@@ -30,9 +39,27 @@ impl FieldTypes for NoProgram {
 /// Checks the property in `file`, adding every error and warning to `cx`.
 pub fn compile(
     cx: &mut Context,
-    _file: FileId,
+    file: FileId,
     name: &str,
-    _fields: &dyn FieldTypes,
+    fields: &dyn FieldTypes,
 ) -> Result<Monitor, Reported> {
-    Err(cx.error(Diagnostic::error(format!("cannot compile `{name}`: there is no parser yet"))))
+    let mut diagnostics = Vec::new();
+    let monitor = parse::parse(file, cx.sources.text(file), &mut diagnostics)
+        .map(|syntax| lower::lower(&syntax, name, fields, &mut diagnostics));
+    let is_error = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Error;
+    let monitor = monitor.filter(|_| !diagnostics.iter().any(is_error));
+    match &monitor {
+        Some(monitor) => diagnostics.extend(lint::warnings(monitor)),
+        // Most warnings about a broken file are only echoes of its errors.
+        None => diagnostics.retain(is_error),
+    }
+    diagnostics.sort_by_key(|diagnostic| diagnostic.labels.first().map(|(span, _)| span.start));
+    diagnostics.dedup();
+    if diagnostics.len() > limits::DIAGNOSTICS {
+        let left_out = diagnostics.split_off(limits::DIAGNOSTICS).len();
+        let file = cx.sources.name(file);
+        diagnostics.push(Diagnostic::warning(format!("{left_out} more in `{file}` are not shown")));
+    }
+    cx.diagnostics.extend(diagnostics);
+    monitor.ok_or(Reported)
 }

@@ -1,0 +1,67 @@
+//! `reject` and `report`, and the values that their reports show.
+
+use super::{Lowered, Lowerer};
+use crate::lang::syntax::{self, ExprKind as Syntax};
+use crate::monitor::{Alert, AlertId, AlertValue, Expr, ExprKind, StmtKind, VariableId};
+use crate::source::Span;
+
+/// The most values that a report shows without being asked to.
+const UNLISTED_VALUES: usize = 16;
+/// A lookup larger than this is shown only through what its keys read.
+const UNLISTED_SIZE: u64 = 32;
+
+fn mentions(expr: &Expr, variables: &[VariableId]) -> bool {
+    matches!(expr.kind, ExprKind::Variable(id) if variables.contains(&id))
+        || expr.operands().into_iter().any(|operand| mentions(operand, variables))
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn alert(
+        &mut self,
+        rejects: bool,
+        arguments: &'a [syntax::Expr<'a>],
+        span: Span,
+    ) -> Lowered<StmtKind> {
+        let mut arguments = arguments.iter().flat_map(syntax::Expr::parts).peekable();
+        let message = match arguments.peek().map(|first| &first.kind) {
+            Some(Syntax::Text(message)) => arguments.next().map(|_| message.clone()),
+            _ => None,
+        };
+        let mut values = self.each(arguments, |this, argument| {
+            let value = this.value(argument)?;
+            let (value, _) = this.settle(value)?;
+            Ok(AlertValue { label: this.quote(argument.span), value, listed: true })
+        })?;
+        if values.is_empty() {
+            values.clone_from(&self.context);
+        }
+        self.monitor.alerts.push(Alert { rejects, message, values, span });
+        Ok(StmtKind::Alert(AlertId(self.monitor.alerts.len() - 1)))
+    }
+
+    /// Adds what `condition` reads to the values of the alerts under it.
+    pub(super) fn note_reads(&mut self, condition: &Expr) {
+        self.note_reads_outside(condition, &mut Vec::new());
+    }
+
+    /// `items` are those of the comprehensions around `expr`, which have no value at the alert.
+    fn note_reads_outside(&mut self, expr: &Expr, items: &mut Vec<VariableId>) {
+        use ExprKind::*;
+        if self.context.len() == UNLISTED_VALUES {
+            return;
+        }
+        if matches!(expr.kind, Variable(_) | Builtin(_) | Field(_) | Static(..) | Sensor(..))
+            && expr.unrolled_size(1) <= UNLISTED_SIZE + u64::from(expr.ty.capacity(1))
+            && !mentions(expr, items)
+        {
+            let label = self.quote(expr.span);
+            if self.context.iter().all(|seen| seen.label != label) {
+                self.context.push(AlertValue { label, value: expr.clone(), listed: false });
+            }
+        }
+        if let Reduce { item, .. } = expr.kind {
+            items.push(item);
+        }
+        expr.operands().into_iter().for_each(|operand| self.note_reads_outside(operand, items));
+    }
+}
