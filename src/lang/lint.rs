@@ -82,7 +82,9 @@ fn same_read(one: &Expr, other: &Expr) -> bool {
         (ExprKind::Variable(one), ExprKind::Variable(other)) => one == other,
         (ExprKind::Builtin(one), ExprKind::Builtin(other)) => one == other,
         (ExprKind::Field(one), ExprKind::Field(other)) => one == other,
-        (ExprKind::Static(one, keys), ExprKind::Static(other, _)) => one == other && keys.is_empty(),
+        (ExprKind::Static(one, keys), ExprKind::Static(other, _)) => {
+            one == other && keys.is_empty()
+        }
         _ => false,
     }
 }
@@ -128,7 +130,8 @@ impl<'m> Analysis<'m> {
 
     fn assign(&mut self, variable: VariableId, value: Option<Bounds>) {
         let known = &mut self.variables[variable.0];
-        let single = value.filter(|value| value.0 == value.1 && known.is_none_or(|old| old == *value));
+        let single =
+            value.filter(|value| value.0 == value.1 && known.is_none_or(|old| old == *value));
         *known = Some(single.unwrap_or(anything(self.monitor.variables[variable.0].ty)));
     }
 

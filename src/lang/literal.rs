@@ -11,9 +11,19 @@ pub enum Literal {
     /// A number, or a duration in nanoseconds.
     Number(u128),
     /// `8w255`
-    Sized { value: u128, width: u32 },
-    Address { value: u128, width: u32 },
-    Prefix { value: u128, width: u32, length: u32 },
+    Sized {
+        value: u128,
+        width: u32,
+    },
+    Address {
+        value: u128,
+        width: u32,
+    },
+    Prefix {
+        value: u128,
+        width: u32,
+        length: u32,
+    },
 }
 
 /// A literal, or what is wrong with it, and how many bytes it takes.
@@ -104,6 +114,8 @@ fn integer(text: &str) -> Result<u128, String> {
 fn digits(text: &str, radix: u32) -> Result<u128, String> {
     u128::from_str_radix(text, radix).map_err(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => format!("it needs more than {MAX_WIDTH} bits"),
-        _ => "a number looks like `10`, `0x1f` or `0b101`, or ends in `ns`, `us`, `ms` or `s`".into(),
+        _ => {
+            "a number looks like `10`, `0x1f` or `0b101`, or ends in `ns`, `us`, `ms` or `s`".into()
+        }
     })
 }

@@ -175,7 +175,12 @@ impl<'a> Builder<'a> {
     }
 
     /// `statement` holds the tokens from the start of the statement at fault.
-    fn describe(&self, error: &Error, statement: &[Located], follows_error: bool) -> Option<Diagnostic> {
+    fn describe(
+        &self,
+        error: &Error,
+        statement: &[Located],
+        follows_error: bool,
+    ) -> Option<Diagnostic> {
         let ((start, token, end), expected) = match error {
             ParseError::UnrecognizedToken { token, expected } => (token, expected),
             ParseError::UnrecognizedEof { location, expected } => {
@@ -184,8 +189,11 @@ impl<'a> Builder<'a> {
                 return Some(error.at(span, expectation(expected)));
             }
             ParseError::User { .. } => return None,
-            ParseError::InvalidToken { location } | ParseError::ExtraToken { token: (location, ..) } => {
-                return Some(Diagnostic::error("syntax error").at(self.span(*location..*location), ""));
+            ParseError::InvalidToken { location }
+            | ParseError::ExtraToken { token: (location, ..) } => {
+                return Some(
+                    Diagnostic::error("syntax error").at(self.span(*location..*location), ""),
+                );
             }
         };
         // Skipping a broken `if` strands its `else`.

@@ -24,7 +24,11 @@ pub enum Item<'a> {
     When(Expr<'a>),
     Block(Name<'a>, Vec<Stmt<'a>>),
     /// `for switch in path { ... }`
-    Hops { switch: Name<'a>, path: Name<'a>, items: Vec<Item<'a>> },
+    Hops {
+        switch: Name<'a>,
+        path: Name<'a>,
+        items: Vec<Item<'a>>,
+    },
 }
 
 pub struct Declaration<'a> {

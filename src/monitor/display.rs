@@ -37,7 +37,11 @@ impl Display for StaticType {
             [key] => key.to_string(),
             keys => format!("({})", commas(keys)),
         };
-        if self.is_set { write!(f, "set<{keys}>") } else { write!(f, "dict<{keys}, {}>", self.value) }
+        if self.is_set {
+            write!(f, "set<{keys}>")
+        } else {
+            write!(f, "dict<{keys}, {}>", self.value)
+        }
     }
 }
 
@@ -47,7 +51,8 @@ impl Display for Monitor {
             writeln!(f, "control {} {};", variable.ty, variable.name)?;
         }
         for sensor in &self.sensors {
-            let cells = if sensor.cells == 1 { String::new() } else { format!("[{}]", sensor.cells) };
+            let cells =
+                if sensor.cells == 1 { String::new() } else { format!("[{}]", sensor.cells) };
             writeln!(f, "sensor {}{cells} {};", sensor.ty, sensor.name)?;
         }
         for (index, variable) in self.variables.iter().enumerate() {
@@ -82,7 +87,9 @@ impl Monitor {
         for stmt in block {
             f.write_str(&indent)?;
             match &stmt.kind {
-                StmtKind::Assign(variable, value) => writeln!(f, "{} = {};", name(variable), text(value)),
+                StmtKind::Assign(variable, value) => {
+                    writeln!(f, "{} = {};", name(variable), text(value))
+                }
                 StmtKind::AssignItem { list, index, value } => {
                     writeln!(f, "{}[{}] = {};", name(list), text(index), text(value))
                 }
@@ -110,7 +117,9 @@ impl Monitor {
                     self.write_block(f, body, depth + 1)?;
                     writeln!(f, "{indent}}}")
                 }
-                StmtKind::Alert(alert) => writeln!(f, "{};", self.alert_text(&self.alerts[alert.0])),
+                StmtKind::Alert(alert) => {
+                    writeln!(f, "{};", self.alert_text(&self.alerts[alert.0]))
+                }
             }?;
         }
         Ok(())
@@ -157,9 +166,15 @@ impl Monitor {
             ExprKind::Variable(variable) => self.variable_text(*variable),
             ExprKind::Builtin(builtin) => format!("%{}", builtin.name()),
             ExprKind::Field(field) => format!("%{}", self.fields[field.0].path),
-            ExprKind::Static(id, keys) => self.indexed_text(&format!("@{}", self.statics[id.0].name), keys),
-            ExprKind::Sensor(id, index) => self.indexed_text(&self.sensors[id.0].name, index.as_deref()),
-            ExprKind::Not(inner) => format!("{}{}", if is_bool { "!" } else { "~" }, operand(inner)),
+            ExprKind::Static(id, keys) => {
+                self.indexed_text(&format!("@{}", self.statics[id.0].name), keys)
+            }
+            ExprKind::Sensor(id, index) => {
+                self.indexed_text(&self.sensors[id.0].name, index.as_deref())
+            }
+            ExprKind::Not(inner) => {
+                format!("{}{}", if is_bool { "!" } else { "~" }, operand(inner))
+            }
             ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ..) => call(symbol(*op, false)),
             ExprKind::Binary(op, left, right) => {
                 format!("{} {} {}", operand(left), symbol(*op, is_bool), operand(right))

@@ -89,7 +89,13 @@ impl<'m> Trace<'m> {
             Type::Scalar(_) => vec![0],
             Type::List(..) => Vec::new(),
         });
-        Trace { monitor, max_hops, variables: variables.collect(), path: Vec::new(), is_running: true }
+        Trace {
+            monitor,
+            max_hops,
+            variables: variables.collect(),
+            path: Vec::new(),
+            is_running: true,
+        }
     }
 
     /// Runs the monitor on the next switch of the packet's path.
@@ -193,7 +199,8 @@ impl Visit<'_, '_> {
     }
 
     fn for_loop(&mut self, lists: &[(VariableId, Expr)], body: &[Stmt]) -> Result<(), Overflow> {
-        let columns = lists.iter().map(|(_, list)| self.items(list)).collect::<Result<Vec<_>, _>>()?;
+        let columns =
+            lists.iter().map(|(_, list)| self.items(list)).collect::<Result<Vec<_>, _>>()?;
         for row in 0..columns.iter().map(Vec::len).min().unwrap_or(0) {
             for ((item, _), column) in lists.iter().zip(&columns) {
                 self.trace.variables[item.0] = vec![column[row]];
@@ -226,7 +233,9 @@ impl Visit<'_, '_> {
         match &expr.kind {
             _ if matches!(expr.ty, Type::Scalar(_)) => Ok(vec![self.scalar(expr)?]),
             ExprKind::Variable(variable) => Ok(self.trace.variables[variable.0].clone()),
-            ExprKind::Builtin(_) if self.trace.path.len() > self.trace.max_hops as usize => Err(Overflow),
+            ExprKind::Builtin(_) if self.trace.path.len() > self.trace.max_hops as usize => {
+                Err(Overflow)
+            }
             ExprKind::Builtin(_) => Ok(self.trace.path.clone()),
             ExprKind::Static(id, keys) => {
                 let keys = self.scalars(keys)?;
@@ -245,7 +254,11 @@ impl Visit<'_, '_> {
         Ok(usize::try_from(self.scalar(index)?).unwrap_or(usize::MAX))
     }
 
-    fn cell(&mut self, sensor: SensorId, index: Option<&Expr>) -> Result<(SensorId, u32), Overflow> {
+    fn cell(
+        &mut self,
+        sensor: SensorId,
+        index: Option<&Expr>,
+    ) -> Result<(SensorId, u32), Overflow> {
         let index = index.map_or(Ok(0), |index| self.scalar(index))?;
         Ok((sensor, (index % u128::from(self.trace.monitor.sensors[sensor.0].cells)) as u32))
     }
@@ -294,7 +307,13 @@ impl Visit<'_, '_> {
         Ok(value & mask(width(expr)))
     }
 
-    fn reduce(&mut self, op: Reduction, item: VariableId, list: &Expr, body: &Expr) -> Result<u128, Overflow> {
+    fn reduce(
+        &mut self,
+        op: Reduction,
+        item: VariableId,
+        list: &Expr,
+        body: &Expr,
+    ) -> Result<u128, Overflow> {
         let mut results = Vec::new();
         for value in self.items(list)? {
             self.trace.variables[item.0] = vec![value];

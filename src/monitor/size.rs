@@ -59,13 +59,18 @@ impl Monitor {
     fn statement_size(&self, stmt: &Stmt, max_hops: u32) -> u64 {
         let total = |sizes: &mut dyn Iterator<Item = u64>| sizes.fold(1, u64::saturating_add);
         let size = |expr: &Expr| expr.unrolled_size(max_hops);
-        let block = |block: &[Stmt]| total(&mut block.iter().map(|s| self.statement_size(s, max_hops)));
+        let block =
+            |block: &[Stmt]| total(&mut block.iter().map(|s| self.statement_size(s, max_hops)));
         let slots = |list: &super::VariableId| self.variables[list.0].ty.capacity(max_hops).into();
         let sizes = match &stmt.kind {
             StmtKind::Assign(_, value) => vec![size(value)],
-            StmtKind::AssignItem { list, index, value } => vec![slots(list), size(index), size(value)],
+            StmtKind::AssignItem { list, index, value } => {
+                vec![slots(list), size(index), size(value)]
+            }
             StmtKind::Add { list, value, .. } => vec![slots(list), size(value)],
-            StmtKind::WriteSensor { index, value, .. } => index.iter().chain([value]).map(size).collect(),
+            StmtKind::WriteSensor { index, value, .. } => {
+                index.iter().chain([value]).map(size).collect()
+            }
             StmtKind::If { condition, then, otherwise } => {
                 vec![size(condition), block(then), block(otherwise)]
             }

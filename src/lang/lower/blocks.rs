@@ -14,7 +14,10 @@ const TRACE_BLOCKS: [&str; 3] = ["init", "telemetry", "check"];
 fn guarded(hop: Builtin, body: Vec<Stmt>, span: Span) -> Option<Stmt> {
     let condition = Expr { kind: ExprKind::Builtin(hop), ty: hop.ty(), span };
     let is_empty = body.is_empty();
-    (!is_empty).then_some(Stmt { kind: StmtKind::If { condition, then: body, otherwise: Vec::new() }, span })
+    (!is_empty).then_some(Stmt {
+        kind: StmtKind::If { condition, then: body, otherwise: Vec::new() },
+        span,
+    })
 }
 
 /// A file's items, sorted by kind.
@@ -50,7 +53,8 @@ impl<'a> Lowerer<'a> {
             let misplaced = match item {
                 Item::Declaration(declaration) => {
                     outline.declarations.push(declaration);
-                    has_body.then_some(("declarations come before the blocks", declaration.name.span))
+                    has_body
+                        .then_some(("declarations come before the blocks", declaration.name.span))
                 }
                 Item::When(condition) => {
                     outline.conditions.push(condition);
@@ -63,7 +67,9 @@ impl<'a> Lowerer<'a> {
                     outline.blocks.push((*name, body));
                     None
                 }
-                Item::Hops { switch, .. } if has_body => Some(("a property has one body", switch.span)),
+                Item::Hops { switch, .. } if has_body => {
+                    Some(("a property has one body", switch.span))
+                }
                 Item::Hops { switch, path, items } => {
                     if path.text != "path" {
                         let error = Diagnostic::error("a property's outer loop is over `path`");
@@ -118,7 +124,8 @@ impl<'a> Lowerer<'a> {
                 None => self.unknown_block(*name, is_hop_form, names),
             }
         }
-        let [init, middle, last] = bodies.map(|body| body.unwrap_or((Vec::new(), self.monitor.span)));
+        let [init, middle, last] =
+            bodies.map(|body| body.unwrap_or((Vec::new(), self.monitor.span)));
         self.monitor.checker = middle.0;
         if is_hop_form {
             self.monitor.init.extend(init.0);
@@ -135,7 +142,9 @@ impl<'a> Lowerer<'a> {
         self.report(
             Diagnostic::error(format!("unknown block `{}`", name.text))
                 .at(name.span, "")
-                .note(format!("{place} `for switch in path`, the blocks are `{init}`, `{middle}` and `{last}`"))
+                .note(format!(
+                    "{place} `for switch in path`, the blocks are `{init}`, `{middle}` and `{last}`"
+                ))
                 .suggest(name.text, names),
         );
     }

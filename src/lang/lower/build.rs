@@ -85,7 +85,9 @@ pub fn conditional(condition: Expr, then: Expr, otherwise: Expr, span: Span) -> 
         [Some(holds), Some(then), Some(otherwise)] => {
             constant(if holds == 1 { then } else { otherwise }, ty, span)
         }
-        _ => scalar(ExprKind::Conditional(condition.into(), then.into(), otherwise.into()), ty, span),
+        _ => {
+            scalar(ExprKind::Conditional(condition.into(), then.into(), otherwise.into()), ty, span)
+        }
     }
 }
 

@@ -40,7 +40,9 @@ impl<'a> Lowerer<'a> {
                 let values = self.each(arguments, Self::value)?;
                 self.extreme(op, values, span)
             }
-            ("all" | "any" | "count", [syntax::Expr { kind: Syntax::Binary(..), .. }]) => self.bad_call(name, span),
+            ("all" | "any" | "count", [syntax::Expr { kind: Syntax::Binary(..), .. }]) => {
+                self.bad_call(name, span)
+            }
             ("length" | "distinct" | "sum" | "min" | "max" | "all" | "any" | "count", [list]) => {
                 let list = self.value(list)?;
                 let (list, basis) = self.list(list)?;
@@ -71,8 +73,12 @@ impl<'a> Lowerer<'a> {
             ("length", ExprKind::List(items)) => {
                 build::constant(items.len() as u128, build::COUNT, span).into()
             }
-            ("length", _) => build::scalar(ExprKind::Length(list.into()), build::COUNT, span).into(),
-            ("distinct", _) => build::scalar(ExprKind::Distinct(list.into()), Scalar::Bool, span).into(),
+            ("length", _) => {
+                build::scalar(ExprKind::Length(list.into()), build::COUNT, span).into()
+            }
+            ("distinct", _) => {
+                build::scalar(ExprKind::Distinct(list.into()), Scalar::Bool, span).into()
+            }
             _ => {
                 let (id, item) = self.hidden_item(&list);
                 return self.reduction(name, id, list, Value::resting_on(item, basis), span);
@@ -113,7 +119,8 @@ impl<'a> Lowerer<'a> {
             return Ok(Value::number(number.abs(), span));
         }
         let (expr, basis) = self.bits(value)?;
-        let negated = build::binary(BinaryOp::Subtract, build::zero(expr.ty, span), self.copy(&expr)?, span);
+        let negated =
+            build::binary(BinaryOp::Subtract, build::zero(expr.ty, span), self.copy(&expr)?, span);
         Ok(Value::resting_on(build::binary(BinaryOp::Min, expr, negated, span), basis))
     }
 

@@ -85,11 +85,11 @@ fn count_bound(expr: &Expr) -> Option<u128> {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn mismatch<T>(&mut self, value: &Value, expected: &str) -> Lowered<T> {
-        let error = Diagnostic::error(format!("expected {expected}, found {}", value.description()));
+        let error =
+            Diagnostic::error(format!("expected {expected}, found {}", value.description()));
         let error = match (expected, value.ty()) {
-            ("`bool`", None | Some(Type::Scalar(_))) => {
-                error.hint(format!("to test a number, compare it: `{} != 0`", self.quote(value.span)))
-            }
+            ("`bool`", Some(Type::Scalar(_))) => error
+                .hint(format!("to test a number, compare it: `{} != 0`", self.quote(value.span))),
             ("a list", _) => error,
             (_, Some(Type::Scalar(Scalar::Bool))) => {
                 error.hint("a `bool` becomes a number only by a cast, such as `(bit<1>)`")
@@ -110,7 +110,11 @@ impl<'a> Lowerer<'a> {
         match (value.form, ty) {
             (Form::Number(number), Scalar::Bits(width)) => {
                 // `-1` and `~0` wrap as they would have at this width.
-                let wrapped = if number.is_negative() { &number + (BigInt::from(1) << width) } else { number };
+                let wrapped = if number.is_negative() {
+                    &number + (BigInt::from(1) << width)
+                } else {
+                    number
+                };
                 if let Some(bits) = wrapped.to_u128().filter(|bits| *bits <= mask(width)) {
                     return Ok(build::constant(bits, ty, value.span));
                 }
@@ -119,7 +123,10 @@ impl<'a> Lowerer<'a> {
                 self.fail(Diagnostic::error(title).at(value.span, label))
             }
             (Form::Typed(expr), _) if expr.ty == Type::Scalar(ty) => Ok(expr),
-            (Form::Typed(expr @ Expr { ty: Type::Scalar(Scalar::Bits(from)), .. }), Scalar::Bits(to)) => {
+            (
+                Form::Typed(expr @ Expr { ty: Type::Scalar(Scalar::Bits(from)), .. }),
+                Scalar::Bits(to),
+            ) => {
                 if from < to || count_bound(&expr).is_some_and(|bound| bound <= mask(to)) {
                     return Ok(build::cast(expr, ty));
                 }
@@ -188,7 +195,8 @@ impl<'a> Lowerer<'a> {
             // Bare numbers take the width of their nearest typed neighbour, and no later one.
             basis.slots.retain(|slot| !matches!(slot, Slot::Literal(..)));
         }
-        let (left, right) = (self.fit(left, ty), self.fit(right, ty));
+        let [left, right] =
+            [left, right].map(|value| self.fit(Value { basis: basis.clone(), ..value }, ty));
         Ok((left?, right?, basis))
     }
 
@@ -212,8 +220,9 @@ fn explain_inference(error: Diagnostic, basis: &Basis) -> Diagnostic {
     match basis.slots.first() {
         Some(Slot::Static(name)) => error
             .note(format!("`@{name}` has no declared type, and takes one from all of its uses")),
-        Some(Slot::Field(path)) => error
-            .note(format!("with no P4 program, `%{path}` takes its type from all of its uses")),
+        Some(Slot::Field(path)) => {
+            error.note(format!("with no P4 program, `%{path}` takes its type from all of its uses"))
+        }
         _ => error,
     }
 }

@@ -26,8 +26,10 @@ impl<'a> Lowerer<'a> {
             return self.fail(Diagnostic::error("only a `header` has a path").at(path.span, ""));
         }
         if let (Some(value), "control" | "header") = (value, kind) {
-            let source = if kind == "header" { "the forwarding program" } else { "the values file" };
-            let error = Diagnostic::error(format!("a `{kind}` variable gets its value from {source}"));
+            let source =
+                if kind == "header" { "the forwarding program" } else { "the values file" };
+            let error =
+                Diagnostic::error(format!("a `{kind}` variable gets its value from {source}"));
             self.report(error.at(value.span, "").hint("for a fixed value, declare a `const`"));
         }
         match (kind, alias) {
@@ -61,7 +63,10 @@ impl<'a> Lowerer<'a> {
         self.fail(
             Diagnostic::error(format!("`{kind}` is not a type or a kind of variable"))
                 .at(span, "")
-                .note(format!("the types are `bool` and `bit<W>`; the kinds are {}", KINDS.join(", ")))
+                .note(format!(
+                    "the types are `bool` and `bit<W>`; the kinds are {}",
+                    KINDS.join(", ")
+                ))
                 .suggest(kind, KINDS.into_iter().chain(["bool"])),
         )
     }
@@ -69,11 +74,16 @@ impl<'a> Lowerer<'a> {
     pub(super) fn declare_local(&mut self, declaration: &'a Declaration<'a>, out: &mut Vec<Stmt>) {
         let binding = match declaration.kind {
             None => self.local(declaration, out),
-            Some(kind) if kind.text == "const" && declaration.alias.is_none() => self.constant(declaration),
+            Some(kind) if kind.text == "const" && declaration.alias.is_none() => {
+                self.constant(declaration)
+            }
             Some(kind) if KINDS.contains(&kind.text) => self.fail(
-                Diagnostic::error(format!("a `{}` variable cannot be declared in a block", kind.text))
-                    .at(kind.span, "")
-                    .hint("move it to the top of the file"),
+                Diagnostic::error(format!(
+                    "a `{}` variable cannot be declared in a block",
+                    kind.text
+                ))
+                .at(kind.span, "")
+                .hint("move it to the top of the file"),
             ),
             Some(kind) => self.unknown_kind(kind.text, kind.span),
         };
@@ -95,7 +105,8 @@ impl<'a> Lowerer<'a> {
 
     fn constant(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Binding> {
         let Some(source) = &declaration.value else {
-            return self.fail(Diagnostic::error("a `const` needs a value").at(declaration.name.span, ""));
+            return self
+                .fail(Diagnostic::error("a `const` needs a value").at(declaration.name.span, ""));
         };
         let mut value = self.value(source)?;
         if declaration.ty.is_some() {
@@ -127,11 +138,16 @@ impl<'a> Lowerer<'a> {
                 self.constant_in(cells, 1..=limits::SENSOR_CELLS, "a sensor's size")?
             }
             Some(Length::PerHop) => {
-                return self.fail(Diagnostic::error("a sensor needs its number of cells").at(span, ""));
+                return self
+                    .fail(Diagnostic::error("a sensor needs its number of cells").at(span, ""));
             }
         };
         if let Some(source) = &declaration.value
-            && self.value(source).as_ref().map(Value::constant).is_ok_and(|first| first != Some(0.into()))
+            && self
+                .value(source)
+                .as_ref()
+                .map(Value::constant)
+                .is_ok_and(|first| first != Some(0.into()))
         {
             self.report(Diagnostic::error("a sensor starts as zero").at(source.span, ""));
         }
@@ -142,7 +158,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The written type of anything but a static.
-    fn plain_type(&mut self, declaration: &'a Declaration<'a>) -> Lowered<(&'a syntax::ValueType<'a>, Span)> {
+    fn plain_type(
+        &mut self,
+        declaration: &'a Declaration<'a>,
+    ) -> Lowered<(&'a syntax::ValueType<'a>, Span)> {
         let name = declaration.name;
         match &declaration.ty {
             Some(syntax::Type { kind: TypeKind::Value(ty), span }) => Ok((ty, *span)),
@@ -151,7 +170,8 @@ impl<'a> Lowerer<'a> {
                     .at(ty.span, "")
                     .hint("declare it with `control`, or use a list"),
             ),
-            None => self.fail(Diagnostic::error(format!("`{}` needs a type", name.text)).at(name.span, "")),
+            None => self
+                .fail(Diagnostic::error(format!("`{}` needs a type", name.text)).at(name.span, "")),
         }
     }
 
@@ -175,9 +195,11 @@ impl<'a> Lowerer<'a> {
         let capacity = match &ty.length {
             None => return item.map(Type::Scalar),
             Some(Length::PerHop) => Capacity::PerHop,
-            Some(Length::Fixed(length)) => {
-                Capacity::Fixed(self.constant_in(length, 1..=limits::LIST_CAPACITY, "a list's capacity")?)
-            }
+            Some(Length::Fixed(length)) => Capacity::Fixed(self.constant_in(
+                length,
+                1..=limits::LIST_CAPACITY,
+                "a list's capacity",
+            )?),
         };
         Ok(Type::List(item?, capacity))
     }

@@ -43,7 +43,9 @@ impl<'a> Lowerer<'a> {
         Ok(match literal {
             Literal::Bool(value) => build::constant(value.into(), Scalar::Bool, span).into(),
             Literal::Number(value) => Value::number(value.into(), span),
-            Literal::Sized { value, width } => build::constant(value, Scalar::Bits(width), span).into(),
+            Literal::Sized { value, width } => {
+                build::constant(value, Scalar::Bits(width), span).into()
+            }
             Literal::Address { value, width } => {
                 let mut number = Value::number(value.into(), span);
                 number.basis.literal_width = width;
@@ -62,7 +64,8 @@ impl<'a> Lowerer<'a> {
             }
             (_, "append" | "push") => error.note("adding to a list is a statement of its own"),
             (Syntax::Name(name), _)
-                if self.scopes.get(name.text).is_none() && self.builtin_for(name.text).is_none() =>
+                if self.scopes.get(name.text).is_none()
+                    && self.builtin_for(name.text).is_none() =>
             {
                 Diagnostic::error("a field of the forwarding program starts with `%`")
                     .at(expr.span, "")

@@ -85,7 +85,8 @@ impl<'a> Lowerer<'a> {
             Syntax::Method(base, name, arguments) => match (name.text, &arguments[..]) {
                 ("isValid", []) => Ok(format!("{}.isValid()", self.path(base)?)),
                 _ => self.fail(
-                    Diagnostic::error("the only method of a header is `isValid()`").at(name.span, ""),
+                    Diagnostic::error("the only method of a header is `isValid()`")
+                        .at(name.span, ""),
                 ),
             },
             Syntax::Index(base, indices) if indices.len() == 1 => {
@@ -105,7 +106,9 @@ impl<'a> Lowerer<'a> {
                 Ok(Some(ty)) => Ok((ty, Basis::declared(ty))),
                 _ => self.fail(
                     error
-                        .note("a field of the forwarding program has a path, such as `%hdr.ipv4.ttl`")
+                        .note(
+                            "a field of the forwarding program has a path, such as `%hdr.ipv4.ttl`",
+                        )
                         .suggest(path, builtin_names()),
                 ),
             };
@@ -165,7 +168,11 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn sensor(&self, id: SensorId, index: Option<Expr>, span: Span) -> Expr {
-        build::scalar(ExprKind::Sensor(id, index.map(Box::new)), self.monitor.sensors[id.0].ty, span)
+        build::scalar(
+            ExprKind::Sensor(id, index.map(Box::new)),
+            self.monitor.sensors[id.0].ty,
+            span,
+        )
     }
 
     /// Checks that a sensor has an index exactly if it is an array.
@@ -179,10 +186,11 @@ impl<'a> Lowerer<'a> {
         let Name { text, span } = name;
         match (is_array, indices) {
             (false, None) => Ok(None),
-            (true, Some(indices)) => self.index(indices, self.monitor.sensors[id.0].cells).map(Some),
-            (false, Some(_)) => {
-                self.fail(Diagnostic::error(format!("the sensor `{text}` has one cell")).at(span, ""))
+            (true, Some(indices)) => {
+                self.index(indices, self.monitor.sensors[id.0].cells).map(Some)
             }
+            (false, Some(_)) => self
+                .fail(Diagnostic::error(format!("the sensor `{text}` has one cell")).at(span, "")),
             (true, None) => self.fail(
                 Diagnostic::error(format!("the sensor `{text}` needs an index"))
                     .at(span, "")

@@ -19,9 +19,14 @@ impl<'a> Lowerer<'a> {
         self.settle(value)
     }
 
-    pub(super) fn list_literal(&mut self, items: &'a [syntax::Expr<'a>], span: Span) -> Lowered<Value> {
+    pub(super) fn list_literal(
+        &mut self,
+        items: &'a [syntax::Expr<'a>],
+        span: Span,
+    ) -> Lowered<Value> {
         if items.len() > limits::LIST_CAPACITY as usize {
-            let error = Diagnostic::error(format!("a list may have {} items", limits::LIST_CAPACITY));
+            let error =
+                Diagnostic::error(format!("a list may have {} items", limits::LIST_CAPACITY));
             return self.fail(error.at(span, format!("this has {}", items.len())));
         }
         let items = self.each(items, Self::value)?;
@@ -36,7 +41,8 @@ impl<'a> Lowerer<'a> {
     /// An index into something with `size` places.
     pub(super) fn index(&mut self, indices: &'a [syntax::Expr<'a>], size: u32) -> Lowered<Expr> {
         if let [_, extra, ..] = indices {
-            return self.fail(Diagnostic::error("only a dict takes several keys").at(extra.span, ""));
+            return self
+                .fail(Diagnostic::error("only a dict takes several keys").at(extra.span, ""));
         }
         let value = self.value(&indices[0])?;
         let (index, _) = self.bits(value)?;
@@ -126,7 +132,12 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn list_membership(&mut self, member: Value, (list, basis): (Expr, Basis), span: Span) -> Lowered<Expr> {
+    fn list_membership(
+        &mut self,
+        member: Value,
+        (list, basis): (Expr, Basis),
+        span: Span,
+    ) -> Lowered<Expr> {
         let test = |this: &mut Self, item: Expr| {
             let member = this.copy_value(&member)?;
             let (item, member, _) = this.unify(Value::resting_on(item, basis.clone()), member)?;
@@ -149,7 +160,8 @@ impl<'a> Lowerer<'a> {
     ) -> Lowered<Expr> {
         let kept = mask(width) & !mask(width - length);
         if network & !kept != 0 {
-            let warning = Diagnostic::warning(format!("this prefix has bits set past its first {length}"));
+            let warning =
+                Diagnostic::warning(format!("this prefix has bits set past its first {length}"));
             self.report(warning.at(span, "they are ignored"));
         }
         let mut address = self.store(address, Scalar::Bits(width))?;

@@ -53,7 +53,9 @@ impl<'a> Lowerer<'a> {
         let (expr, basis) = self.bits(value)?;
         let expr = match operator {
             Unary::Complement => build::not(expr, span),
-            Unary::Negate => build::binary(BinaryOp::Subtract, build::zero(expr.ty, span), expr, span),
+            Unary::Negate => {
+                build::binary(BinaryOp::Subtract, build::zero(expr.ty, span), expr, span)
+            }
             _ => expr,
         };
         Ok(Value::resting_on(expr, basis))
@@ -67,7 +69,9 @@ impl<'a> Lowerer<'a> {
     ) -> Lowered<Value> {
         match operator {
             Operator::In => return self.membership(left, right, span).map(Value::from),
-            Operator::NotIn => return Ok(build::not(self.membership(left, right, span)?, span).into()),
+            Operator::NotIn => {
+                return Ok(build::not(self.membership(left, right, span)?, span).into());
+            }
             Operator::Or if matches!(right.kind, Syntax::Binary(Operator::And, _)) => {
                 self.warn_of_precedence(right.span);
             }
@@ -113,14 +117,18 @@ impl<'a> Lowerer<'a> {
             Operator::ShiftLeft => BinaryOp::ShiftLeft,
             Operator::ShiftRight => BinaryOp::ShiftRight,
             Operator::Concatenate => return self.concatenate(left, right, span).map(Value::from),
-            Operator::And => return self.logical(BinaryOp::And, left, right, span).map(Value::from),
+            Operator::And => {
+                return self.logical(BinaryOp::And, left, right, span).map(Value::from);
+            }
             Operator::Or => return self.logical(BinaryOp::Or, left, right, span).map(Value::from),
             Operator::Equal => return self.equal(left, right, span).map(Value::from),
             Operator::NotEqual => return negated(self.equal(left, right, span)).map(Value::from),
             Operator::Less => return self.less(left, right, span).map(Value::from),
             Operator::Greater => return self.less(right, left, span).map(Value::from),
             Operator::LessOrEqual => return negated(self.less(right, left, span)).map(Value::from),
-            Operator::GreaterOrEqual => return negated(self.less(left, right, span)).map(Value::from),
+            Operator::GreaterOrEqual => {
+                return negated(self.less(left, right, span)).map(Value::from);
+            }
             Operator::In | Operator::NotIn => unreachable!("`binary` handles membership"),
         };
         self.arithmetic(op, left, right, span)

@@ -20,7 +20,10 @@ pub enum Binding {
     Static(StaticId),
     /// `control x;`
     InferredStatic,
-    Sensor { id: SensorId, is_array: bool },
+    Sensor {
+        id: SensorId,
+        is_array: bool,
+    },
     Alias(Alias),
     /// Its declaration has an error.
     Broken,
@@ -75,7 +78,8 @@ impl<'a> Lowerer<'a> {
                 Diagnostic::warning(format!("`{name}` is never read")).at(entry.span, "");
             if matches!(entry.binding, Binding::Static(_)) && self.wants_suggestions() {
                 let others = self.monitor.statics.iter().map(|other| &other.name);
-                let undeclared = others.filter(|other| self.inferred_statics.contains_key(&other[..]));
+                let undeclared =
+                    others.filter(|other| self.inferred_statics.contains_key(&other[..]));
                 if let Some(other) = crate::source::closest(name, undeclared) {
                     warning = warning.hint(format!("is `@{other}` a misspelling of it?"));
                 }
@@ -145,7 +149,8 @@ impl<'a> Lowerer<'a> {
             error = error.suggest(text, declared.chain(others.map(|name| name as &str)));
         }
         if error.notes.is_empty() {
-            error = error.hint(format!("declare it, or write `@{text}` if the control plane sets it"));
+            error =
+                error.hint(format!("declare it, or write `@{text}` if the control plane sets it"));
         }
         self.report(error)
     }

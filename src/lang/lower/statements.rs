@@ -53,7 +53,9 @@ impl<'a> Lowerer<'a> {
                 self.branch(condition, then, otherwise.as_deref())?
             }
             syntax::StmtKind::For { names, lists, body } => self.for_loop(names, lists, body)?,
-            syntax::StmtKind::Alert { rejects, arguments } => self.alert(*rejects, arguments, span)?,
+            syntax::StmtKind::Alert { rejects, arguments } => {
+                self.alert(*rejects, arguments, span)?
+            }
         };
         out.push(Stmt { kind, span });
         Ok(())
@@ -66,7 +68,9 @@ impl<'a> Lowerer<'a> {
         otherwise: Option<&'a syntax::Stmt<'a>>,
     ) -> Lowered<StmtKind> {
         if &self.file.text[then.span.range()] == ";" {
-            self.report(Diagnostic::warning("this `;` is the whole body of the `if`").at(then.span, ""));
+            self.report(
+                Diagnostic::warning("this `;` is the whole body of the `if`").at(then.span, ""),
+            );
         }
         let condition = self.condition(condition);
         let outer = self.context.len();
@@ -92,7 +96,8 @@ impl<'a> Lowerer<'a> {
             lists.iter().map(|list| self.value(list).and_then(|list| self.list(list))).collect();
         self.scoped(|this| {
             let lists = lists.into_iter().chain(std::iter::repeat(Err(Reported)));
-            let lists = this.each(names.iter().zip(lists), |this, (name, list)| this.bind_item(*name, list));
+            let lists = this
+                .each(names.iter().zip(lists), |this, (name, list)| this.bind_item(*name, list));
             let body = this.body(body);
             Ok(StmtKind::For { lists: lists?, body })
         })
@@ -108,8 +113,11 @@ impl<'a> Lowerer<'a> {
             "append" => End::Back,
             "push" => End::Front,
             other => {
-                let error = Diagnostic::error(format!("unknown method `{other}`")).at(method.span, "");
-                return self.fail(error.note("a list has `append` and `push`").suggest(other, ["append", "push"]));
+                let error =
+                    Diagnostic::error(format!("unknown method `{other}`")).at(method.span, "");
+                return self.fail(
+                    error.note("a list has `append` and `push`").suggest(other, ["append", "push"]),
+                );
             }
         };
         let [argument] = &arguments[..] else {
@@ -132,14 +140,21 @@ impl<'a> Lowerer<'a> {
             _ => (target, None),
         };
         let Syntax::Name(name) = base.kind else {
-            return self.read_only(target.span, match root(target).kind {
-                Syntax::Static(_) => "the control plane sets a static",
-                Syntax::Forwarding(_) => "a property only reads the forwarding program's values",
-                _ => "it is not a variable",
-            });
+            return self.read_only(
+                target.span,
+                match root(target).kind {
+                    Syntax::Static(_) => "the control plane sets a static",
+                    Syntax::Forwarding(_) => {
+                        "a property only reads the forwarding program's values"
+                    }
+                    _ => "it is not a variable",
+                },
+            );
         };
         let reason = match (self.scopes.get(name.text).cloned(), indices) {
-            (Some(Binding::Variable(id) | Binding::Item(id, _)), None) => return Ok(Place::Variable(id)),
+            (Some(Binding::Variable(id) | Binding::Item(id, _)), None) => {
+                return Ok(Place::Variable(id));
+            }
             (Some(Binding::Variable(id) | Binding::Item(id, _)), Some(indices)) => {
                 let (list, _) = self.list(self.variable(id, name.span).into())?;
                 let index = self.index(indices, list.ty.capacity(limits::LIST_CAPACITY))?;
@@ -150,7 +165,9 @@ impl<'a> Lowerer<'a> {
             }
             (Some(Binding::Broken), _) => return Err(Reported),
             (Some(Binding::Constant(_)), _) => "it is a constant",
-            (Some(Binding::Static(_) | Binding::InferredStatic), _) => "the control plane sets a static",
+            (Some(Binding::Static(_) | Binding::InferredStatic), _) => {
+                "the control plane sets a static"
+            }
             (Some(Binding::Alias(_)), _) => "a property only reads the forwarding program's values",
             (None, _) if self.builtin_for(name.text).is_some() => "it is a built-in",
             (None, _) => return Err(self.unknown_name(name)),
@@ -159,7 +176,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn read_only(&mut self, span: Span, reason: &str) -> Lowered<Place> {
-        self.fail(Diagnostic::error(format!("cannot change `{}`", self.quote(span))).at(span, reason))
+        self.fail(
+            Diagnostic::error(format!("cannot change `{}`", self.quote(span))).at(span, reason),
+        )
     }
 
     fn read_place(&mut self, place: &Place, span: Span) -> Lowered<Expr> {
@@ -168,7 +187,11 @@ impl<'a> Lowerer<'a> {
             Place::Item(id, index) => {
                 let list = self.variable(*id, span);
                 let ty = list.ty.scalar();
-                build::scalar(ExprKind::Item { list: list.into(), index: self.copy(index)?.into() }, ty, span)
+                build::scalar(
+                    ExprKind::Item { list: list.into(), index: self.copy(index)?.into() },
+                    ty,
+                    span,
+                )
             }
             Place::Sensor(id, index) => {
                 let index = index.as_ref().map(|index| self.copy(index)).transpose()?;
@@ -206,8 +229,12 @@ impl<'a> Lowerer<'a> {
         }
         let kind = match place {
             Place::Variable(id) => return self.assign_variable(id, value, span, out),
-            Place::Item(list, index) => StmtKind::AssignItem { list, index, value: self.store(value, ty)? },
-            Place::Sensor(sensor, index) => StmtKind::WriteSensor { sensor, index, value: self.store(value, ty)? },
+            Place::Item(list, index) => {
+                StmtKind::AssignItem { list, index, value: self.store(value, ty)? }
+            }
+            Place::Sensor(sensor, index) => {
+                StmtKind::WriteSensor { sensor, index, value: self.store(value, ty)? }
+            }
         };
         out.push(Stmt { kind, span });
         Ok(())
@@ -232,7 +259,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Checks a list against the type that will hold it. Only a literal's items are widened.
-    pub(super) fn store_list(&mut self, value: Value, item: Scalar, capacity: Capacity) -> Lowered<Expr> {
+    pub(super) fn store_list(
+        &mut self,
+        value: Value,
+        item: Scalar,
+        capacity: Capacity,
+    ) -> Lowered<Expr> {
         self.note_list(&value, Some(capacity));
         self.uses.store(&value.basis, item);
         let (list, basis) = self.list(value)?;
@@ -263,7 +295,9 @@ impl<'a> Lowerer<'a> {
         let (id, narrow) = self.hidden_item(&list);
         let add = StmtKind::Add { list: copy, end: End::Back, value: build::cast(narrow, item) };
         let fill = StmtKind::For { lists: vec![(id, list)], body: vec![Stmt { kind: add, span }] };
-        out.extend([StmtKind::Assign(copy, build::zero(ty, span)), fill].map(|kind| Stmt { kind, span }));
+        out.extend(
+            [StmtKind::Assign(copy, build::zero(ty, span)), fill].map(|kind| Stmt { kind, span }),
+        );
         self.variable(copy, span)
     }
 }

@@ -44,7 +44,10 @@ impl<'a> Lowerer<'a> {
             return Ok(*id);
         }
         if name.text == Builtin::SwitchId.name() {
-            self.uses.store(&Basis::slot(Slot::Static(name.text.into())), Builtin::SwitchId.ty().scalar());
+            self.uses.store(
+                &Basis::slot(Slot::Static(name.text.into())),
+                Builtin::SwitchId.ty().scalar(),
+            );
         }
         let id = self.new_static(name, self.guess_type(name.text));
         self.inferred_statics.insert(name.text, id);
@@ -71,7 +74,8 @@ impl<'a> Lowerer<'a> {
 
     /// The name of a static whose type comes from its use.
     fn inferred_name(&self, id: StaticId) -> Option<&'a str> {
-        let (name, found) = self.inferred_statics.get_key_value(&self.monitor.statics[id.0].name[..])?;
+        let (name, found) =
+            self.inferred_statics.get_key_value(&self.monitor.statics[id.0].name[..])?;
         (*found == id).then_some(*name)
     }
 
@@ -96,7 +100,10 @@ impl<'a> Lowerer<'a> {
         match &value.form {
             Form::Typed(Expr { kind: ExprKind::List(_), .. }) => None,
             Form::Typed(Expr { kind: ExprKind::Static(id, _), .. })
-                if self.inferred_name(*id).is_some() => None,
+                if self.inferred_name(*id).is_some() =>
+            {
+                None
+            }
             Form::Typed(Expr { ty: Type::List(_, capacity), .. }) => Some(*capacity),
             _ => None,
         }
@@ -164,7 +171,8 @@ impl<'a> Lowerer<'a> {
     fn keys(&mut self, id: StaticId, keys: Vec<Value>, span: Span) -> Lowered<Vec<Expr>> {
         let types = self.monitor.statics[id.0].ty.keys.clone();
         if keys.len() != types.len() {
-            let count = if types.len() == 1 { "one key".into() } else { format!("{} keys", types.len()) };
+            let count =
+                if types.len() == 1 { "one key".into() } else { format!("{} keys", types.len()) };
             return self.misused(id, span, &format!("takes {count}"));
         }
         self.each(keys.into_iter().zip(types).enumerate(), |this, (index, (key, ty))| {
@@ -197,7 +205,8 @@ impl<'a> Lowerer<'a> {
         // As in any comparison, a value may be wider than the members. Then it must fit to be one.
         let mut tests = Vec::new();
         for (part, key) in parts.iter_mut().zip(&ty.keys) {
-            if let (Form::Typed(expr), Scalar::Bits(width), None) = (&part.form, key, self.inferred_name(id))
+            if let (Form::Typed(expr), Scalar::Bits(width), None) =
+                (&part.form, key, self.inferred_name(id))
                 && matches!(expr.ty, Type::Scalar(Scalar::Bits(wider)) if wider > *width)
             {
                 self.uses.meet(&Basis { declared: Some(*key), ..part.basis.clone() });
