@@ -47,7 +47,7 @@ pub enum EventKind<'a> {
         port: Port,
         frame: &'a [u8],
     },
-    /// `switch` is absent for a frame from a host that has no link.
+    /// `switch` is absent for a frame that a host could not send.
     Dropped {
         switch: Option<usize>,
         reason: DropReason,
@@ -104,8 +104,12 @@ pub enum DropReason {
     /// An L2 device has no other port to send it to, or the frame has no Ethernet header.
     Filtered,
     NoLink,
+    /// Too many frames are waiting for a link that has a rate.
+    LinkFull,
     /// `assert` or `assume` failed, which stops a real BMv2.
     Assertion(Span),
+    /// A stack's index is past its end, which stops a real BMv2.
+    IndexOutOfRange(Span),
     /// A parser or a `for` did not end.
     EndlessLoop(Span),
     /// The packet and its copies have used up their passes through pipelines.
@@ -115,13 +119,15 @@ pub enum DropReason {
 impl DropReason {
     /// Whether the user should hear of it even when drops are expected.
     pub fn is_fault(self) -> bool {
-        matches!(self, Self::Assertion(_) | Self::EndlessLoop(_) | Self::Runaway)
+        self == Self::Runaway || self.span().is_some()
     }
 
     /// The place in the program that is to blame.
     pub fn span(self) -> Option<Span> {
         match self {
-            Self::Assertion(span) | Self::EndlessLoop(span) => Some(span),
+            Self::Assertion(span) | Self::IndexOutOfRange(span) | Self::EndlessLoop(span) => {
+                Some(span)
+            }
             _ => None,
         }
     }
@@ -137,6 +143,8 @@ impl fmt::Display for DropReason {
             Self::NoSuchQueue(priority) => write!(out, "no queue has priority {priority}"),
             Self::Filtered => write!(out, "filtered by an L2 device"),
             Self::NoLink => write!(out, "the host has no link"),
+            Self::LinkFull => write!(out, "the link's queue is full"),
+            Self::IndexOutOfRange(_) => write!(out, "a stack's index is past its end"),
             Self::Assertion(_) => write!(out, "an assertion failed"),
             Self::EndlessLoop(_) => write!(out, "stopped in a loop that does not end"),
             Self::Runaway => {

@@ -1,5 +1,18 @@
 //! Runs P4 programs on a topology, as BMv2 would.
+//!
+//! `compile` turns a program into instructions for `machine`; neither knows an architecture.
+//! `v1model` drives the machine through its pipeline, and `network` joins switches by links.
 
+mod bridge;
+mod compile;
 mod event;
+mod machine;
+mod network;
+mod scene;
+pub mod stf;
+mod switch;
+mod v1model;
 
 pub use event::*;
+pub use network::Network;
+pub use switch::{Count, Executable, Outcome, Switch};

@@ -1,5 +1,7 @@
 //! The v1model architecture, as BMv2's `simple_switch` runs it.
 
+mod hash;
 mod pipeline;
 
+pub use hash::HashAlgorithm;
 pub use pipeline::Pipeline;

@@ -1,0 +1,271 @@
+//! Switches and hosts joined by links, on a clock that only delays, rates and queues move.
+
+use std::cmp::Ordering;
+use std::collections::{BinaryHeap, VecDeque};
+
+use super::bridge::Bridge;
+use super::scene::{Scene, Tag, Traffic};
+use super::{DropReason, Event, EventKind, PacketId, Switch};
+use crate::network::topology::{Endpoint, Port, Topology};
+
+/// Frames that may wait for a link with a rate, as under Linux's `netem`.
+const LINK_QUEUE: usize = 1000;
+
+enum Node {
+    /// With the time for which it is next to be woken.
+    Programmable(Box<Switch>, Option<u64>),
+    Bridge(Bridge),
+}
+
+/// One direction of a link.
+struct Lane {
+    to: Endpoint,
+    delay_ns: u64,
+    bits_per_second: Option<u64>,
+    /// When each frame that it holds will have been sent.
+    departures: VecDeque<u64>,
+}
+
+impl Lane {
+    /// When a frame offered now reaches the far end, if there is room for it.
+    fn arrival(&mut self, now: u64, bytes: usize) -> Option<u64> {
+        let Some(rate) = self.bits_per_second.filter(|&rate| rate > 0) else {
+            return Some(now.saturating_add(self.delay_ns));
+        };
+        self.departures.drain(..self.departures.partition_point(|&time| time <= now));
+        if self.departures.len() >= LINK_QUEUE {
+            return None;
+        }
+        let duration = (bytes as u64).saturating_mul(8_000_000_000).div_ceil(rate);
+        let sent = self.departures.back().unwrap_or(&now).saturating_add(duration);
+        self.departures.push_back(sent);
+        Some(sent.saturating_add(self.delay_ns))
+    }
+}
+
+enum Job {
+    Send(usize, Tag, Vec<u8>),
+    Arrive(Endpoint, Tag, Vec<u8>),
+    Wake(usize),
+}
+
+/// Jobs that are due at one time run in the order in which they were scheduled.
+struct Scheduled {
+    time: u64,
+    sequence: u64,
+    job: Job,
+}
+
+impl Ord for Scheduled {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (other.time, other.sequence).cmp(&(self.time, self.sequence))
+    }
+}
+
+impl PartialOrd for Scheduled {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Scheduled {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Scheduled {}
+
+/// The links, and what is on its way.
+#[derive(Default)]
+struct Fabric {
+    host_lanes: Vec<Option<Lane>>,
+    /// By switch, then port.
+    switch_lanes: Vec<Vec<Option<Lane>>>,
+    agenda: BinaryHeap<Scheduled>,
+    scheduled: u64,
+}
+
+impl Fabric {
+    fn schedule(&mut self, time: u64, job: Job) {
+        self.agenda.push(Scheduled { time, sequence: self.scheduled, job });
+        self.scheduled += 1;
+    }
+
+    fn transmit(&mut self, scene: &mut Scene, from: Endpoint, tag: Tag, frame: Vec<u8>) {
+        let (lane, switch) = match from {
+            Endpoint::Host(host) => (self.host_lanes.get_mut(host), None),
+            Endpoint::Switch(switch, port) => {
+                (self.switch_lanes[switch].get_mut(usize::from(port)), Some(switch))
+            }
+        };
+        let last = match (lane.and_then(Option::as_mut), from) {
+            (Some(lane), _) => match (lane.arrival(scene.now, frame.len()), lane.to) {
+                (Some(time), to) => {
+                    scene.tell(tag, EventKind::Transmitted { from, to, frame: &frame });
+                    return self.schedule(time, Job::Arrive(to, tag, frame));
+                }
+                (None, _) => EventKind::Dropped { switch, reason: DropReason::LinkFull },
+            },
+            (None, Endpoint::Switch(switch, port)) => {
+                EventKind::Left { switch, port, frame: &frame }
+            }
+            (None, Endpoint::Host(_)) => EventKind::Dropped { switch, reason: DropReason::NoLink },
+        };
+        scene.end(tag, last);
+        scene.traffic.recycle(frame);
+    }
+}
+
+pub struct Network {
+    nodes: Vec<Node>,
+    fabric: Fabric,
+    traffic: Traffic,
+    now: u64,
+    tracing: bool,
+}
+
+impl Network {
+    /// `switches` follows the topology's order; `None` is a learning L2 device. A host with several
+    /// links sends on its first.
+    pub fn new(topology: &Topology, switches: Vec<Option<Switch>>) -> Network {
+        let mut fabric = Fabric::default();
+        fabric.host_lanes.resize_with(topology.hosts.len(), || None);
+        fabric.switch_lanes.resize_with(topology.switches.len().max(switches.len()), Vec::new);
+        for link in &topology.links {
+            let [a, b] = link.ends;
+            for (from, to) in [(a, b), (b, a)] {
+                let lane = match from {
+                    Endpoint::Host(host) => &mut fabric.host_lanes[host],
+                    Endpoint::Switch(switch, port) => {
+                        let (lanes, port) = (&mut fabric.switch_lanes[switch], usize::from(port));
+                        lanes.resize_with(lanes.len().max(port + 1), || None);
+                        &mut lanes[port]
+                    }
+                };
+                let (delay_ns, bits_per_second) = (link.delay_ns, link.bits_per_second);
+                lane.get_or_insert(Lane {
+                    to,
+                    delay_ns,
+                    bits_per_second,
+                    departures: VecDeque::new(),
+                });
+            }
+        }
+        let mut switches = switches.into_iter();
+        let node = |(index, lanes): (usize, &Vec<Option<Lane>>)| match switches.next().flatten() {
+            Some(mut switch) => {
+                switch.device.seed(index as u64);
+                Node::Programmable(Box::new(switch), None)
+            }
+            None => {
+                let linked = lanes.iter().enumerate().filter(|(_, lane)| lane.is_some());
+                Node::Bridge(Bridge::new(linked.map(|(port, _)| port as Port).collect()))
+            }
+        };
+        let nodes = fabric.switch_lanes.iter().enumerate().map(node).collect();
+        Network {
+            nodes,
+            fabric,
+            traffic: Traffic::new(topology.links.len()),
+            now: 0,
+            tracing: false,
+        }
+    }
+
+    /// Whether observers get [`EventKind::Step`]s.
+    pub fn set_tracing(&mut self, on: bool) {
+        self.tracing = on;
+    }
+
+    pub fn switch(&self, index: usize) -> Option<&Switch> {
+        match self.nodes.get(index)? {
+            Node::Programmable(switch, _) => Some(switch),
+            Node::Bridge(_) => None,
+        }
+    }
+
+    pub fn switch_mut(&mut self, index: usize) -> Option<&mut Switch> {
+        match self.nodes.get_mut(index)? {
+            Node::Programmable(switch, _) => Some(switch),
+            Node::Bridge(_) => None,
+        }
+    }
+
+    /// In nanoseconds.
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+
+    /// Schedules a frame: a host sends it on its link, or it arrives at a switch's port. A time
+    /// that has passed means now.
+    pub fn inject(&mut self, at: Endpoint, time_ns: u64, frame: &[u8]) -> PacketId {
+        let ((packet, tag), frame) = (self.traffic.open(), self.traffic.buffer(frame));
+        let job = match at {
+            Endpoint::Host(host) => Job::Send(host, tag, frame),
+            Endpoint::Switch(..) => Job::Arrive(at, tag, frame),
+        };
+        self.fabric.schedule(time_ns.max(self.now), job);
+        packet
+    }
+
+    /// Does all that is due up to and at `time_ns`, and moves the clock there.
+    pub fn run_until(&mut self, time_ns: u64, observer: &mut dyn FnMut(Event)) {
+        while self.fabric.agenda.peek().is_some_and(|next| next.time <= time_ns) {
+            self.step(observer);
+        }
+        self.now = self.now.max(time_ns);
+    }
+
+    /// Runs until nothing is in flight.
+    pub fn run(&mut self, observer: &mut dyn FnMut(Event)) {
+        while !self.fabric.agenda.is_empty() {
+            self.step(observer);
+        }
+    }
+
+    fn step(&mut self, observer: &mut dyn FnMut(Event)) {
+        let Some(Scheduled { time: now, job, .. }) = self.fabric.agenda.pop() else { return };
+        self.now = now;
+        let (traffic, tracing) = (&mut self.traffic, self.tracing);
+        let scene = &mut Scene { traffic, observer, now, switch: 0, tracing };
+        match job {
+            Job::Send(host, tag, frame) => {
+                return self.fabric.transmit(scene, Endpoint::Host(host), tag, frame);
+            }
+            Job::Arrive(Endpoint::Host(host), tag, frame) => {
+                scene.end(tag, EventKind::Delivered { host, frame: &frame });
+                return scene.traffic.recycle(frame);
+            }
+            Job::Arrive(Endpoint::Switch(switch, port), tag, frame) => {
+                scene.switch = switch;
+                scene.tell(tag, EventKind::Arrived { switch, port, frame: &frame });
+                match &mut self.nodes[switch] {
+                    Node::Programmable(it, _) => {
+                        it.device.receive(&it.model, scene, tag, port, frame)
+                    }
+                    Node::Bridge(bridge) => bridge.receive(scene, tag, port, frame),
+                }
+            }
+            Job::Wake(switch) => {
+                scene.switch = switch;
+                if let Node::Programmable(it, alarm) = &mut self.nodes[switch] {
+                    alarm.take_if(|time| *time <= now);
+                    it.device.wake(&it.model, scene);
+                }
+            }
+        }
+        if let Node::Programmable(it, alarm) = &mut self.nodes[scene.switch]
+            && let Some(time) = it.device.next_wake()
+            && alarm.is_none_or(|alarm| time < alarm)
+        {
+            *alarm = Some(time);
+            self.fabric.schedule(time, Job::Wake(scene.switch));
+        }
+        let mut sent = std::mem::take(&mut scene.traffic.sent);
+        for (tag, port, frame) in sent.drain(..) {
+            self.fabric.transmit(scene, Endpoint::Switch(scene.switch, port), tag, frame);
+        }
+        scene.traffic.sent = sent;
+    }
+}
