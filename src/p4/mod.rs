@@ -1,11 +1,19 @@
 //! P4_16 text to a typed program that remembers its spans.
 
+mod check;
+mod limits;
+mod preprocess;
+mod rewriter;
+mod syntax;
 pub mod typed;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::source::{Context, Diagnostic, Loader, Reported};
-use typed::{Loc, Program};
+use crate::source::{Context, Loader, Reported};
+use preprocess::{Kind, Preprocessed};
+pub use rewriter::Rewriter;
+use typed::Program;
 
 /// The `-I` and `-D` flags.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -21,51 +29,41 @@ pub struct Builtins {
     pub macros: &'static [&'static str],
 }
 
-/// Stands for any included file of this name, in any folder.
+/// An include file that the P4 compiler provides. It also stands for any copy of that file.
 pub struct BuiltinInclude {
     pub name: &'static str,
     /// None for an architecture that is not supported.
     pub text: Option<&'static str>,
+    /// Text that tells a user's copy of this file from an unrelated file of the same name.
+    pub marker: &'static str,
 }
 
+/// A checked program, with the source that a [`Rewriter`] edits.
 pub struct Parsed {
     pub program: Program,
+    source: Preprocessed,
 }
 
 impl Parsed {
     /// Every identifier and macro name in use.
-    pub fn identifiers(&self) -> std::collections::BTreeSet<&str> {
-        Default::default()
+    pub fn identifiers(&self) -> BTreeSet<&str> {
+        let source = &self.source;
+        let words = source.tokens.iter().filter(|token| token.kind == Kind::Word);
+        let macros = source.macro_history.keys().map(String::as_str);
+        words.map(|token| source.symbols.text(token.symbol)).chain(macros).collect()
     }
 }
 
+/// Reads the program at `path` and all that it includes, and checks it.
 pub fn parse(
     cx: &mut Context,
-    _: &dyn Loader,
-    _: &Path,
-    _: &Options,
-    _: &Builtins,
+    loader: &dyn Loader,
+    path: &Path,
+    options: &Options,
+    builtins: &Builtins,
 ) -> Result<Parsed, Reported> {
-    Err(cx.error(Diagnostic::error("reading P4 is not supported yet")))
-}
-
-pub struct Rewriter<'a>(#[allow(dead_code)] &'a Parsed);
-
-impl<'a> Rewriter<'a> {
-    pub fn new(parsed: &'a Parsed) -> Self {
-        Rewriter(parsed)
-    }
-    pub fn insert_before(&mut self, _: Loc, _: impl Into<String>) {}
-    pub fn insert_after(&mut self, _: Loc, _: impl Into<String>) {}
-    pub fn replace(&mut self, _: Loc, _: impl Into<String>) {}
-    pub fn append(&mut self, _: impl Into<String>) {}
-    pub fn text(&self, _: Loc) -> String {
-        String::new()
-    }
-    pub fn indentation(&self, _: Loc) -> &'a str {
-        ""
-    }
-    pub fn finish(self) -> String {
-        String::new()
-    }
+    let source = preprocess::run(cx, loader, path, options, builtins)?;
+    let declarations = syntax::parse(cx, &source)?;
+    let program = check::program(cx, &source, &declarations)?;
+    Ok(Parsed { program, source })
 }

@@ -2,18 +2,18 @@
 
 use crate::p4::{BuiltinInclude, Builtins};
 
-const fn provided(name: &'static str, text: &'static str) -> BuiltinInclude {
-    BuiltinInclude { name, text: Some(text) }
+const fn provided(name: &'static str, marker: &'static str, text: &'static str) -> BuiltinInclude {
+    BuiltinInclude { name, text: Some(text), marker }
 }
 
 const fn unsupported(name: &'static str) -> BuiltinInclude {
-    BuiltinInclude { name, text: None }
+    BuiltinInclude { name, text: None, marker: "\npackage " }
 }
 
 pub(super) const BUILTINS: Builtins = Builtins {
     includes: &[
-        provided("core.p4", include_str!("core.p4")),
-        provided("v1model.p4", include_str!("v1model.p4")),
+        provided("core.p4", "extern packet_in", include_str!("core.p4")),
+        provided("v1model.p4", "package V1Switch", include_str!("v1model.p4")),
         unsupported("psa.p4"),
         unsupported("pna.p4"),
         unsupported("tna.p4"),

@@ -16,6 +16,7 @@ mod visit;
 
 pub use body::*;
 pub use declarations::*;
+pub(super) use queries::{type_name, underlying};
 pub use types::*;
 pub use visit::Node;
 
