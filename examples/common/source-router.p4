@@ -5,7 +5,7 @@
 #include <v1model.p4>
 #include "ipv4.p4"
 
-const bit<16> ETHERTYPE_ROUTE = 0x88B6;
+const bit<16> ETHERTYPE_ROUTE = 0x1234;
 
 header step_t {
     bit<1> is_last;

@@ -4,6 +4,7 @@ mod corpus;
 mod diagnostics;
 mod inference;
 mod limits;
+mod manual;
 mod meaning;
 #[path = "../support/needs.rs"]
 mod needs;
@@ -54,6 +55,7 @@ fn main() {
         diagnostics::trials(),
         inference::trials(),
         limits::trials(),
+        manual::trials(),
         meaning::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();

@@ -42,18 +42,18 @@ impl Switch for TestSwitch {
     }
 }
 
-struct Network {
-    monitor: Monitor,
+pub struct Network {
+    pub monitor: Monitor,
     sensors: HashMap<u16, Sensors>,
     drops_at_the_end: bool,
 }
 
 impl Network {
-    fn new(source: &str) -> Self {
+    pub fn new(source: &str) -> Self {
         Network { monitor: compile(source), sensors: HashMap::new(), drops_at_the_end: false }
     }
 
-    fn send(&mut self, path: &[u16]) -> Vec<Outcome> {
+    pub fn send(&mut self, path: &[u16]) -> Vec<Outcome> {
         let mut trace = Trace::new(&self.monitor, MAX_HOPS);
         let visits = path.iter().enumerate().map(|(index, id)| {
             let is_last = index + 1 == path.len();
