@@ -163,6 +163,8 @@ fn statements_have_their_stated_effects() {
         ("ys = xs; xs = [b]; report(xs, ys);", "[100] [5, 9, 5]"),
         ("for (x in xs) { xs = []; zero += x; x = 0; } report(zero, xs);", "19 []"),
         ("ys = [1, 2]; for (x, y in xs, ys) wide += x * y; report(wide);", "323"),
+        ("ys = [300, a, -1]; report(ys, ys == [300, a, 65535]);", "[300, 200, 65535] 1"),
+        ("for (x in [1, a]) if (x + x < wide) zero += 1; report(zero);", "2"),
         ("for (x in xs) report(x);", "5"),
         ("for (x in [1, 2]) { bit<8> fresh; fresh += x; zero += fresh; } report(zero);", "3"),
         ("if (a == 1) report(1); elif (a == 200) report(2); else report(3);", "2"),

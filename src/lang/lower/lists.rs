@@ -1,5 +1,7 @@
 //! List literals, items, equality and membership.
 
+use num_bigint::BigInt;
+
 use super::convert::{Form, Value};
 use super::{Lowered, Lowerer, build};
 use crate::bits::mask;
@@ -31,9 +33,14 @@ impl<'a> Lowerer<'a> {
         }
         let items = self.each(items, Self::value)?;
         let mut basis = self.meet(&items);
-        let types: Option<Vec<Type>> = items.iter().map(Value::ty).collect();
-        let widest = types.into_iter().flatten().map(Type::scalar).max_by_key(|ty| ty.width());
-        let ty = widest.unwrap_or_else(|| self.literal_type(span, &mut basis));
+        let widest =
+            items.iter().filter_map(Value::ty).map(Type::scalar).max_by_key(|ty| ty.width());
+        // A number that its neighbours' type cannot hold gets its width from where the list goes.
+        let holds_all = |ty: &Scalar| {
+            let range = BigInt::ZERO..=mask(ty.width()).into();
+            items.iter().filter_map(Value::constant).all(|number| range.contains(&number))
+        };
+        let ty = widest.filter(holds_all).unwrap_or_else(|| self.literal_type(span, &mut basis));
         let items = self.each(items, |this, item| this.fit(item, ty))?;
         Ok(Value::resting_on(build::list(items, ty, span), basis))
     }
