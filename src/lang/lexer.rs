@@ -156,7 +156,10 @@ fn scan_text(rest: &str) -> Scanned<'_> {
             _ => text.push(character),
         }
     }
-    (Err(("this message is never closed", "it must end on this line".into())), 1)
+    (
+        Err(("this message is never closed", "it must end on this line".into())),
+        rest.find('\n').unwrap_or(rest.len()),
+    )
 }
 
 /// `when`, `length` and `abs` are keywords only where a name could not stand.

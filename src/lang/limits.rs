@@ -1,5 +1,6 @@
 //! How large a property may be. `docs/language.md` states each of these.
 
+pub const FILE_BYTES: usize = 1 << 20;
 pub const TOKENS: usize = 100_000;
 /// Between one `;` or brace and the next. It bounds the parser's search for a place to resume.
 pub const STATEMENT_TOKENS: usize = 5_000;

@@ -43,6 +43,11 @@ pub fn compile(
     name: &str,
     fields: &dyn FieldTypes,
 ) -> Result<Monitor, Reported> {
+    if cx.sources.text(file).len() > limits::FILE_BYTES {
+        let (path, mebibytes) = (cx.sources.name(file), limits::FILE_BYTES >> 20);
+        let title = format!("`{path}` is larger than the {mebibytes} MiB that a property may have");
+        return Err(cx.error(Diagnostic::error(title)));
+    }
     let mut diagnostics = Vec::new();
     let monitor = parse::parse(file, cx.sources.text(file), &mut diagnostics)
         .map(|syntax| lower::lower(&syntax, name, fields, &mut diagnostics));

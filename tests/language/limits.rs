@@ -27,6 +27,8 @@ fn input_past_a_limit_is_refused() {
             format!("check {{ {} reject; }}", "if (true) pass; else ".repeat(9_000)),
             "nests more than 128",
         ),
+        (" ".repeat(2 << 20), "`property.tpc` is larger than the 1 MiB"),
+        ("\"\\".repeat(400_000), "this message is never closed"),
         ("bit<129> x;".into(), "a width is a constant from 1 to 128"),
         ("bit<8>[257] x;".into(), "a list's capacity is a constant from 1 to 256"),
         ("sensor bit<8>[1 << 30] x;".into(), "a sensor's size is a constant from 1 to 1048576"),
