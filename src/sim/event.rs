@@ -74,7 +74,7 @@ pub enum EventKind<'a> {
         name: &'a str,
         values: &'a [BigUint],
     },
-    /// Sent only while tracing is on.
+    /// Sent only while tracing is on, but for [`Step::IndexOutOfRange`].
     Step {
         switch: usize,
         span: Span,
@@ -108,8 +108,6 @@ pub enum DropReason {
     LinkFull,
     /// `assert` or `assume` failed, which stops a real BMv2.
     Assertion(Span),
-    /// A stack's index is past its end, which stops a real BMv2.
-    IndexOutOfRange(Span),
     /// A parser or a `for` did not end.
     EndlessLoop(Span),
     /// The packet and its copies have used up their passes through pipelines.
@@ -125,9 +123,7 @@ impl DropReason {
     /// The place in the program that is to blame.
     pub fn span(self) -> Option<Span> {
         match self {
-            Self::Assertion(span) | Self::IndexOutOfRange(span) | Self::EndlessLoop(span) => {
-                Some(span)
-            }
+            Self::Assertion(span) | Self::EndlessLoop(span) => Some(span),
             _ => None,
         }
     }
@@ -144,7 +140,6 @@ impl fmt::Display for DropReason {
             Self::Filtered => write!(out, "filtered by an L2 device"),
             Self::NoLink => write!(out, "the host has no link"),
             Self::LinkFull => write!(out, "the link's queue is full"),
-            Self::IndexOutOfRange(_) => write!(out, "a stack's index is past its end"),
             Self::Assertion(_) => write!(out, "an assertion failed"),
             Self::EndlessLoop(_) => write!(out, "stopped in a loop that does not end"),
             Self::Runaway => {
@@ -155,7 +150,7 @@ impl fmt::Display for DropReason {
 }
 
 /// A decision that the program took.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Step<'a> {
     State(&'a str),
     ParserError(&'a str),
@@ -171,6 +166,8 @@ pub enum Step<'a> {
     Case,
     /// The text of a `log_msg`.
     Log(&'a str),
+    /// A stack's index is past its end. The packet goes on, but a real BMv2 stops.
+    IndexOutOfRange,
 }
 
 impl fmt::Display for Step<'_> {
@@ -181,6 +178,7 @@ impl fmt::Display for Step<'_> {
             Self::Table { name, hit: true, action } => write!(out, "table {name}: hit, {action}"),
             Self::Table { name, action, .. } => write!(out, "table {name}: miss, {action}"),
             Self::Branch { taken } => write!(out, "condition is {taken}"),
+            Self::IndexOutOfRange => write!(out, "this index is past the end of its stack"),
             Self::Case => write!(out, "switch case"),
             Self::Log(text) => write!(out, "log: {text}"),
         }

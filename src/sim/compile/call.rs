@@ -6,7 +6,7 @@ use super::place::{Place, is_place};
 use super::{Activation, Compiler, Compiling};
 use crate::p4::typed::{
     Argument, BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, ExternId,
-    Parameter, Program, RoutineId, Type, TypeId,
+    Parameter, Program, RecordKind, RoutineId, Type, TypeId,
 };
 use crate::sim::machine::code::{ExternArgument, ExternCall, Leaf, Op, Operands, Slot};
 
@@ -73,11 +73,10 @@ impl Compiler<'_> {
         if !self.layout.is_scalar(routine.result) {
             self.zero_words(result.slot, self.layout.words(routine.result))?;
         }
-        self.activations.push(Activation {
-            end,
-            result: Some(result),
-            copies_on_exit: copies.clone(),
-        });
+        // p4c skips the copies of an action that another action calls.
+        let from_block = self.activations.last().is_some_and(|caller| caller.result.is_none());
+        let copies_on_exit = if from_block { copies.clone() } else { Vec::new() };
+        self.activations.push(Activation { end, result: Some(result), copies_on_exit });
         self.statement(&routine.body)?;
         self.activations.pop();
         self.emit(Op::Label(end));
@@ -213,6 +212,10 @@ impl Compiler<'_> {
         }
         self.update(stack, |this, stack| {
             this.emit(Op::Rotate { stack: stack.slot, size, words, count, push });
+            // BMv2 leaves the unions that come round from the other end as they were.
+            if this.layout.kind(element) == Some(RecordKind::Union) {
+                return Ok(());
+            }
             for index in if push { 0..count } else { size - count..size } {
                 for (header, _) in this.layout.headers(stack.slot + 1 + index * words, element) {
                     this.set_word(header, 0)?;

@@ -27,8 +27,6 @@ use crate::source::Diagnostic;
 
 const MAX_INSTRUCTIONS: usize = 1 << 21;
 const MAX_WORDS: usize = 1 << 22;
-/// Of statements, expressions and calls together.
-const MAX_DEPTH: u32 = 1000;
 /// Statements and expressions, counted each time that they are inlined.
 const MAX_STEPS: u32 = 1 << 23;
 
@@ -38,6 +36,7 @@ type Compiling<T> = Result<T, Diagnostic>;
 struct Activation {
     /// Where `return` goes.
     end: Label,
+    /// Absent for a block.
     result: Option<Place>,
     /// Arguments and the parameters to copy into them, even on `exit`.
     copies_on_exit: Vec<(Place, Place)>,
@@ -62,7 +61,6 @@ pub struct Compiler<'p> {
     activations: Vec<Activation>,
     /// Where `break` and `continue` go.
     loops: Vec<(Label, Label)>,
-    depth: u32,
     steps: u32,
     /// What is being compiled, for the message when it grows too large.
     at: Loc,
@@ -100,7 +98,6 @@ impl<'p> Compiler<'p> {
             profile_ids: Vec::new(),
             activations: Vec::new(),
             loops: Vec::new(),
-            depth: 0,
             steps: 0,
             at: program.main.loc,
         }
@@ -149,7 +146,7 @@ impl<'p> Compiler<'p> {
             .note(format!("with every call inlined, it may have {limit}"))
     }
 
-    /// Compiles one part of the program, within the limits.
+    /// Compiles one part of the program, within the limits. The front end has bounded its depth.
     fn nested<T>(
         &mut self,
         loc: Loc,
@@ -157,15 +154,10 @@ impl<'p> Compiler<'p> {
     ) -> Compiling<T> {
         self.at = loc;
         self.steps += 1;
-        if self.depth >= MAX_DEPTH {
-            return Err(self.too_large(format!("{MAX_DEPTH} levels of nesting")));
-        } else if self.ops.len() > MAX_INSTRUCTIONS || self.steps > MAX_STEPS {
+        if self.ops.len() > MAX_INSTRUCTIONS || self.steps > MAX_STEPS {
             return Err(self.too_large(format!("{MAX_INSTRUCTIONS} instructions")));
         }
-        self.depth += 1;
-        let result = compile(self);
-        self.depth -= 1;
-        result
+        compile(self)
     }
 
     fn reserve(&mut self, words: u32) -> Compiling<Slot> {

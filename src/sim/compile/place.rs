@@ -111,11 +111,15 @@ impl Compiler<'_> {
         {
             return Ok(self.part(stack, (1 + index * self.layout.words(element), element)));
         }
-        let (position, within) = (self.count(index)?, self.label());
+        let position = self.count(index)?;
+        let (offset, within) = (self.offset(stack, element, position)?, self.label());
         self.jump_on(Op::JumpIfLess, position, size.into(), within)?;
+        // Past the end, P4 lets a read give anything and a write do nothing: both use a spare element.
         self.emit(Op::IndexOutOfRange(self.program.span(index.loc)));
+        let (first, spare) = (self.part(stack, (1, element)), self.cleared(element)?);
+        self.set_word(offset, (spare.slot - first.slot).into())?;
         self.emit(Op::Label(within));
-        self.element(stack, element, position)
+        Ok(Place { offset: Some(offset), ..first })
     }
 
     /// The number of elements that have been extracted, less `less`, as a `bit<32>`.
@@ -139,18 +143,23 @@ impl Compiler<'_> {
         let span = self.span(expr.loc);
         self.emit(Op::Reject { error, span });
         self.emit(Op::Label(within));
-        let place = self.element(stack, element, position)?;
-        Ok(Place { counter: is_next.then_some(stack.slot), ..place })
+        let offset = Some(self.offset(stack, element, position)?);
+        Ok(Place {
+            offset,
+            counter: is_next.then_some(stack.slot),
+            ..self.part(stack, (1, element))
+        })
     }
 
-    fn element(&mut self, stack: Place, element: TypeId, position: Slot) -> Compiling<Place> {
+    /// Computes how many words lie between an element and the first.
+    fn offset(&mut self, stack: Place, element: TypeId, position: Slot) -> Compiling<Slot> {
         let to = self.reserve(1)?;
         let b = self.word(self.layout.words(element).into())?;
         self.emit(Op::Multiply(Operands { to, a: position, b, spare: 0 }));
         if let Some(outer) = stack.offset {
             self.emit(Op::Add(Operands { to, a: to, b: outer, spare: 0 }));
         }
-        Ok(Place { offset: Some(to), ..self.part(stack, (1, element)) })
+        Ok(to)
     }
 
     fn load(&mut self, from: Slot, offset: Option<Slot>, words: u32) -> Compiling<Slot> {

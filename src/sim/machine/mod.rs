@@ -173,9 +173,7 @@ impl Machine {
                 }
                 Op::Finish => return Ok(()),
                 Op::Reject { error, span } => return reject(memory[error as usize], span),
-                Op::IndexOutOfRange(span) => {
-                    return Err(Stop::Fault(DropReason::IndexOutOfRange(span)));
-                }
+                Op::IndexOutOfRange(span) => target.trace(span, Step::IndexOutOfRange),
 
                 Op::SetValid { header, format } => {
                     let format = &code.formats[format as usize];
@@ -211,7 +209,7 @@ impl Machine {
                     let (format, bytes) = (&code.formats[format as usize], frame.payload());
                     let width = memory[varbit as usize];
                     let size = u64::from(format.bytes) + width / 8;
-                    if width % 8 != 0 {
+                    if !width.is_multiple_of(8) {
                         return reject(errors.invalid_argument, span);
                     } else if size > bytes.len() as u64 {
                         return reject(errors.packet_too_short, span);
@@ -232,7 +230,7 @@ impl Machine {
                 }
                 Op::Advance { bits, span } => {
                     let bits = memory[bits as usize];
-                    if bits % 8 != 0 {
+                    if !bits.is_multiple_of(8) {
                         return reject(errors.invalid_argument, span);
                     } else if bits / 8 > frame.payload().len() as u64 {
                         return reject(errors.packet_too_short, span);

@@ -104,6 +104,8 @@ impl Schema {
         let mut prefix = 0;
         for (key, KeySchema { name, width, kind, mask: key_mask }) in keys.iter().zip(&self.keys) {
             let words = |value| fit(value, *width, name);
+            // BMv2 counts a prefix from the top of the key's first byte, not from its first bit.
+            let padded = width.next_multiple_of(8);
             let (value, mask) = match (key, kind) {
                 (KeyMatch::Exact(low @ high) | KeyMatch::Range { low, high }, MatchKind::Range) => {
                     let (low, high) = (words(low)?, words(high)?);
@@ -112,9 +114,12 @@ impl Schema {
                     pattern.bounds.push(Bounds { words: at, low, high });
                     (nothing.clone(), nothing)
                 }
+                (KeyMatch::Exact(value), MatchKind::Prefix) => {
+                    (words(value)?, prefix_mask(padded, *width))
+                }
                 (KeyMatch::Exact(value), _) => (words(value)?, prefix_mask(*width, *width)),
-                (KeyMatch::Prefix { value, length }, MatchKind::Prefix) if length <= width => {
-                    (words(value)?, prefix_mask(*width, *length))
+                (KeyMatch::Prefix { value, length }, MatchKind::Prefix) if *length <= padded => {
+                    (words(value)?, prefix_mask(padded, *length))
                 }
                 (KeyMatch::Ternary { value, mask }, MatchKind::Ternary) => {
                     (words(value)?, words(mask)?)

@@ -75,7 +75,11 @@ pub fn parse(context: &mut Context, file: FileId) -> Result<Script, Reported> {
             break;
         }
     }
-    errors.into_iter().fold(Ok(Script { statements }), |_, error| Err(context.error(error)))
+    let mut result = Ok(Script { statements });
+    for error in errors {
+        result = Err(context.error(error));
+    }
+    result
 }
 
 type Parsed<T> = Result<T, Diagnostic>;

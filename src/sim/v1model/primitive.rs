@@ -162,7 +162,8 @@ impl Binder<'_> {
                 to: scalar(to)?,
                 algorithm: algorithm(chosen)?,
                 base: scalar(base)?,
-                data: data.leaves.clone(),
+                // p4c copies the fields out first, so those of an invalid header count too.
+                data: data.leaves.iter().map(|&leaf| Leaf { valid: None, ..leaf }).collect(),
                 max: scalar(max)?,
             },
             (

@@ -1,0 +1,81 @@
+//! The simulator, against p4c's packet tests, against BMv2, and on networks.
+
+mod against_bmv2;
+mod control;
+mod limits;
+#[path = "../support/needs.rs"]
+mod needs;
+mod networks;
+#[allow(dead_code)]
+#[path = "../support/programs.rs"]
+mod programs;
+#[allow(dead_code)]
+#[path = "../support/simple_switch.rs"]
+mod simple_switch;
+mod stf;
+#[path = "../support/traffic.rs"]
+mod traffic;
+
+use std::path::Path;
+
+use libtest_mimic::{Arguments, Failed};
+use tpc::source::MemoryLoader;
+
+use crate::programs::Loaded;
+
+/// A trial for each of the named functions.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$(libtest_mimic::Trial::test(
+            concat!(module_path!(), "::", stringify!($test)).trim_start_matches("simulator::"),
+            $test,
+        )),*]
+    };
+}
+use trials;
+
+/// A program whose one header has the bytes `a` and `b`, and a stack `s` of two more.
+#[derive(Default)]
+struct Sketch<'a> {
+    top: &'a str,
+    /// The end of the state `start`.
+    transition: &'a str,
+    locals: &'a str,
+    ingress: &'a str,
+    egress: &'a str,
+}
+
+impl Sketch<'_> {
+    fn load(&self) -> Result<Loaded, Failed> {
+        let Sketch { top, transition, locals, ingress, egress } = self;
+        let transition = if transition.is_empty() { "transition accept;" } else { transition };
+        let parameters = "inout M m, inout standard_metadata_t std";
+        let text = format!(
+            "#include <v1model.p4>
+header T {{ bit<8> a; bit<8> b; }}
+struct H {{ T h; T[2] s; }}
+struct M {{ }}
+{top}
+parser P(packet_in p, out H hdr, {parameters}) {{ state start {{ p.extract(hdr.h); {transition} }} }}
+control I(inout H hdr, {parameters}) {{ {locals} apply {{ {ingress} }} }}
+control E(inout H hdr, {parameters}) {{ apply {{ {egress} }} }}
+control C(inout H hdr, inout M m) {{ apply {{ }} }}
+control D(packet_out p, in H hdr) {{ apply {{ p.emit(hdr); }} }}
+V1Switch(P(), C(), I(), E(), C(), D()) main;
+"
+        );
+        let loader = MemoryLoader::default().with("sketch.p4", text);
+        Loaded::new(&loader, Path::new("sketch.p4"), &Default::default())
+    }
+}
+
+fn main() {
+    let areas = [
+        against_bmv2::trials(),
+        control::trials(),
+        limits::trials(),
+        networks::trials(),
+        stf::trials(),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), areas.into_iter().flatten().collect()).exit();
+}

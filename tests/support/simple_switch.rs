@@ -1,0 +1,189 @@
+//! Runs frames through one real `simple_switch`, by way of capture files.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, OpenOptions};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use libtest_mimic::Failed;
+use pcap_file::pcap::{PcapPacket, PcapReader, PcapWriter};
+use tempfile::TempDir;
+
+pub const TOOLS: [&str; 3] = ["p4c-bm2-ss", "simple_switch", "simple_switch_CLI"];
+
+/// A frame, and the port by which it enters or leaves.
+pub type Frame = (u16, Vec<u8>);
+
+/// No packet is ever sent to the drop port, so it is free to hold the replay back.
+const GATE_PORT: u16 = 511;
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// A program as p4c compiled it.
+pub struct SimpleSwitch {
+    json: PathBuf,
+    _folder: Option<TempDir>,
+}
+
+pub struct Replay {
+    /// Sorted, since the switch's threads race.
+    pub frames: Vec<Frame>,
+    /// What the switch used from the first frame to the last.
+    pub cpu: Duration,
+}
+
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+impl SimpleSwitch {
+    pub fn compile(program: &Path, flags: &[&str]) -> Result<SimpleSwitch, Failed> {
+        let folder = TempDir::new()?;
+        let json = folder.path().join("program.json");
+        let p4c =
+            Command::new("p4c-bm2-ss").args(flags).arg(program).arg("-o").arg(&json).output()?;
+        if !p4c.status.success() {
+            return Err(format!("p4c failed:\n{}", String::from_utf8_lossy(&p4c.stderr)).into());
+        }
+        Ok(SimpleSwitch { json, _folder: Some(folder) })
+    }
+
+    pub fn from_json(json: PathBuf) -> SimpleSwitch {
+        SimpleSwitch { json, _folder: None }
+    }
+
+    /// Starts a switch, loads `commands`, and sends all of `frames`, in order and without pauses.
+    /// Only `ports`, and those that the frames enter by, are connected.
+    pub fn replay(
+        &self,
+        commands: &str,
+        frames: &[Frame],
+        ports: impl IntoIterator<Item = u16>,
+    ) -> Result<Replay, Failed> {
+        let folder = TempDir::new()?;
+        let capture = |port: u16, side: &str| folder.path().join(format!("{port}_{side}.pcap"));
+        let ports: BTreeSet<u16> = ports.into_iter().chain(frames.iter().map(|it| it.0)).collect();
+        for &port in &ports {
+            let mut writer =
+                PcapWriter::new(std::io::BufWriter::new(File::create(capture(port, "in"))?))?;
+            for (index, (_, frame)) in frames.iter().enumerate().filter(|(_, it)| it.0 == port) {
+                let time = Duration::from_micros(index as u64 + 1);
+                writer.write_packet(&PcapPacket::new(time, frame.len() as u32, frame))?;
+            }
+        }
+        // The switch merges its inputs by time, so it sends nothing until this pipe is closed.
+        Command::new("mkfifo").arg(capture(GATE_PORT, "in")).status()?;
+        let gate = OpenOptions::new().read(true).write(true).open(capture(GATE_PORT, "in"))?;
+        let gate = PcapWriter::new(gate)?;
+
+        let thrift = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let log = folder.path().join("log");
+        let interfaces = ports
+            .iter()
+            .chain([&GATE_PORT])
+            .flat_map(|port| ["-i".into(), format!("{port}@{port}")]);
+        let mut switch = Running(
+            Command::new("simple_switch")
+                .args([
+                    "--use-files",
+                    "0",
+                    "--thrift-port",
+                    &thrift.to_string(),
+                    "--device-id",
+                    &thrift.to_string(),
+                ])
+                .args(interfaces)
+                .arg(&self.json)
+                .current_dir(folder.path())
+                .stdout(File::create(&log)?)
+                .stderr(OpenOptions::new().append(true).open(&log)?)
+                .spawn()?,
+        );
+        switch.wait_until(&log, |_| TcpStream::connect(("127.0.0.1", thrift)).is_ok())?;
+        let loaded = load(folder.path(), thrift, commands);
+        switch.wait_until(&log, |_| true).and(loaded)?;
+
+        let before = switch.activity().1;
+        drop(gate);
+        let mut previous = (false, Duration::ZERO);
+        switch.wait_until(&log, |switch| {
+            let now = switch.activity();
+            std::mem::replace(&mut previous, now) == now && now.0 && now.1 > before
+        })?;
+
+        let mut replay = Replay { frames: Vec::new(), cpu: previous.1 - before };
+        for port in ports {
+            let bytes = fs::read(capture(port, "out"))?;
+            let Ok(mut reader) = PcapReader::new(&bytes[..]) else { continue };
+            while let Some(packet) = reader.next_raw_packet() {
+                replay.frames.push((port, packet?.data.into_owned()));
+            }
+        }
+        replay.frames.sort();
+        Ok(replay)
+    }
+}
+
+fn load(folder: &Path, thrift: u16, commands: &str) -> Result<(), Failed> {
+    // A burst would overflow the default queue of 64, and a blank line repeats the last command.
+    let lines = commands.lines().filter(|line| !line.trim().is_empty());
+    let commands = lines.collect::<Vec<_>>().join("\n");
+    let script = folder.join("commands");
+    fs::write(&script, format!("set_queue_depth 10000000\n{commands}\n"))?;
+    let cli = Command::new("simple_switch_CLI")
+        .args(["--thrift-ip", "127.0.0.1", "--thrift-port", &thrift.to_string()])
+        .stdin(Stdio::from(File::open(script)?))
+        .output()?;
+    let text = String::from_utf8_lossy(&cli.stdout) + String::from_utf8_lossy(&cli.stderr);
+    let refusal = text
+        .lines()
+        .find(|line| ["Error", "Invalid ", "Unknown syntax"].iter().any(|it| line.contains(it)));
+    match refusal {
+        None if cli.status.success() => Ok(()),
+        _ => Err(format!("simple_switch_CLI failed: {}", refusal.unwrap_or(&text)).into()),
+    }
+}
+
+impl Running {
+    fn wait_until(
+        &mut self,
+        log: &Path,
+        mut is_done: impl FnMut(&Self) -> bool,
+    ) -> Result<(), Failed> {
+        let start = Instant::now();
+        while start.elapsed() < PATIENCE {
+            if let Some(status) = self.0.try_wait()? {
+                return Err(format!(
+                    "simple_switch ended, {status}:\n{}",
+                    fs::read_to_string(log)?
+                )
+                .into());
+            } else if is_done(self) {
+                return Ok(());
+            }
+            sleep(Duration::from_millis(40));
+        }
+        Err("simple_switch did not finish".into())
+    }
+
+    /// Whether every thread sleeps, and the CPU time that they have used.
+    fn activity(&self) -> (bool, Duration) {
+        let threads =
+            fs::read_dir(format!("/proc/{}/task", self.0.id())).into_iter().flatten().flatten();
+        threads.fold((true, Duration::ZERO), |(asleep, cpu), thread| {
+            let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
+            let nanos = read("schedstat").split(' ').next().and_then(|it| it.parse().ok());
+            (
+                asleep && read("stat").contains(") S "),
+                cpu + Duration::from_nanos(nanos.unwrap_or(0)),
+            )
+        })
+    }
+}
