@@ -1,19 +1,52 @@
 //! Per target: generated P4, linking and entries.
 
+mod build;
+mod compare;
+mod fields;
+mod layout;
 mod manifest;
+mod names;
+mod v1model;
 
-pub use manifest::{Encapsulation, Manifest, SwitchEntry};
+pub use build::compile;
+pub use compare::{Comparison, compare};
+pub use fields::ProgramFields;
+pub use manifest::{Encapsulation, MANIFEST_VERSION, Manifest, SwitchEntry};
 
 use crate::monitor::Monitor;
 use crate::network::entries::Command;
 use crate::network::topology::Topology;
+use crate::network::values::Values;
+use crate::p4::Parsed;
 use crate::place::Mode;
+
+/// IEEE 802 sets this EtherType aside for local experiments.
+pub const DEFAULT_ETHER_TYPE: u16 = 0x88B5;
+
+/// A forwarding program.
+pub struct Forwarding<'a> {
+    /// The stem of its file's name.
+    pub name: String,
+    pub parsed: &'a Parsed,
+}
+
+pub struct SwitchInput<'a> {
+    /// Its position in [`Request::programs`].
+    pub program: usize,
+    /// The user's own entries.
+    pub commands: &'a [Command],
+}
 
 /// Everything that a build is made from.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub monitors: &'a [Monitor],
     pub topology: &'a Topology,
+    pub values: &'a Values,
+    /// May be empty only for [`compare`].
+    pub programs: &'a [Forwarding<'a>],
+    /// By position in the topology; absent for an unchecked switch.
+    pub switches: &'a [Option<SwitchInput<'a>>],
     pub mode: Mode,
     pub max_hops: u32,
     pub ether_type: u16,

@@ -1,0 +1,122 @@
+//! What terms refer to: the statics, fields, sensors and statements of all the properties.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::term::Range;
+use crate::monitor::{Field, Sensor, StaticType, Type};
+use crate::network::topology::{PortRole, Topology};
+use crate::network::values::{Assignment, Contents};
+use crate::source::Span;
+
+#[derive(Default)]
+pub struct Catalog {
+    pub statics: Vec<Static>,
+    pub fields: Vec<Field>,
+    /// Named `PROPERTY_SENSOR`.
+    pub sensors: Vec<Sensor>,
+    pub statements: Vec<Statement>,
+    /// Divisions by something that is not a constant, which not every target can do.
+    pub divisions: Vec<Span>,
+}
+
+#[derive(Clone)]
+pub struct Static {
+    pub name: String,
+    pub ty: StaticType,
+    pub values: Assignment,
+    /// Set if a lookup gives the value's code in this book instead of the value.
+    pub book: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Reject,
+    Report,
+    Overflow,
+}
+
+/// Something that can fire: an alert, or the overflow of a list or of the trace.
+#[derive(Debug, Clone)]
+pub struct Statement {
+    pub property: usize,
+    pub outcome: Outcome,
+    pub message: Option<String>,
+    pub span: Span,
+}
+
+impl Catalog {
+    /// Properties that give a static the same name and type share it.
+    pub fn add_static(&mut self, new: Static) -> usize {
+        let same = |s: &Static| s.name == new.name && s.ty == new.ty && s.book == new.book;
+        self.statics.iter().position(same).unwrap_or_else(|| {
+            self.statics.push(new);
+            self.statics.len() - 1
+        })
+    }
+
+    pub fn add_field(&mut self, new: &Field) -> usize {
+        let same = |field: &Field| field.path == new.path && field.ty == new.ty;
+        self.fields.iter().position(same).unwrap_or_else(|| {
+            self.fields.push(new.clone());
+            self.fields.len() - 1
+        })
+    }
+
+    /// The statement's number, which is the same however often the property is placed.
+    pub fn add_statement(&mut self, new: Statement) -> usize {
+        let key = |s: &Statement| (s.property, s.span, s.outcome, s.message.clone());
+        self.statements.iter().position(|s| key(s) == key(&new)).unwrap_or_else(|| {
+            self.statements.push(new);
+            self.statements.len() - 1
+        })
+    }
+
+    /// Whether firing drops the packet and ends the property's run.
+    pub fn stops(&self, statement: usize) -> bool {
+        self.statements[statement].outcome != Outcome::Report
+    }
+}
+
+impl Static {
+    pub fn is_list(&self) -> bool {
+        matches!(self.ty.value, Type::List(..))
+    }
+}
+
+/// What the network says about the size of ids, ports and paths.
+#[derive(Clone)]
+pub struct Bounds {
+    pub max_hops: u32,
+    pub switch_ids: Range,
+    pub fabric_ports: Range,
+    /// Each switch's id, as a static would hold it.
+    pub id_values: Assignment,
+}
+
+impl Bounds {
+    /// Whether the topology says which switches there are.
+    pub fn is_known(&self) -> bool {
+        self.switch_ids != Range::full(16)
+    }
+
+    pub fn new(topology: &Topology, max_hops: u32) -> Bounds {
+        let checked = || topology.switches.iter().enumerate().filter(|(_, s)| s.checked);
+        // Without links the operator supplies the roles, and perhaps the ids.
+        let known = checked().all(|(_, switch)| !switch.roles.is_empty());
+        let hull = |values: &mut dyn Iterator<Item = u16>, width| {
+            let hull = values.map(|value| Range::exactly(value.into())).reduce(Range::join);
+            hull.filter(|_| known).unwrap_or(Range::full(width))
+        };
+        let roles = checked().flat_map(|(_, switch)| &switch.roles);
+        let mut fabric = roles.filter(|(_, role)| **role == PortRole::Fabric).map(|(p, _)| *p);
+        let id_of = |id: u16| Arc::new(Contents::from([(Vec::new(), vec![id.into()])]));
+        let switches: BTreeMap<_, _> = checked().map(|(at, s)| (at, id_of(s.id))).collect();
+        Bounds {
+            max_hops,
+            switch_ids: hull(&mut checked().map(|(_, switch)| switch.id), 16),
+            fabric_ports: hull(&mut fabric, 9),
+            id_values: Assignment { default: None, switches },
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Rejects at once where the state has reached values from which the last hop is sure to reject.
+//!
+//! ```text
+//! bad' = bad || x;  reject if last_hop && bad'        reject if x
+//! ```
+
+use std::collections::BTreeSet;
+
+use crate::bits::{mask, width_for};
+use crate::monitor::BinaryOp;
+use crate::place::catalog::Outcome;
+use crate::place::machine::{Check, Machine, Workspace};
+use crate::place::reach::{Hop, Leaving, Stepper, ranges_on};
+use crate::place::term::{Node, Range, Ranges, Term};
+
+/// How many bounds are tried for one state.
+const MAX_BOUNDS: usize = 64;
+
+pub fn run(space: &mut Workspace, machine: &mut Machine) {
+    let stepper = Stepper::new(space, machine);
+    let (always, planned) = (stepper.always(), stepper.within_max_hops());
+    let checks = machine.checks.iter().filter(|check| space.catalog.stops(check.statement));
+    let stopping: Vec<Check> = checks.cloned().collect();
+    let verdicts = space.terms.reachable(stopping.iter().map(|check| check.condition));
+    let constants = compared_constants(space, &verdicts);
+
+    for position in 0..machine.states.len() {
+        let state = &machine.states[position];
+        let (term, next, width) = (state.term, state.next, space.terms.width(state.term));
+        if verdicts.binary_search(&term).is_err() {
+            continue;
+        }
+        // A value too large for the wire is an overflow, which drops the packet as well.
+        let fits = mask(width_for(planned[&term].high.max(state.must_hold)));
+        let high = always[&term].high.min(fits);
+        let near = constants.iter().flat_map(|&c| [c, !c & mask(width)]);
+        let near = near.flat_map(|c| [c.saturating_sub(1), c, c.saturating_add(1)]).chain([1]);
+        let lows: BTreeSet<u128> = near.filter(|low| (1..=high).contains(low)).collect();
+        let mut candidates: Vec<Range> =
+            lows.into_iter().take(MAX_BOUNDS).map(|low| Range { low, high }).collect();
+        candidates.extend((width == 1).then_some(Range::exactly(0)));
+
+        let step = space.terms.reachable([next]);
+        let found = candidates.into_iter().find_map(|doomed| {
+            let mut states = always.clone();
+            states.insert(term, doomed);
+            let after = ranges_on(space, &step, Hop::Later(&states), Leaving::Switch)[&next];
+            let stays = if doomed.low == 0 { after.high == 0 } else { after.low >= doomed.low };
+            Some((
+                doomed,
+                certain_rejection(space, &stopping, &verdicts, stays.then_some(&states)?)?,
+            ))
+        });
+        let Some((doomed, check)) = found else { continue };
+
+        // No packet now leaves with a doomed value, which the state's range must show.
+        let terms = &mut space.terms;
+        let (is_doomed, survivor) = match doomed.low {
+            0 => (terms.not(next), terms.flag(true)),
+            low => {
+                (terms.exceeds(next, low - 1), terms.with_constant(BinaryOp::Min, next, low - 1))
+            }
+        };
+        let last = terms.last_hop();
+        machine.states[position].next = survivor;
+        machine.checks.push(Check { condition: terms.and_not(is_doomed, last), ..check.clone() });
+    }
+}
+
+/// The `reject` that a last hop reaches at the latest, whatever its inputs, given these states.
+fn certain_rejection<'a>(
+    space: &Workspace,
+    stopping: &'a [Check],
+    order: &[Term],
+    states: &Ranges,
+) -> Option<&'a Check> {
+    let ranges = ranges_on(space, order, Hop::Later(states), Leaving::Network);
+    stopping.iter().find(|check| {
+        space.catalog.statements[check.statement].outcome == Outcome::Reject
+            && ranges[&check.condition].low == 1
+    })
+}
+
+fn compared_constants(space: &Workspace, order: &[Term]) -> BTreeSet<u128> {
+    let operands = order.iter().filter_map(|&term| match *space.terms.node(term) {
+        Node::Binary(BinaryOp::Less | BinaryOp::Equal, a, b) => Some([a, b]),
+        _ => None,
+    });
+    operands.flatten().filter_map(|term| space.terms.value(term)).collect()
+}

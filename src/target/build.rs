@@ -1,0 +1,199 @@
+//! From a plan to linked programs, entries and the manifest.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+
+use super::manifest::{MANIFEST_VERSION, PropertyEntry};
+use super::names::free_prefix;
+use super::v1model::{self, BUILD_PLACEHOLDER, Filler, Link, Shared, Templates};
+use super::{
+    Build, Encapsulation, LinkedProgram, Manifest, Request, SwitchBuild, SwitchEntry, layout,
+};
+use crate::network::entries::Command;
+use crate::place::{self, Machine, Problem, Role, Workspace};
+use crate::source::{Context, Diagnostic, Reported};
+
+/// High enough to miss the usual sessions, and low enough for every P4Runtime server.
+const FIRST_MIRROR_SESSION: u64 = 470;
+
+pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
+    let (links, encapsulation) = survey(cx, request)?;
+    let plan = with_problem(request, |problem| place::plan(cx, problem))?;
+    let mut report =
+        layout::report(&plan, request.monitors, &cx.sources).map_err(|e| cx.error(e))?;
+    let identifiers: Vec<_> = request.programs.iter().map(|p| p.parsed.identifiers()).collect();
+    let prefix = free_prefix(&identifiers);
+    let mirror_session = free_mirror_session(request, &links);
+    let templates = Templates::new(&prefix);
+    let shared = Shared::new(request, (&plan, &report), &templates, encapsulation, mirror_session);
+    let filler = Filler::new(&plan, request.topology);
+
+    let mut programs: Vec<LinkedProgram> = Vec::new();
+    let mut switches: Vec<Option<SwitchBuild>> = request.switches.iter().map(|_| None).collect();
+    for role in &plan.roles {
+        let mut by_program: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (switch, input) in
+            role.switches.iter().filter_map(|&at| Some((at, request.switches[at].as_ref()?)))
+        {
+            by_program.entry(input.program).or_default().push(switch);
+        }
+        for (source, members) in by_program {
+            let checker = v1model::generate(&shared, Some(&links[source]), role, &filler);
+            for &position in &members {
+                let switch = &request.topology.switches[position];
+                // The port entries come last, so that no trace starts on a half-loaded switch.
+                let mut commands = vec![Command::MirrorToPort {
+                    session: mirror_session,
+                    port: switch.report_port,
+                }];
+                commands
+                    .extend(checker.tables.iter().flat_map(|table| filler.fill(table, position)));
+                commands.extend(v1model::port_entries(switch, &shared.names));
+                switches[position] = Some(SwitchBuild { program: programs.len(), commands });
+            }
+            let file_name = file_name(request, &plan.roles, role, source, &programs);
+            programs.push(LinkedProgram {
+                file_name,
+                text: links[source].link(&shared, &checker, &templates),
+            });
+        }
+    }
+
+    let counter = shared.names.fixed("tpc_fired");
+    report.build = build_id(&programs);
+    for program in &mut programs {
+        program.text = program.text.replace(BUILD_PLACEHOLDER, &format!("{:#010x}", report.build));
+    }
+    let properties = request.monitors.iter().zip(&plan.placements);
+    let manifest = Manifest {
+        version: MANIFEST_VERSION,
+        target: "bmv2".into(),
+        max_hops: request.max_hops,
+        telemetry_bytes: layout::telemetry_bytes(&plan.machine, encapsulation),
+        encapsulation,
+        ether_type: request.ether_type,
+        prefix,
+        mirror_session,
+        counter,
+        properties: properties.map(|(m, &mode)| (m.name.clone(), PropertyEntry { mode })).collect(),
+        switches: switch_entries(request, &programs, &switches),
+        telemetry: layout::telemetry_fields(&plan.machine, request.monitors),
+        report,
+    };
+    Ok(Build { manifest, programs, switches, printed: plan.printed })
+}
+
+/// The programs ready for linking, and the one encapsulation that serves them all.
+pub fn survey<'a>(
+    cx: &mut Context,
+    request: &Request<'a>,
+) -> Result<(Vec<Link<'a>>, Encapsulation), Reported> {
+    let links = request.programs.iter().map(|program| Link::new(program.parsed));
+    let links: Vec<Link> = links.collect::<Result<_, _>>().map_err(|error| cx.error(error))?;
+    let mut in_use = request
+        .switches
+        .iter()
+        .flatten()
+        .map(|switch| switch.program)
+        .collect::<BTreeSet<_>>()
+        .into_iter();
+    let encapsulation =
+        match (request.encapsulation, in_use.find_map(|at| links.get(at)?.tag_obstacle())) {
+            (Some(Encapsulation::Tag), Some(obstacle)) => return Err(cx.error(obstacle)),
+            (Some(chosen), _) => chosen,
+            (None, Some(_)) => Encapsulation::Prefix,
+            (None, None) => Encapsulation::Tag,
+        };
+    Ok((links, encapsulation))
+}
+
+pub fn with_problem<T>(request: &Request, solve: impl FnOnce(&Problem) -> T) -> T {
+    let no_codes = BTreeMap::new();
+    let check_target = |space: &Workspace, machine: &Machine| -> Result<(), Diagnostic> {
+        v1model::check(space, machine)?;
+        layout::check_size(machine, request.monitors)
+    };
+    solve(&Problem {
+        monitors: request.monitors,
+        topology: request.topology,
+        values: request.values,
+        mode: request.mode,
+        max_hops: request.max_hops,
+        earlier_codes: request.previous.map_or(&no_codes, |manifest| &manifest.report.codes),
+        print_after: request.print_after,
+        check_target: &check_target,
+    })
+}
+
+fn free_mirror_session(request: &Request, links: &[Link]) -> u32 {
+    let commands = request.switches.iter().flatten().flat_map(|switch| switch.commands);
+    let configured = commands.filter_map(|command| match *command {
+        Command::MirrorToPort { session, .. } | Command::MirrorToGroup { session, .. } => {
+            Some(session.into())
+        }
+        _ => None,
+    });
+    let taken: BTreeSet<u64> =
+        links.iter().flat_map(Link::mirror_sessions).copied().chain(configured).collect();
+    (FIRST_MIRROR_SESSION..).find(|session| !taken.contains(session)).unwrap_or_default() as u32
+}
+
+/// `leaf.p4` or `transit.p4`, with as much more as tells the programs apart.
+fn file_name(
+    request: &Request,
+    roles: &[Role],
+    role: &Role,
+    source: usize,
+    named: &[LinkedProgram],
+) -> String {
+    let first = &request.topology.switches[role.switches[0]];
+    let mut name = match role.is_leaf {
+        _ if request.topology.is_unspecified() => first.name.clone(),
+        true => "leaf".to_owned(),
+        false => "transit".to_owned(),
+    };
+    let commonest = roles
+        .iter()
+        .rev()
+        .filter(|other| other.is_leaf == role.is_leaf)
+        .max_by_key(|other| other.switches.len());
+    if commonest.is_some_and(|commonest| commonest.switches != role.switches) {
+        name = format!("{name}-{}", first.name);
+    }
+    if request.programs.len() > 1 {
+        name = format!("{}-{name}", request.programs[source].name);
+    }
+    let candidates =
+        (1..).map(|n| if n == 1 { format!("{name}.p4") } else { format!("{name}-{n}.p4") });
+    candidates
+        .into_iter()
+        .find(|file| named.iter().all(|p| p.file_name != *file))
+        .unwrap_or(name.clone())
+}
+
+fn build_id(programs: &[LinkedProgram]) -> u32 {
+    const CRC32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+    let mut digest = CRC32.digest();
+    programs.iter().for_each(|program| digest.update(program.text.as_bytes()));
+    digest.finalize()
+}
+
+fn switch_entries(
+    request: &Request,
+    programs: &[LinkedProgram],
+    builds: &[Option<SwitchBuild>],
+) -> IndexMap<String, SwitchEntry> {
+    let switches = request.topology.switches.iter().zip(builds);
+    let entries = switches.filter_map(|(switch, build)| {
+        let entry = SwitchEntry {
+            id: switch.id,
+            program: programs[build.as_ref()?.program].file_name.clone(),
+            commands: format!("{}-commands.txt", switch.name),
+            runtime_json: format!("{}-runtime.json", switch.name),
+            report_port: switch.report_port,
+        };
+        Some((switch.name.clone(), entry))
+    });
+    entries.collect()
+}

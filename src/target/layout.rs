@@ -1,0 +1,136 @@
+//! What the telemetry and the report hold, which is the same on every switch.
+
+use std::path::Path;
+
+use super::Encapsulation;
+use super::manifest::TelemetryField;
+use crate::monitor::{Monitor, Scalar};
+use crate::place::{Machine, Outcome, Plan, Shown, Workspace};
+use crate::report::{FieldLayout, Kind, Layout, Number, Place, Statement, ValueLayout};
+use crate::source::{Diagnostic, Sources};
+
+/// BMv2 lets a packet grow by 512 bytes in one switch. These leave the user's program its share.
+const MAX_STATE_BYTES: u32 = 256;
+const MAX_REPORT_BYTES: usize = 384;
+
+/// The first statements of every report, in the order that the templates assume.
+const FAULTS: [Kind; 4] = [Kind::Forged, Kind::Malformed, Kind::Untracked, Kind::Unconfigured];
+
+/// The report's statement for the check at `position` in the plan's machine.
+pub fn statement_index(position: usize) -> usize {
+    FAULTS.len() + position
+}
+
+/// The bits between the states and the next whole byte.
+pub fn padding(machine: &Machine, encapsulation: Encapsulation) -> u32 {
+    match (machine.wire_bits(), encapsulation) {
+        // A header needs a field.
+        (0, Encapsulation::Prefix) => 8,
+        (bits, _) => bits.next_multiple_of(8) - bits,
+    }
+}
+
+/// How much a frame grows on a fabric link.
+pub fn telemetry_bytes(machine: &Machine, encapsulation: Encapsulation) -> usize {
+    let framing = if encapsulation == Encapsulation::Tag { 2 } else { 14 };
+    framing + (machine.wire_bits() + padding(machine, encapsulation)) as usize / 8
+}
+
+pub fn check_size(machine: &Machine, monitors: &[Monitor]) -> Result<(), Diagnostic> {
+    let bytes = machine.wire_bits().div_ceil(8);
+    let widest = machine.states.iter().max_by_key(|state| state.wire_bits);
+    match widest.filter(|_| bytes > MAX_STATE_BYTES) {
+        None => Ok(()),
+        Some(state) => Err(Diagnostic::error(format!("the telemetry needs {bytes} bytes"))
+            .at(monitors[state.owners[0]].span, format!("the most is {MAX_STATE_BYTES}"))
+            .hint("use narrower types, shorter lists, a smaller `--max-hops` or the other mode")),
+    }
+}
+
+/// One field for each state, named `PROPERTY.VARIABLE` where there are several properties.
+pub fn telemetry_fields(machine: &Machine, monitors: &[Monitor]) -> Vec<TelemetryField> {
+    let fields = machine.states.iter().map(|state| TelemetryField {
+        name: match (monitors, &state.owners[..]) {
+            ([_, _, ..], &[owner]) => format!("{}.{}", monitors[owner].name, state.name),
+            _ => state.name.clone(),
+        },
+        bits: state.wire_bits,
+        codes: state.book.clone(),
+    });
+    fields.collect()
+}
+
+pub fn report(plan: &Plan, monitors: &[Monitor], sources: &Sources) -> Result<Layout, Diagnostic> {
+    let Plan { space, machine, .. } = plan;
+    let faults = FAULTS.map(|kind| Statement {
+        kind,
+        property: None,
+        place: None,
+        message: None,
+        values: Vec::new(),
+    });
+    let codes = machine
+        .books
+        .iter()
+        .map(|(name, values)| (name.clone(), values.iter().copied().map(Number).collect()));
+    let mut layout = Layout { build: 0, statements: faults.into(), codes: codes.collect() };
+    for check in &machine.checks {
+        let statement = &space.catalog.statements[check.statement];
+        let (monitor, span) = (&monitors[statement.property], statement.span);
+        let file = Path::new(sources.name(span.file)).file_name().unwrap_or_default();
+        layout.statements.push(Statement {
+            kind: match statement.outcome {
+                Outcome::Reject => Kind::Reject,
+                Outcome::Report => Kind::Report,
+                Outcome::Overflow => Kind::Overflow,
+            },
+            property: Some(monitor.name.clone()),
+            place: (span != monitor.span).then(|| Place {
+                file: file.to_string_lossy().into_owned(),
+                line: sources.line(span),
+                text: sources.line_text(span).to_owned(),
+            }),
+            message: statement.message.clone(),
+            values: Vec::new(),
+        });
+    }
+
+    // Listed values come first; the others are added while there is room.
+    for required in [true, false] {
+        for (position, check) in machine.checks.iter().enumerate() {
+            let index = statement_index(position);
+            for shown in check.values.iter().filter(|shown| shown.required == required) {
+                let values = &mut layout.statements[index].values;
+                if values.iter().any(|value| value.label == shown.label) {
+                    continue;
+                }
+                values.push(value_layout(space, shown));
+                if layout.header_bytes() <= MAX_REPORT_BYTES {
+                    continue;
+                }
+                layout.statements[index].values.pop();
+                if required {
+                    let span = space.catalog.statements[check.statement].span;
+                    return Err(Diagnostic::error("the report's values take too much room")
+                        .at(span, format!("`{}` passes the {MAX_REPORT_BYTES} bytes that all statements share", shown.label))
+                        .hint("list fewer or narrower values"));
+                }
+            }
+        }
+    }
+    Ok(layout)
+}
+
+fn value_layout(space: &Workspace, shown: &Shown) -> ValueLayout {
+    let fields = shown
+        .parts
+        .iter()
+        .zip(&shown.books)
+        .map(|(&part, book)| FieldLayout { bits: space.terms.width(part), codes: book.clone() });
+    ValueLayout {
+        label: shown.label.clone(),
+        width: if shown.ty == Scalar::Bool { 0 } else { shown.ty.width() },
+        fields: fields.collect(),
+        is_list: shown.is_list,
+    }
+}

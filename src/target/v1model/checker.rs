@@ -1,0 +1,300 @@
+//! One role's machine as the P4 that the templates place in ingress and egress.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Value, json};
+
+use super::code::{Builder, Code};
+use super::expression::{Text, bare};
+use super::tables::{Filler, Output, Table};
+use super::{Link, Shared};
+use crate::monitor::Scalar;
+use crate::p4::typed::Program;
+use crate::place::term::{Input, Node, Phase, Term};
+use crate::place::{Check, Role, SensorAccess, leaf_name};
+use crate::report::Statement;
+use crate::target::fields;
+use crate::target::layout::statement_index;
+use crate::target::names::{Names, comment};
+
+pub struct Checker {
+    /// The part of the templates' context that depends on the role.
+    pub context: Value,
+    pub tables: Vec<Table>,
+    /// How many statements it adds to the controls.
+    pub statements: usize,
+}
+
+/// Where each leaf of the terms is read from.
+struct Leaves<'a> {
+    shared: &'a Shared<'a>,
+    /// Absent when the code is only being measured.
+    program: Option<&'a Program>,
+    names: Names,
+    texts: FxHashMap<Term, Text>,
+    /// Metadata that carries a value from arrival to departure, and what fills it.
+    saved: Vec<Value>,
+    saves: Vec<String>,
+}
+
+impl Leaves<'_> {
+    fn keep(&mut self, name: &str, bits: u32) -> String {
+        self.saved.push(json!({ "name": name, "bits": bits }));
+        format!("{}.{name}", self.names.fixed("tpc_meta"))
+    }
+
+    fn save(&mut self, wanted: &str, bits: u32, value: &Text) -> Text {
+        let name = self.names.unique(wanted);
+        let place = self.keep(&name, bits);
+        self.saves.push(format!("{place} = {};", bare(&value.as_bits())));
+        Text::new(place, false)
+    }
+
+    fn input(&mut self, term: Term, input: Input, watches_drops: bool) -> Text {
+        let space = &self.shared.plan.space;
+        let fixed = |text: &str, is_bool| Text::new(self.names.fixed(text), is_bool);
+        let now = match input {
+            Input::SwitchId => fixed("tpc_switch_id", false),
+            Input::FirstHop => fixed("(tpc_meta.tpc_arrival == tpc_trace_starts)", true),
+            Input::LastHop if watches_drops => fixed("(tpc_dropped || tpc_role == tpc_edge)", true),
+            Input::LastHop => fixed("(tpc_role == tpc_edge)", true),
+            Input::Dropped => fixed("tpc_dropped", true),
+            Input::IngressPort => fixed("tpc_meta.tpc_ingress_port", false),
+            Input::EgressPort if watches_drops => {
+                fixed("(tpc_dropped ? tpc_drop_port : tpc_std.egress_port)", false)
+            }
+            Input::EgressPort => fixed("tpc_std.egress_port", false),
+            Input::PacketLength(_) => fixed("tpc_std.packet_length", false),
+            Input::QueueLength => fixed("(bit<32>)tpc_std.deq_qdepth", false),
+            Input::HopLatency => {
+                let arrived = fixed("tpc_std.ingress_global_timestamp", false);
+                let left = self.names.fixed("tpc_std.egress_global_timestamp");
+                let arrived = self.save("arrival_time", 48, &arrived).as_bits();
+                Text::new(format!("((bit<32>)({left} - {arrived}) * 1000)"), false)
+            }
+            Input::Field(field, _) => {
+                let roots = ["tpc_hdr.tpc_user", "tpc_meta.tpc_user", "tpc_std"]
+                    .map(|r| self.names.fixed(r));
+                let field = &space.catalog.fields[field];
+                let text = self.program.map_or(field.path.clone(), |program| {
+                    let resolved = fields::resolve(program, &field.path);
+                    resolved.expect("the property was checked against this program").read(&roots)
+                });
+                Text::new(text, field.ty == Scalar::Bool)
+            }
+        };
+        match input {
+            Input::PacketLength(Phase::Arrival) | Input::Field(_, Phase::Arrival) => {
+                self.save(&leaf_name(space, term), space.terms.width(term), &now)
+            }
+            _ => now,
+        }
+    }
+}
+
+pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Filler) -> Checker {
+    let (space, machine) = (&shared.plan.space, &role.machine);
+    let terms = &space.terms;
+    let checks: Vec<(usize, &Check)> =
+        machine.checks.iter().map(|c| (shared.index_of(c), c)).collect();
+    let shown = checks
+        .iter()
+        .flat_map(|&(index, check)| shown_parts(&shared.layout.statements[index], check));
+    let conditions = checks.iter().map(|(_, check)| check.condition);
+    let roots: Vec<Term> = conditions.chain(shown.flatten()).chain(machine.nexts()).collect();
+    let [on_arrival, on_departure] = [Phase::Arrival, Phase::Departure].map(|phase| {
+        machine
+            .accesses
+            .iter()
+            .filter(|access| access.phase == phase)
+            .collect::<Vec<&SensorAccess>>()
+    });
+
+    let mut leaves = Leaves {
+        shared,
+        program: link.map(|link| link.program),
+        names: shared.names.clone(),
+        texts: FxHashMap::default(),
+        saved: Vec::new(),
+        saves: Vec::new(),
+    };
+    let wire = shared.names.fixed("tpc_hdr.tpc_telemetry");
+    let (mut unpack, mut inconsistent) = (Vec::new(), Vec::new());
+    for (state, name) in machine.states.iter().zip(&shared.state_names) {
+        let place = leaves.keep(name, state.wire_bits);
+        unpack.push(format!("{place} = {wire}.{name};"));
+        let limit = state.limit.filter(|&limit| limit < crate::bits::mask(state.wire_bits));
+        inconsistent.extend(limit.map(|limit| format!("{wire}.{name} > {limit}")));
+        let width = terms.width(state.term);
+        let cast = if width == state.wire_bits { String::new() } else { format!("(bit<{width}>)") };
+        leaves.texts.insert(state.term, Text::new(cast + &place, false));
+    }
+    inconsistent.extend(shared.padding.iter().map(|name| format!("{wire}.{name} != 0")));
+    let sensor_terms = machine.accesses.iter().flat_map(|access| [access.index, access.new]);
+    for term in terms.reachable(roots.iter().copied().chain(sensor_terms)) {
+        if let Node::Input(input) = *terms.node(term) {
+            let text = leaves.input(term, input, shared.plan.watches_drops);
+            leaves.texts.insert(term, text);
+        }
+    }
+    for access in &on_arrival {
+        let name = leaves.names.unique(&leaf_name(space, access.old));
+        let place = leaves.keep(&name, terms.width(access.old));
+        leaves.texts.insert(access.old, Text::new(place, false));
+    }
+    let Leaves { mut names, texts, saved, saves, .. } = leaves;
+
+    let guards = lookup_guards(shared, role, &roots, &texts);
+    let fixed = |text| shared.names.fixed(text);
+    let mut control =
+        |texts, table: Table, accesses: &[&SensorAccess], roots: &[Term], modes: &[String]| {
+            let (registers, code) =
+                (&shared.registers[..], Code { tables: vec![table], ..Code::default() });
+            let mut builder =
+                Builder { space, names: &mut names, texts, registers, guards: &guards, code };
+            let id = (fixed("tpc_switch_id"), "switch_id", 16, Output::SwitchId);
+            let modes = modes.iter().map(|mode| (mode.clone(), "mode", 2, Output::Mode));
+            for (variable, role, width, output) in [id].into_iter().chain(modes) {
+                let subject = variable.strip_prefix(&fixed("tpc_")).unwrap_or(role).to_owned();
+                let parameter = builder.names.unique(&format!("new_{subject}"));
+                builder.code.variables.push(format!("bit<{width}> {variable} = 0;"));
+                builder.code.tables[0].add_output(&variable, &parameter, width, output);
+            }
+            builder.build(roots, accesses);
+            (builder.code, builder.texts)
+        };
+
+    let mut config = Table::named(fixed("tpc_config"), fixed("tpc_configure"));
+    config.body.push(fixed("tpc_configured = true;"));
+    let (mut departure, computed) =
+        control(texts.clone(), config, &on_departure, &roots, &shared.modes);
+    let mut arrival = Code::default();
+    if !on_arrival.is_empty() {
+        let config = Table::named(fixed("tpc_arrival_config"), fixed("tpc_arrival_configure"));
+        let apply = format!("{}.apply();", config.name);
+        arrival = control(texts, config, &on_arrival, &[], &[]).0;
+        arrival.steps.insert(0, apply);
+    }
+    for (code, scope) in [(&mut arrival, "tpc_ingress."), (&mut departure, "tpc_egress.")] {
+        for table in &mut code.tables {
+            (table.scope, table.size) = (fixed(scope), filler.size(table, &role.switches));
+        }
+    }
+
+    let pack = machine.states.iter().zip(&shared.state_names).map(|(state, name)| {
+        let value = &computed[&state.next];
+        match terms.width(state.next) == state.wire_bits {
+            true => format!("{wire}.{name} = {};", bare(&value.as_number())),
+            false => format!("{wire}.{name} = (bit<{}>){};", state.wire_bits, value.as_bits()),
+        }
+    });
+    let pack: Vec<String> = pack.collect();
+    let checks: Vec<Value> = checks
+        .iter()
+        .map(|&(index, check)| check_context(shared, index, check, &computed))
+        .collect();
+    let statements =
+        pack.len() + unpack.len() + saves.len() + checks.len() + arrival.size() + departure.size();
+    let mut context = json!({
+        "is_leaf": role.is_leaf,
+        "saved": saved,
+        "arrival": arrival,
+        "departure": departure,
+        "checks": checks,
+        "pack": pack,
+    });
+    context["departure"]["skip"] = json!(fixed("tpc_skip"));
+    context["arrival"]["skip"] = json!(fixed("tpc_arrival_skip"));
+    context["arrival"]["saves"] = json!(saves);
+    context["arrival"]["unpack"] = json!(unpack);
+    context["arrival"]["inconsistent"] = json!(inconsistent.join(" || "));
+    Checker {
+        context,
+        tables: arrival.tables.into_iter().chain(departure.tables).collect(),
+        statements,
+    }
+}
+
+/// The terms for each of the values that the report has room for.
+fn shown_parts(statement: &Statement, check: &Check) -> Vec<Vec<Term>> {
+    let parts = statement.values.iter().filter_map(|value| {
+        Some(check.values.iter().find(|shown| shown.label == value.label)?.parts.clone())
+    });
+    parts.collect()
+}
+
+fn check_context(
+    shared: &Shared,
+    index: usize,
+    check: &Check,
+    texts: &FxHashMap<Term, Text>,
+) -> Value {
+    let statement = &shared.layout.statements[index];
+    let pending = shared.names.fixed("tpc_hdr.tpc_pending");
+    let values =
+        shown_parts(statement, check).into_iter().flatten().map(|part| texts[&part].as_number());
+    let fields = shared.report_names[index - statement_index(0)].iter();
+    let record = fields.zip(["1".to_owned()].into_iter().chain(values));
+    let mode = &shared.modes[shared.plan.space.catalog.statements[check.statement].property];
+    let is_on = format!("{mode} != {}", shared.names.fixed("tpc_off"));
+    let property = statement.property.as_deref().unwrap_or_default();
+    json!({
+        "comment": comment(&match (&statement.place, &statement.message) {
+            (Some(place), _) => format!("{place}: {}", place.text),
+            (None, message) => format!("{property}: {}", message.as_deref().unwrap_or_default()),
+        }),
+        "condition": match shared.plan.space.terms.value(check.condition) {
+            Some(_) => is_on,
+            None => format!("{} && {is_on}", texts[&check.condition].as_bool()),
+        },
+        "record": record.map(|(field, value)| format!("{pending}.{field} = {};", bare(&value))).collect::<Vec<_>>(),
+        "index": index,
+        "drops": statement.kind.drops(),
+        "mode": mode,
+    })
+}
+
+/// For each lookup that matters only on the last hop or only on the first, P4 for that condition.
+fn lookup_guards(
+    shared: &Shared,
+    role: &Role,
+    roots: &[Term],
+    texts: &FxHashMap<Term, Text>,
+) -> FxHashMap<Term, String> {
+    let terms = &shared.plan.space.terms;
+    let sensors = role.machine.accesses.iter().flat_map(|access| [access.index, access.new]);
+    let order = terms.reachable(roots.iter().copied().chain(sensors.clone()));
+    let mut guards = FxHashMap::default();
+    for input in [Input::FirstHop, Input::LastHop] {
+        let Some(&flag) = order.iter().find(|&&t| *terms.node(t) == Node::Input(input)) else {
+            continue;
+        };
+        let ranges = terms
+            .ranges(&order, |leaf| (leaf == flag).then_some(crate::place::term::Range::exactly(0)));
+        // Without the flag, a check that cannot fire needs neither its condition nor its values.
+        let firing = role.machine.checks.iter().filter(|check| ranges[&check.condition].high > 0);
+        let checked = firing.flat_map(|c| {
+            c.values.iter().flat_map(|v| v.parts.iter().copied()).chain([c.condition])
+        });
+        let mut pending: Vec<Term> =
+            checked.chain(role.machine.nexts()).chain(sensors.clone()).collect();
+        let mut needed = FxHashSet::default();
+        while let Some(term) = pending.pop() {
+            if !ranges.get(&term).is_some_and(|range| range.value().is_none())
+                || !needed.insert(term)
+            {
+                continue;
+            }
+            match *terms.node(term) {
+                Node::If(condition, a, b) if ranges[&condition].value().is_some() => {
+                    pending.push(if ranges[&condition].low == 1 { a } else { b });
+                }
+                ref node => pending.extend(node.operands()),
+            }
+        }
+        let unneeded = order
+            .iter()
+            .filter(|t| matches!(terms.node(**t), Node::Lookup(_)) && !needed.contains(t));
+        guards.extend(unneeded.map(|&term| (term, texts[&flag].as_bool())));
+    }
+    guards
+}

@@ -1,0 +1,168 @@
+//! Linking the checker into a v1model program.
+//!
+//! The user's six blocks stay as they are, bar the few edits in `ethernet` and `thread`. Six new ones
+//! wrap them, with header and metadata structs that hold the user's, and become the package.
+
+mod checker;
+mod code;
+mod ethernet;
+mod exits;
+mod expression;
+mod survey;
+mod tables;
+mod templates;
+mod thread;
+mod wrap;
+
+use serde_json::{Value, json};
+
+pub use checker::{Checker, generate};
+pub use tables::{Filler, PORT_TABLES, port_entries};
+pub use templates::Templates;
+pub use wrap::Link;
+
+use super::layout::{self, statement_index};
+use super::names::{Names, comment};
+use super::{Encapsulation, Request};
+use crate::monitor::BinaryOp;
+use crate::place::term::Node;
+use crate::place::{Check, Machine, Plan, Workspace};
+use crate::report::{self, Layout};
+use crate::source::Diagnostic;
+
+/// Stands for the build's id until the programs, from which it is computed, are complete.
+pub const BUILD_PLACEHOLDER: &str = "\u{1}build\u{1}";
+
+/// Refuses what BMv2 cannot compute.
+pub fn check(space: &Workspace, machine: &Machine) -> Result<(), Diagnostic> {
+    let terms = &space.terms;
+    let divides = |term| match *terms.node(term) {
+        Node::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, by) => terms.value(by).is_none(),
+        _ => false,
+    };
+    if !terms.reachable(machine.roots()).into_iter().any(divides) {
+        return Ok(());
+    }
+    let mut spans = space.catalog.divisions.clone();
+    spans.sort_unstable();
+    spans.dedup();
+    let error = Diagnostic::error("BMv2 can divide only by a constant");
+    let error = spans.into_iter().fold(error, |error, span| error.at(span, "this divisor varies"));
+    Err(error.hint("multiply the other side of the comparison instead"))
+}
+
+/// What all the programs of a build have in common.
+pub struct Shared<'a> {
+    plan: &'a Plan,
+    layout: &'a Layout,
+    /// Has all the names below taken.
+    pub names: Names,
+    state_names: Vec<String>,
+    padding: Option<String>,
+    /// For each check, the report's fields: that it fired, then its values.
+    report_names: Vec<Vec<String>>,
+    /// For each property, the variable that says whether it is off, monitored or enforced.
+    modes: Vec<String>,
+    registers: Vec<String>,
+    ether_type: u16,
+    telemetry_bytes: usize,
+    context: Value,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(
+        request: &Request,
+        (plan, layout): (&'a Plan, &'a Layout),
+        templates: &Templates,
+        encapsulation: Encapsulation,
+        mirror_session: u32,
+    ) -> Shared<'a> {
+        let (mut names, machine) = (templates.names.clone(), &plan.machine);
+        let field = |name: &str, bits: u32| json!({ "name": name, "bits": bits });
+
+        let states = layout::telemetry_fields(machine, request.monitors);
+        let state_names: Vec<String> =
+            states.iter().map(|state| names.unique(&state.name)).collect();
+        let mut telemetry: Vec<Value> =
+            states.iter().zip(&state_names).map(|(s, name)| field(name, s.bits)).collect();
+        let padding_bits = layout::padding(machine, encapsulation);
+        let padding = (padding_bits > 0).then(|| names.fixed("tpc_padding"));
+        telemetry.extend(padding.iter().map(|name| field(name, padding_bits)));
+
+        let (mut report, mut report_names) = (Vec::new(), Vec::new());
+        let mut members = templates.names.clone();
+        for (index, statement) in layout.statements.iter().enumerate().skip(statement_index(0)) {
+            let values = statement
+                .values
+                .iter()
+                .flat_map(|v| v.fields.iter().map(|f| (&v.label[..], f.bits)));
+            let fields =
+                [(statement.kind.name(), 1)].into_iter().chain(values).map(|(label, bits)| {
+                    let words =
+                        label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
+                    let name = members.unique(&format!(
+                        "{}_{index}",
+                        words.take(4).collect::<Vec<_>>().join("_")
+                    ));
+                    report.push(field(&name, bits));
+                    name
+                });
+            report_names.push(fields.collect());
+        }
+        let spare_bits = layout.statement_bits().next_multiple_of(8) - layout.statement_bits();
+        report.extend(
+            (spare_bits > 0).then(|| field(&names.fixed("tpc_padding"), spare_bits as u32)),
+        );
+
+        let modes =
+            request.monitors.iter().map(|m| names.unique(&format!("{}_mode", m.name))).collect();
+        let sensors = &plan.space.catalog.sensors;
+        let registers: Vec<String> =
+            sensors.iter().map(|sensor| names.unique(&sensor.name)).collect();
+        let used = (0..sensors.len()).filter(|&at| machine.accesses.iter().any(|a| a.sensor == at));
+        let used = used.map(|at| json!({ "name": registers[at], "bits": sensors[at].ty.width(), "cells": sensors[at].cells }));
+
+        let telemetry_bytes = layout::telemetry_bytes(machine, encapsulation);
+        let properties = request.monitors.iter().zip(&plan.placements);
+        let properties: Vec<String> =
+            properties.map(|(m, placement)| format!("{} ({placement})", m.name)).collect();
+        let context = json!({
+            "properties": comment(&properties.join(", ")),
+            "tag": encapsulation == Encapsulation::Tag,
+            "ether_type": format!("{:#06X}", request.ether_type),
+            "telemetry": telemetry,
+            "telemetry_bytes": telemetry_bytes,
+            "watches_drops": plan.watches_drops,
+            "sensors": used.collect::<Vec<_>>(),
+            "statement_count": layout.statements.len(),
+            "report": report,
+            "report_bytes": layout.header_bytes() + report::FRAME_BYTES,
+            "report_ether_type": format!("{:#06X}", report::ETHER_TYPE),
+            "report_version": report::VERSION,
+            "build": BUILD_PLACEHOLDER,
+            "mirror_session": mirror_session,
+        });
+        let ether_type = request.ether_type;
+        Shared {
+            plan,
+            layout,
+            names,
+            state_names,
+            padding,
+            report_names,
+            modes,
+            registers,
+            ether_type,
+            telemetry_bytes,
+            context,
+        }
+    }
+
+    /// The report's statement for a role's check.
+    fn index_of(&self, check: &Check) -> usize {
+        let mut checks = self.plan.machine.checks.iter();
+        statement_index(
+            checks.position(|c| c.statement == check.statement).expect("a role only drops checks"),
+        )
+    }
+}

@@ -1,0 +1,172 @@
+//! What a forwarding program does that the linker must allow for.
+
+use std::collections::{BTreeSet, HashSet};
+
+use num_traits::ToPrimitive;
+
+use crate::arch::v1model::Pipeline;
+use crate::p4::typed::{
+    BlockId, Call, Callee, Expr, ExprKind, Node, ParameterList, Program, RoutineId, Type,
+};
+
+/// Something with a body that can be called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Callable {
+    Block(BlockId),
+    Routine(RoutineId),
+}
+
+impl Callable {
+    pub fn all(program: &Program) -> impl Iterator<Item = Callable> {
+        let blocks = (0..program.blocks.len() as u32).map(|id| Callable::Block(BlockId(id)));
+        blocks.chain((0..program.routines.len() as u32).map(|id| Callable::Routine(RoutineId(id))))
+    }
+
+    /// Its declaration, which all its instances share.
+    pub fn declaration(self, program: &Program) -> ParameterList {
+        match self {
+            Callable::Block(id) => program[id].parameter_list,
+            Callable::Routine(id) => program[id].parameter_list,
+        }
+    }
+
+    pub fn visit<'a>(self, program: &'a Program, f: &mut impl FnMut(Node<'a>)) {
+        match self {
+            Callable::Block(id) => program[id].visit(f),
+            Callable::Routine(id) => program[id].body.visit(f),
+        }
+    }
+
+    /// The calls in its body, and for a control also those in its tables' keys and arguments.
+    pub fn calls(self, program: &Program) -> Vec<&Call> {
+        let mut calls = Vec::new();
+        self.visit(program, &mut |node| {
+            if let Node::Expr(expr) = node {
+                calls.extend(call_in(expr));
+            }
+        });
+        for table in program.tables.iter().filter(|table| Callable::Block(table.owner) == self) {
+            table.visit(&mut |expr| calls.extend(call_in(expr)));
+        }
+        calls
+    }
+}
+
+pub fn call_in(expr: &Expr) -> Option<&Call> {
+    match &expr.kind {
+        ExprKind::Call(call) => Some(call),
+        _ => None,
+    }
+}
+
+/// What `call` may run.
+pub fn callees(program: &Program, call: &Call) -> Vec<Callable> {
+    match call.callee {
+        Callee::Routine(id) => vec![Callable::Routine(id)],
+        Callee::Block(id) => vec![Callable::Block(id)],
+        Callee::Table(id, _) => {
+            program[id].actions.iter().map(|listed| Callable::Routine(listed.action)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `start` and all that it may run.
+pub fn reach(program: &Program, start: BlockId) -> HashSet<Callable> {
+    let mut reached = HashSet::new();
+    let mut pending = vec![Callable::Block(start)];
+    while let Some(callable) = pending.pop() {
+        if reached.insert(callable) {
+            pending.extend(callable.calls(program).into_iter().flat_map(|c| callees(program, c)));
+        }
+    }
+    reached
+}
+
+/// The v1model externs that change what becomes of a packet.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Request {
+    Clone { has_field_list: bool },
+    Resubmit,
+    Recirculate,
+    Truncate,
+}
+
+pub fn request(call: &Call) -> Option<Request> {
+    let Callee::Function(name) = &call.callee else { return None };
+    Some(match name.as_str() {
+        "clone" => Request::Clone { has_field_list: false },
+        "clone_preserving_field_list" => Request::Clone { has_field_list: true },
+        "resubmit_preserving_field_list" => Request::Resubmit,
+        "recirculate_preserving_field_list" => Request::Recirculate,
+        "truncate" => Request::Truncate,
+        _ => return None,
+    })
+}
+
+pub fn constant(expr: &Expr) -> Option<u64> {
+    match &expr.kind {
+        ExprKind::Constant(value) => value.to_u64(),
+        _ => None,
+    }
+}
+
+pub struct Survey {
+    pub pipeline: Pipeline,
+    /// Whether a packet can run ingress again on the same hop.
+    pub loops_back: bool,
+    /// The field lists with which packets are copied or sent round; the checker's state joins each.
+    pub field_lists: BTreeSet<u8>,
+    /// The list given to clones that have none; absent if all 256 are in use.
+    pub spare_field_list: Option<u8>,
+    pub mirror_sessions: BTreeSet<u64>,
+}
+
+impl Survey {
+    pub fn of(program: &Program, pipeline: Pipeline) -> Survey {
+        let mut survey = Survey {
+            pipeline,
+            loops_back: false,
+            field_lists: BTreeSet::new(),
+            spare_field_list: None,
+            mirror_sessions: BTreeSet::new(),
+        };
+        let mut has_bare_clone = false;
+        for call in Callable::all(program).flat_map(|callable| callable.calls(program)) {
+            let argument = |position: usize| constant(&call.arguments.get(position)?.value);
+            let list = match request(call) {
+                Some(Request::Clone { has_field_list }) => {
+                    survey.mirror_sessions.extend(argument(1));
+                    has_bare_clone |= !has_field_list;
+                    argument(2)
+                }
+                Some(Request::Resubmit | Request::Recirculate) => {
+                    survey.loops_back = true;
+                    argument(0)
+                }
+                _ => continue,
+            };
+            match list {
+                Some(list) => _ = survey.field_lists.insert(list as u8),
+                // An action's argument, which p4c resolves by inlining: any list may be meant.
+                None if request(call) != Some(Request::Clone { has_field_list: false }) => {
+                    survey.field_lists.extend(declared_field_lists(program).chain([0]));
+                }
+                None => {}
+            }
+        }
+        let declared: BTreeSet<u8> = declared_field_lists(program).collect();
+        let is_spare = |list: &u8| !declared.contains(list) && !survey.field_lists.contains(list);
+        survey.spare_field_list = (0..=u8::MAX).rev().find(is_spare);
+        survey.field_lists.extend(survey.spare_field_list.filter(|_| has_bare_clone));
+        survey
+    }
+}
+
+fn declared_field_lists(program: &Program) -> impl Iterator<Item = u8> {
+    let fields = program.types.iter().flat_map(|ty| match ty {
+        Type::Record(record) => &record.fields[..],
+        _ => &[],
+    });
+    fields.flat_map(|field| field.field_lists.iter().copied())
+}

@@ -1,0 +1,152 @@
+//! Editing one forwarding program: the wrappers go in before the package, and take its blocks' places.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::ethernet::{Obstacle, TagSite, find_addresses, find_tag_site};
+use super::survey::Survey;
+use super::thread::{self, Threading};
+use super::{Checker, Shared, Templates};
+use crate::arch::v1model::Pipeline;
+use crate::p4::typed::{BlockId, Loc, Program};
+use crate::p4::{Parsed, Rewriter};
+use crate::source::Diagnostic;
+
+const PACKAGE: &str = "V1Switch(tpc_parser(), tpc_verify_checksum(), tpc_ingress(), tpc_egress(),
+         tpc_compute_checksum(), tpc_deparser()) main;";
+
+/// A forwarding program, ready to take a checker.
+pub struct Link<'a> {
+    parsed: &'a Parsed,
+    pub(super) program: &'a Program,
+    survey: Survey,
+    tag_site: Result<TagSite<'a>, Obstacle>,
+}
+
+impl<'a> Link<'a> {
+    pub fn new(parsed: &'a Parsed) -> Result<Link<'a>, Diagnostic> {
+        let program = &parsed.program;
+        let survey = Survey::of(program, Pipeline::of(program)?);
+        if survey.spare_field_list.is_none() {
+            return Err(Diagnostic::error("the program uses all 256 field lists")
+                .at(program.span(program.main.loc), "the checker needs one"));
+        }
+        Ok(Link { parsed, program, tag_site: find_tag_site(program, &survey), survey })
+    }
+
+    /// Why the tag encapsulation cannot be used.
+    pub fn tag_obstacle(&self) -> Option<Diagnostic> {
+        self.tag_site.as_ref().err().map(|obstacle| {
+            Diagnostic::error("the `tag` encapsulation does not fit this program")
+                .at(self.program.span(obstacle.loc), obstacle.reason)
+                .hint("use `prefix`, or leave the choice to `auto`")
+        })
+    }
+
+    pub fn mirror_sessions(&self) -> &BTreeSet<u64> {
+        &self.survey.mirror_sessions
+    }
+
+    /// The top-level declaration that `loc` is in.
+    fn declaration_at(&self, loc: Loc) -> Loc {
+        let mut declarations = self.program.top_level.iter();
+        declarations.find(|d| (d.first..=d.last).contains(&loc.first)).copied().unwrap_or(loc)
+    }
+
+    pub fn link(&self, shared: &Shared, checker: &Checker, templates: &Templates) -> String {
+        let (program, survey, names) = (self.program, &self.survey, &shared.names);
+        let mut rewriter = Rewriter::new(self.parsed);
+        let threading =
+            thread::link(program, survey, shared.plan.watches_drops, &mut rewriter, names);
+        let tag_site = self.tag_site.as_ref().ok().filter(|_| shared.context["tag"] == true);
+        if let Some(site) = tag_site {
+            site.link(
+                program,
+                survey,
+                &mut rewriter,
+                names,
+                (shared.ether_type, shared.telemetry_bytes),
+            );
+        }
+
+        let mut context = shared.context.clone();
+        for part in [checker.context.clone(), self.context(shared, &threading, &rewriter)] {
+            if let (Value::Object(all), Value::Object(part)) = (&mut context, part) {
+                all.extend(part);
+            }
+        }
+        let main = self.declaration_at(program.main.loc);
+        let edits =
+            threading.takers.iter().map(|list| list.loc).chain(tag_site.map(TagSite::first_edit));
+        let first_edited = self.declaration_at(edits.min().unwrap_or(main).min(main));
+        rewriter.insert_before(first_edited, templates.render("declarations", &context));
+        rewriter.insert_before(main, templates.render("checker", &context));
+
+        // The package's annotations stay. An instance that was declared just for it goes.
+        let is_package =
+            |&at: &u32| rewriter.text(Loc { first: at, last: at }) == program.main.type_name;
+        let first = (main.first..=main.last).find(is_package).unwrap_or(main.first);
+        rewriter.replace(Loc { first, last: main.last }, names.fixed(PACKAGE));
+        let constructors = self.blocks().into_iter().filter_map(|block| program[block].constructor);
+        let instances: BTreeSet<Loc> = constructors.map(|c| self.declaration_at(c.ty)).collect();
+        instances.into_iter().filter(|&loc| loc != main).for_each(|loc| rewriter.replace(loc, ""));
+        rewriter.finish()
+    }
+
+    fn blocks(&self) -> [BlockId; 6] {
+        let p = self.survey.pipeline;
+        [p.parser, p.verify_checksum, p.ingress, p.egress, p.compute_checksum, p.deparser]
+    }
+
+    /// The part of the templates' context that depends on the forwarding program.
+    fn context(&self, shared: &Shared, threading: &Threading, rewriter: &Rewriter) -> Value {
+        let (program, survey, names) = (self.program, &self.survey, &shared.names);
+        let [parser, verify, ingress, egress, compute, deparser] = self.blocks().map(|id| {
+            let block = &program[id];
+            let constructed = block.constructor.map_or(format!("{}()", block.name), |constructor| {
+                rewriter.text(constructor.ty) + &rewriter.text(constructor.arguments)
+            });
+            let takes_hop = threading.takers.contains(&block.parameter_list);
+            json!({
+                // An absolute name keeps the control-plane names of all that the block declares.
+                "instance": format!("@name(\".{}\") {constructed} {};", block.path, names.fixed("tpc_user")),
+                "hop": if takes_hop { names.fixed("tpc_meta.tpc_hop, ") } else { String::new() },
+            })
+        });
+        let headers = names.fixed("tpc_hdr.tpc_user");
+        let ethernet = self.tag_site.as_ref().ok().map(|site| {
+            let [field, bits, cast] = site.header.last_field(program, &headers);
+            let header = format!("{headers}{}", site.header.path);
+            json!({ "header": header, "type_field": field, "type_bits": bits, "type_cast": cast })
+        });
+        let addresses = find_addresses(program, survey).map(|header| {
+            let [[_, destination, _], [_, source, _]] =
+                [0, 1].map(|at| header.field(program, &headers, at));
+            let valid = format!("{headers}{}.isValid()", header.path);
+            json!({ "valid": valid, "destination": destination, "source": source })
+        });
+        let lists: Vec<String> = survey.field_lists.iter().map(u8::to_string).collect();
+        json!({
+            "parser": parser,
+            "ingress": ingress,
+            "egress": egress,
+            "deparser": deparser,
+            "checksums": [
+                { "name": names.fixed("tpc_verify_checksum"), "user": verify },
+                { "name": names.fixed("tpc_compute_checksum"), "user": compute },
+            ],
+            "headers_type": program.type_name(survey.pipeline.headers),
+            "metadata_type": program.type_name(survey.pipeline.metadata),
+            "kept": if lists.is_empty() { String::new() } else { format!("@field_list({}) ", lists.join(", ")) },
+            "ethernet": ethernet,
+            "addresses": addresses,
+            "loops_back": survey.loops_back,
+            "threads_hop": !threading.takers.is_empty(),
+            "exits": threading.exits,
+            "clones_in_egress": threading.clones_in_egress,
+            "recirculates": threading.recirculates,
+            "truncates": threading.truncates,
+        })
+    }
+}
