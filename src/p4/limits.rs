@@ -16,9 +16,11 @@ const fn limit(max: usize, counts: &'static str) -> Limit {
 
 pub const INCLUDE_DEPTH: Limit = limit(200, "levels of `#include`");
 pub const INCLUDES: Limit = limit(20_000, "`#include`s");
-pub const SOURCE_BYTES: Limit = limit(64 << 20, "bytes of source, includes counted");
+pub const SOURCE_BYTES: Limit =
+    limit(64 << 20, "bytes of source, with includes and macros counted");
 pub const EXPANSION: Limit = limit(4_000_000, "steps of macro expansion");
-pub const TOKENS: Limit = limit(2_000_000, "tokens");
+pub const TOKENS: Limit = limit(1_000_000, "tokens");
+pub const NAME: Limit = limit(1_000, "letters in a name");
 pub const NESTING: Limit = limit(256, "levels of nesting");
 pub const CHAIN: Limit = limit(2_000, "links in a chain of operators or `else if`s");
 pub const WIDTH: Limit = limit(16_384, "bits in a number");

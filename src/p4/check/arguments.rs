@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::type_table::VOID;
+use super::type_table::{INTEGER, RUN_TIME_INTEGER_BITS, VOID};
 use super::{Checker, Result, count};
 use crate::p4::syntax::tree::{self, Name};
 use crate::p4::typed::{Argument, Direction, Expr, ExprKind, Loc, TypeId};
@@ -33,8 +33,28 @@ impl<'a> Checker<'a> {
         &mut self,
         parameters: &'a [tree::Parameter],
     ) -> Result<Rc<[Formal<'a>]>> {
+        self.formals_with(parameters, INTEGER)
+    }
+
+    /// For a body that is checked once for all its calls, where an `int` needs a width.
+    pub(super) fn run_time_formals(
+        &mut self,
+        parameters: &'a [tree::Parameter],
+    ) -> Result<Rc<[Formal<'a>]>> {
+        let integer = self.types.bits(RUN_TIME_INTEGER_BITS, true);
+        self.formals_with(parameters, integer)
+    }
+
+    fn formals_with(
+        &mut self,
+        parameters: &'a [tree::Parameter],
+        integer: TypeId,
+    ) -> Result<Rc<[Formal<'a>]>> {
         let formals = self.each(parameters, |this, written| {
-            let ty = this.resolve(&written.ty)?;
+            let ty = match written.ty.kind {
+                tree::TypeKind::Integer => integer,
+                _ => this.resolve(&written.ty)?,
+            };
             let default = match &written.default {
                 Some(value) => Some(this.typed(value, ty).and_then(|v| this.require_constant(v))?),
                 None => None,
@@ -168,7 +188,7 @@ impl<'a> Checker<'a> {
             }
             (Direction::In | Direction::None, _) => {
                 let value = self.coerce(value, formal.ty)?;
-                self.require_settled(std::slice::from_ref(&value)).map(|()| value)
+                self.require_settled(&value).map(|()| value)
             }
         }
     }

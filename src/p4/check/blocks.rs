@@ -26,7 +26,7 @@ impl<'a> Checker<'a> {
             _ => Place::Control,
         };
         (self.frame.owner, self.frame.path) = (Some(id), origin.path.clone());
-        let formals = self.formals(&signature.parameters)?;
+        let formals = self.run_time_formals(&signature.parameters)?;
         let block = Block {
             name: self.text(signature.name).into(),
             path: origin.path,
@@ -90,13 +90,14 @@ impl<'a> Checker<'a> {
             Some(tree::Transition::Direct(name)) => self.next(*name, names).map(Transition::Direct),
             Some(tree::Transition::Select { keys, cases, loc }) => {
                 let keys = self.select_keys(keys)?;
-                let types: Vec<_> = keys.iter().map(|key| key.ty).collect();
+                let types: Vec<Vec<_>> =
+                    keys.iter().map(|group| group.iter().map(|key| key.ty).collect()).collect();
                 let cases = self.each(cases, |this, case| {
                     let keysets = this.keysets(&case.keysets, &types);
                     let next = this.next(case.next, names)?;
                     Ok(SelectCase { keysets: keysets?, next, loc: case.loc })
                 })?;
-                Ok(Transition::Select { keys, cases, loc: *loc })
+                Ok(Transition::Select { keys: keys.concat(), cases, loc: *loc })
             }
         }
     }

@@ -54,6 +54,13 @@ impl<'a> Checker<'a> {
         if let tree::ExprKind::Member(receiver, name) = &call.callee.kind {
             return self.method(receiver, *name, at);
         }
+        if let tree::ExprKind::Type(ty) = &call.callee.kind {
+            let path = join(&self.frame.path, self.source.text(ty.loc.first));
+            return match self.instantiate(ty, &call.arguments, Origin::new(path, loc))? {
+                Entity::Value(object) => Ok(object),
+                other => self.wrong_entity(loc, &other, "a value"),
+            };
+        }
         let callee = self.entity(&call.callee)?;
         let Entity::Callables(overloads) = &callee else {
             return self.wrong_entity(call.callee.loc, &callee, "an action or function");
@@ -260,19 +267,19 @@ impl<'a> Checker<'a> {
         let mut bindings = self.bindings(&signature.type_parameters, given, at.loc)?;
         let values = self.values_for(signature, at)?;
         self.infer_all(&signature.parameters, &values, &mut bindings);
-        let path = join(&self.frame.path, self.text(signature.name));
-        let origin = Origin { path, constructor: None, loc: at.call.callee.loc };
+        let is_absolute = self.source.text(at.call.callee.loc.first) == ".";
+        let path = join(if is_absolute { "" } else { &self.frame.path }, self.text(signature.name));
+        let origin = Origin::new(path, at.call.callee.loc);
         let id = self.construct_block(block, bindings, &[], origin)?;
         self.apply_block(id, values, at)
     }
 
     fn extern_method(&mut self, receiver: Expr, name: Name, at: Use<'a>) -> Result<Expr> {
         let text = self.text(name);
-        let owner = self.types.name(receiver.ty);
-        let (methods, bindings) = match self.extern_declaration(receiver.ty, at.loc)? {
-            Some((declaration, bindings)) => (&declaration.methods[..], bindings),
-            None => Default::default(),
+        let Some((declaration, bindings)) = self.extern_declaration(receiver.ty, at.loc)? else {
+            return self.no_method("this", name, &[]);
         };
+        let (owner, methods) = (self.text(declaration.name), &declaration.methods);
         self.charge(methods.len() / 16, at.loc)?;
         let methods = methods.iter().filter(|method| method.result.is_some());
         let overloads = methods.clone().filter(|method| self.text(method.name) == text);
@@ -283,7 +290,7 @@ impl<'a> Checker<'a> {
             return self.no_method(&format!("`{owner}`"), name, &known);
         };
         let (arguments, result) = self.call_extern(signature, bindings, at)?;
-        self.check_packet_access(&owner, text, &arguments, result, at.loc)?;
+        self.check_packet_access(owner, text, &arguments, result, at.loc)?;
         Ok(at.finish(Callee::Method { receiver, name: text.into() }, arguments, result))
     }
 

@@ -1,7 +1,7 @@
 //! Whether a constructor's argument fits its parameter, which may have a parser or control type.
 
 use super::generics::Bindings;
-use super::instances::Passed;
+use super::instances::{Origin, Passed};
 use super::scope::Entity;
 use super::type_table::VOID;
 use super::{Checker, Result, count};
@@ -44,6 +44,24 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// The parameter types of the parser or control type `pattern`, as far as they are known.
+    pub(super) fn expected_parameters(
+        &mut self,
+        pattern: &'a tree::Type,
+        bindings: &Bindings<'a>,
+    ) -> Vec<TypeId> {
+        let was_quiet = std::mem::replace(&mut self.is_quiet, true);
+        let formals = self.globally(bindings, |this| {
+            let Entity::BlockType(ty, arguments) = this.type_entity(pattern)? else {
+                return Err(Reported);
+            };
+            let own = this.bindings(&ty.signature.type_parameters, &arguments, pattern.loc)?;
+            this.globally(&own, |this| this.formals(&ty.signature.parameters))
+        });
+        self.is_quiet = was_quiet;
+        formals.iter().flat_map(|all| all.iter()).map(|formal| formal.ty).collect()
+    }
+
     /// What `parameter` stands for in this instance.
     pub(super) fn accept(
         &mut self,
@@ -54,7 +72,8 @@ impl<'a> Checker<'a> {
         let (entity, loc) = match (passed, &parameter.default) {
             (Some(passed), _) => passed,
             (None, Some(default)) => {
-                (self.instance_argument(default, self.text(parameter.name).into())?, default.loc)
+                let origin = Origin::new(self.text(parameter.name).into(), default.loc);
+                (self.instance_argument(default, origin)?, default.loc)
             }
             (None, None) => {
                 let title = "leaving out this argument is not supported";
@@ -107,7 +126,8 @@ impl<'a> Checker<'a> {
         for (parameter, actual) in signature.parameters.iter().zip(actual.iter()) {
             self.infer(&parameter.ty, actual.ty, &mut bindings);
         }
-        let wanted = self.globally(&bindings, |this| this.formals(&signature.parameters))?;
+        let wanted =
+            self.globally(&bindings, |this| this.run_time_formals(&signature.parameters))?;
         let misfit = |this: &mut Self, at: Loc, label: String| -> Reported {
             let error = this.diagnostic(at, &title, label);
             this.report(error.at(this.source.span(loc), "passed here"))

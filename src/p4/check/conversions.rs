@@ -50,15 +50,32 @@ impl<'a> Checker<'a> {
             _ if matches!(self.types[from], Type::Enum { underlying: Some(base), .. } if base == ty) => {
                 self.convert(value, ty)
             }
+            _ if self.is_wildcard_for(ty, from) => Ok(value),
             _ => self.mismatch(from, ty, loc),
         }
     }
 
-    /// Settles an `int`, which is a constant or is made of choices between constants.
+    /// Whether `pattern` is the extern type `ty` with some of its arguments written as `_`.
+    fn is_wildcard_for(&self, pattern: TypeId, ty: TypeId) -> bool {
+        matches!((&self.types[pattern], &self.types[ty]),
+            (Type::Extern { name: a, arguments: wanted }, Type::Extern { name: b, arguments })
+                if a == b && wanted.iter().zip(arguments).all(|(w, a)| w == a || *w == VOID))
+    }
+
+    /// Settles an `int`. One that is not constant is made of choices between constants, or of casts.
     fn give_width(&mut self, value: Expr, ty: TypeId) -> Result<Expr> {
         let loc = value.loc;
         let kind = match value.kind {
             ExprKind::Constant(number) => return self.constant(number, ty, loc),
+            ExprKind::Cast(inner) => {
+                let [from, to] =
+                    [inner.ty, ty].map(|ty| self.types.width(self.types.underlying(ty)));
+                let Some(((_, signed), (width, _))) = from.zip(to) else {
+                    return self.not_constant(loc);
+                };
+                let resized = self.bits(width, signed, loc)?;
+                ExprKind::Cast(self.convert(*inner, resized)?.into())
+            }
             ExprKind::Unary(op, inner) => ExprKind::Unary(op, self.coerce(*inner, ty)?.into()),
             ExprKind::Binary(op, left, mut right) => {
                 if right.ty == INTEGER {
@@ -182,13 +199,13 @@ impl<'a> Checker<'a> {
         if is_scalar { Expr { kind: ExprKind::Cast(value.into()), ty, loc } } else { value }
     }
 
-    /// A cast between scalars that is known to be allowed.
+    /// A cast between scalars that is known to be allowed. One to `int` is undone by its use.
     pub(super) fn convert(&mut self, value: Expr, ty: TypeId) -> Result<Expr> {
         let loc = value.loc;
         match value.kind {
             _ if value.ty == ty => Ok(value),
             ExprKind::Constant(number) => self.constant(number, ty, loc),
-            _ if ty == INTEGER => self.not_constant(loc),
+
             _ => Ok(Expr { kind: ExprKind::Cast(value.into()), ty, loc }),
         }
     }

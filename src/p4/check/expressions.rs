@@ -22,7 +22,7 @@ impl<'a> Checker<'a> {
         match &expr.kind {
             Syntax::Type(ty) => self.type_entity(ty),
             Syntax::Path(path) => match self.lookup(*path, "name")? {
-                Entity::Value(value) => {
+                Entity::Value(mut value) => {
                     let copied = match &value.kind {
                         ExprKind::Variable(_) => 0,
                         ExprKind::String(text) => text.len() / 16,
@@ -30,6 +30,9 @@ impl<'a> Checker<'a> {
                         _ => self.types.facts(value.ty).words,
                     };
                     self.charge(copied, expr.loc)?;
+                    if let ExprKind::Cast(parameter) = &mut value.kind {
+                        parameter.loc = expr.loc;
+                    }
                     Ok(Entity::Value(Expr { loc: expr.loc, ..value }))
                 }
                 other => Ok(other),
@@ -243,7 +246,7 @@ impl<'a> Checker<'a> {
 
     fn slice(&mut self, value: Expr, high: u32, low: u32, loc: Loc) -> Result<Expr> {
         let value = self.numeric(value)?;
-        self.require_settled(std::slice::from_ref(&value))?;
+        self.require_settled(&value)?;
         if high < low {
             return self.fail(loc, "the slice is backwards", "the high bit comes first");
         }
@@ -281,9 +284,11 @@ impl<'a> Checker<'a> {
                 Err(self.report(error))
             }
             ExprKind::Variable(_) => Ok(()),
-            ExprKind::Binary(BinaryOp::ShiftRight, ..) if !std::ptr::eq(root, target) => {
-                self.fail(target.loc, "writing to a slice that moves is not supported", "")
-            }
+            ExprKind::Binary(BinaryOp::ShiftRight, ..) if !std::ptr::eq(root, target) => self.fail(
+                target.loc,
+                "changing a slice that moves is supported only by assignment",
+                "",
+            ),
             _ => self.fail(
                 target.loc,
                 "this cannot be changed",

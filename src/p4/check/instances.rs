@@ -1,10 +1,12 @@
 //! Instances of externs, parsers, controls and packages.
 
+use std::{mem, slice};
+
 use super::arguments::Given;
 use super::generics::Bindings;
 use super::names::join;
 use super::routines::RoutineSource;
-use super::scope::{Entity, Place};
+use super::scope::Entity;
 use super::type_table::VOID;
 use super::{CALL_LEVELS, Checker, Result};
 use crate::p4::syntax::tree::{self, BlockKind, DeclarationKind, Name};
@@ -17,7 +19,15 @@ use crate::p4::typed::{
 pub struct Origin {
     pub path: String,
     pub constructor: Option<Constructor>,
+    /// The types that its parameters should have, from which type arguments may be inferred.
+    pub expected: Vec<TypeId>,
     pub loc: Loc,
+}
+
+impl Origin {
+    pub fn new(path: String, loc: Loc) -> Self {
+        Origin { path, constructor: None, expected: Vec::new(), loc }
+    }
 }
 
 /// A constructor's argument, and where it was written.
@@ -30,7 +40,8 @@ impl<'a> Checker<'a> {
         whole: &'a tree::Declaration,
     ) -> Result<Entity<'a>> {
         let path = self.path_of(instance.name, &whole.annotations)?;
-        let entity = self.instantiate(&instance.ty, &instance.arguments, path, whole.loc)?;
+        let entity =
+            self.instantiate(&instance.ty, &instance.arguments, Origin::new(path, whole.loc))?;
         if let Entity::Value(object @ Expr { kind: ExprKind::Extern(id), .. }) = &entity {
             self.scoped(|this| this.abstract_methods(&instance.members, object, *id))?;
         }
@@ -59,29 +70,28 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// An argument that may be an instance, which is called `path` if it is constructed on the spot.
+    /// An argument that may be an instance, perhaps constructed on the spot.
     pub(super) fn instance_argument(
         &mut self,
         expr: &'a tree::Expr,
-        path: String,
+        origin: Origin,
     ) -> Result<Entity<'a>> {
         if let tree::ExprKind::Call(call) = &expr.kind
             && let tree::ExprKind::Type(ty) = &call.callee.kind
         {
-            return self.instantiate(ty, &call.arguments, path, expr.loc);
+            return self.instantiate(ty, &call.arguments, origin);
         }
         self.entity(expr)
     }
 
-    fn instantiate(
+    pub(super) fn instantiate(
         &mut self,
         ty: &'a tree::Type,
         arguments: &'a tree::Arguments,
-        path: String,
-        loc: Loc,
+        mut origin: Origin,
     ) -> Result<Entity<'a>> {
-        let constructor = Some(Constructor { ty: ty.loc, arguments: arguments.loc });
-        let mut origin = Origin { path, constructor, loc };
+        origin.constructor = Some(Constructor { ty: ty.loc, arguments: arguments.loc });
+        let loc = origin.loc;
         self.deeper(CALL_LEVELS, loc, |this| match this.type_entity(ty)? {
             Entity::BlockType(block, given) => {
                 let bindings = this.bindings(&block.signature.type_parameters, &given, ty.loc)?;
@@ -91,9 +101,8 @@ impl<'a> Checker<'a> {
                 if block.body.is_none() {
                     return this.fail(ty.loc, "this type has no body to instantiate", "");
                 }
-                // A block given to a package is known by the name of its type.
-                if this.frame.place == Place::TopLevel && this.frame.path.is_empty() {
-                    origin.path = this.text(block.signature.name).into();
+                if let Some(path) = this.packaged_path(block, !given.is_empty(), arguments) {
+                    origin.path = path;
                 }
                 this.construct_block(block, bindings, &arguments.list, origin).map(Entity::Block)
             }
@@ -182,8 +191,8 @@ impl<'a> Checker<'a> {
             let Some(expr) = slot else { return Ok(None) };
             let path = join(path, this.text(parameter.name));
             // Tells an argument of a block from an argument of a package, which has no path.
-            let outer = std::mem::replace(&mut this.frame.path, path.clone());
-            let entity = this.instance_argument(expr, path);
+            let outer = mem::replace(&mut this.frame.path, path.clone());
+            let entity = this.instance_argument(expr, Origin::new(path, expr.loc));
             this.frame.path = outer;
             Ok(Some((entity?, expr.loc)))
         })
@@ -201,6 +210,9 @@ impl<'a> Checker<'a> {
         let given = Given { list, loc: origin.constructor.map_or(origin.loc, |c| c.arguments) };
         let passed = self.constructor_arguments(name, parameters, given, &origin.path)?;
         self.infer_passed(parameters, &passed, &mut bindings);
+        for (parameter, &ty) in block.signature.parameters.iter().zip(&origin.expected) {
+            self.infer(&parameter.ty, ty, &mut bindings);
+        }
         self.require_inferred(&bindings, origin.loc)?;
         self.globally(&bindings, |this| {
             this.scoped(|this| {
@@ -223,10 +235,13 @@ impl<'a> Checker<'a> {
         let tree::Signature { name, parameters, .. } = &package.signature;
         let slots = self.arrange(*name, parameters, given)?;
         let passed = self.each(parameters.iter().zip(slots), |this, (parameter, slot)| {
-            let path = this.text(parameter.name).to_owned();
-            slot.map(|expr| Ok((this.instance_argument(expr, path)?, expr.loc))).transpose()
+            let Some(expr) = slot else { return Ok(None) };
+            let mut origin = Origin::new(this.text(parameter.name).into(), expr.loc);
+            origin.expected = this.expected_parameters(&parameter.ty, &bindings);
+            let passed = Some((this.instance_argument(expr, origin)?, expr.loc));
+            this.infer_passed(slice::from_ref(parameter), slice::from_ref(&passed), &mut bindings);
+            Ok(passed)
         })?;
-        self.infer_passed(parameters, &passed, &mut bindings);
         let present = parameters.iter().zip(passed).filter_map(|(p, passed)| Some((p, passed?)));
         let arguments = self.globally(&bindings, |this| {
             this.each(present, |this, (parameter, (entity, loc))| {

@@ -10,13 +10,13 @@ use crate::p4::typed::{Call, Callee, Expr, ExprKind, Keyset, Loc, Type, TypeId};
 type Loose = (Keyset, Loc);
 
 impl<'a> Checker<'a> {
-    /// The scalars that a `select` looks at.
-    pub(super) fn select_keys(&mut self, keys: &'a [tree::Expr]) -> Result<Vec<Expr>> {
-        let mut scalars = Vec::new();
-        for key in self.each(keys, Self::expression)? {
-            self.flatten(key, &mut scalars)?;
-        }
-        self.each(scalars, Self::key_value)
+    /// The scalars that each key of a `select` is made of.
+    pub(super) fn select_keys(&mut self, keys: &'a [tree::Expr]) -> Result<Vec<Vec<Expr>>> {
+        self.each(keys, |this, key| {
+            let (key, mut scalars) = (this.expression(key)?, Vec::new());
+            this.flatten(key, &mut scalars)?;
+            this.each(scalars, Self::key_value)
+        })
     }
 
     pub(super) fn key_value(&mut self, key: Expr) -> Result<Expr> {
@@ -56,16 +56,18 @@ impl<'a> Checker<'a> {
         parts.into_iter().try_for_each(|part| self.flatten(part, scalars))
     }
 
-    /// One keyset per key, except that a value set over all the keys stands alone.
+    /// One keyset per scalar of the keys, except that a value set over all the keys stands alone.
     pub(super) fn keysets(
         &mut self,
         written: &'a tree::Keysets,
-        keys: &[TypeId],
+        groups: &[Vec<TypeId>],
     ) -> Result<Vec<Keyset>> {
+        let keys = &groups.concat();
         self.charge(keys.len(), written.loc)?;
         let mut loose = Vec::new();
-        for keyset in &written.list {
-            self.loose_keyset(keyset, &mut loose)?;
+        for (position, keyset) in written.list.iter().enumerate() {
+            let group = groups.get(position).filter(|_| groups.len() == written.list.len());
+            self.loose_keyset(keyset, group.map_or(1, Vec::len), &mut loose)?;
         }
         match loose[..] {
             [(Keyset::Any, _)] => return Ok(vec![Keyset::Any; keys.len()]),
@@ -97,9 +99,18 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn loose_keyset(&mut self, keyset: &'a tree::Keyset, all: &mut Vec<Loose>) -> Result<()> {
+    /// A `_` stands for `scalars` keys.
+    fn loose_keyset(
+        &mut self,
+        keyset: &'a tree::Keyset,
+        scalars: usize,
+        all: &mut Vec<Loose>,
+    ) -> Result<()> {
         let loose = match keyset {
-            tree::Keyset::Any => (Keyset::Any, Loc { first: 0, last: 0 }),
+            tree::Keyset::Any => {
+                all.extend(vec![(Keyset::Any, Loc { first: 0, last: 0 }); scalars]);
+                return Ok(());
+            }
             tree::Keyset::Mask(value, mask) => {
                 let (loc, value, mask) = (value.loc, self.expression(value), self.expression(mask));
                 (Keyset::Mask { value: value?, mask: mask? }, loc)

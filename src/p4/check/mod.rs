@@ -19,6 +19,7 @@ mod operators;
 mod resolve;
 mod routines;
 mod scope;
+mod specialized;
 mod statements;
 mod tables;
 mod type_table;
@@ -40,6 +41,7 @@ use super::typed::{
 use crate::source::{Context, Diagnostic, Reported};
 use arguments::Formal;
 use scope::{Entity, Frame};
+use specialized::{Copies, CopyNames};
 use type_table::TypeTable;
 
 type Result<T> = std::result::Result<T, Reported>;
@@ -60,6 +62,8 @@ struct Checker<'a> {
     field_names: FxHashMap<(TypeId, usize), String>,
     read_only: FxHashSet<VariableId>,
     instantiated: FxHashSet<Name>,
+    copies: Copies,
+    copy_names: &'a CopyNames,
     /// What the body being checked has cost so far.
     cost: Cost,
     /// The nesting at which that body started, and the nesting now.
@@ -106,6 +110,20 @@ pub fn program(
     source: &Preprocessed,
     declarations: &[tree::Declaration],
 ) -> Result<Program> {
+    let (program, copy_names) = elaborate(cx, source, declarations, &CopyNames::default())?;
+    if copy_names.is_empty() {
+        return Ok(program);
+    }
+    drop(program);
+    elaborate(cx, source, declarations, &copy_names).map(|(program, _)| program)
+}
+
+fn elaborate(
+    cx: &mut Context,
+    source: &Preprocessed,
+    declarations: &[tree::Declaration],
+    copy_names: &CopyNames,
+) -> Result<(Program, CopyNames)> {
     let mut checker = Checker {
         cx,
         source,
@@ -120,6 +138,8 @@ pub fn program(
         field_names: FxHashMap::default(),
         read_only: FxHashSet::default(),
         instantiated: FxHashSet::default(),
+        copies: Copies::default(),
+        copy_names,
         cost: Cost::default(),
         base_depth: 0,
         depth: 0,
@@ -132,11 +152,12 @@ pub fn program(
         checker.cost = Cost::default();
         checker.declaration(declaration);
     }
+    let copy_names = checker.copies.names(source);
     checker.instantiate_unused(declarations);
     let main = checker.main()?;
     let Checker { types, out, .. } = checker;
     let own = declarations.iter().filter(|declaration| !source.is_builtin(declaration.loc.first));
-    Ok(Program {
+    let program = Program {
         types: types.into_list(),
         variables: out.variables,
         blocks: out.blocks.into_iter().map(|(block, _)| block).collect(),
@@ -148,7 +169,8 @@ pub fn program(
         main,
         top_level: own.map(|declaration| declaration.loc).collect(),
         token_spans: source.spans.clone(),
-    })
+    };
+    Ok((program, copy_names))
 }
 
 impl<'a> Checker<'a> {
@@ -206,7 +228,11 @@ impl<'a> Checker<'a> {
 
     /// For limits on the whole program, past which nothing more is checked.
     fn within_budget(&mut self, limit: Limit, count: usize, loc: Loc) -> Result<()> {
-        self.has_given_up |= self.within(limit, count, loc).is_err();
+        if count > limit.max {
+            self.is_quiet = false;
+            self.report(limit.exceeded(self.source.span(loc)));
+            self.has_given_up = true;
+        }
         if self.has_given_up { Err(Reported) } else { Ok(()) }
     }
 

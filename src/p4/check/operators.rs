@@ -3,7 +3,7 @@
 use num_traits::{Signed, Zero};
 
 use super::fold::{are_equal, is_constant, value_of};
-use super::type_table::{BIT_32, BOOL, INTEGER, VOID};
+use super::type_table::{BIT_32, BOOL, INTEGER, RUN_TIME_INTEGER_BITS, VOID};
 use super::{Checker, Result};
 use crate::p4::typed::{BinaryOp, Expr, ExprKind, Loc, Type, UnaryOp};
 
@@ -52,7 +52,7 @@ impl Checker<'_> {
                 let (left, right) = (self.numeric(left), self.numeric(right));
                 let sides = self.unify(left?, right?, loc)?;
                 if matches!(op, Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual) {
-                    self.require_settled(&sides)?;
+                    let sides = self.comparable(sides)?;
                     return self.fold(op, sides, BOOL, loc);
                 }
                 let ty = sides[0].ty;
@@ -89,11 +89,25 @@ impl Checker<'_> {
         Ok([left, right])
     }
 
+    /// Two `int`s compared at run time need some width.
+    fn comparable(&mut self, [left, right]: [Expr; 2]) -> Result<[Expr; 2]> {
+        if left.ty != INTEGER || (is_constant(&left) && is_constant(&right)) {
+            return Ok([left, right]);
+        }
+        let ty = self.types.bits(RUN_TIME_INTEGER_BITS, true);
+        Ok([self.coerce(left, ty)?, self.coerce(right, ty)?])
+    }
+
     /// Refuses a value computed at run time whose width nothing gives.
-    pub(super) fn require_settled(&mut self, values: &[Expr]) -> Result<()> {
-        match values.iter().find(|value| value.ty == INTEGER && !is_constant(value)) {
-            Some(value) => self.unknown_width(value.loc),
-            None => Ok(()),
+    pub(super) fn require_settled(&mut self, value: &Expr) -> Result<()> {
+        match &value.kind {
+            _ if !self.types.facts(value.ty).is_loose => Ok(()),
+            ExprKind::Constant(_) => Ok(()),
+            ExprKind::Aggregate(parts) => {
+                parts.iter().try_for_each(|part| self.require_settled(part))
+            }
+            _ if value.ty == INTEGER => self.unknown_width(value.loc),
+            _ => self.fail(value.loc, "the type of this is not known", "give it one with a cast"),
         }
     }
 
@@ -102,11 +116,11 @@ impl Checker<'_> {
     }
 
     fn equality(&mut self, op: BinaryOp, left: Expr, right: Expr, loc: Loc) -> Result<Expr> {
-        let sides = self.unify(left, right, loc)?;
-        self.require_settled(&sides)?;
+        let sides = self.unify(left, right, loc).and_then(|sides| self.comparable(sides))?;
         if let Some(equal) = are_equal(&sides[0], &sides[1]) {
             return self.constant(equal == (op == BinaryOp::Equal), BOOL, loc);
         }
+        sides.iter().try_for_each(|side| self.require_settled(side))?;
         if matches!(self.types[sides[0].ty], Type::Void | Type::Extern { .. }) {
             return self.unexpected_type(&sides[0], "a value that can be compared");
         }

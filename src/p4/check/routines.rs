@@ -84,7 +84,10 @@ impl<'a> Checker<'a> {
     pub(super) fn routine(&mut self, source: RoutineSource<'a, '_>) -> Result<RoutineId> {
         let RoutineSource { routine: tree::Routine { signature, body }, kind, path, values, loc } =
             source;
-        let formals = self.formals(&signature.parameters);
+        let formals = match kind {
+            RoutineKind::Function => self.formals(&signature.parameters),
+            _ => self.run_time_formals(&signature.parameters),
+        };
         let result = signature.result.as_ref().map_or(Ok(VOID), |ty| self.resolve(ty))?;
         let formals = formals?;
         let place = if kind == RoutineKind::Action { Place::Action } else { Place::Function };
@@ -141,6 +144,9 @@ impl<'a> Checker<'a> {
         self.each(formals, |this, &Formal { written, ty, .. }| {
             let tree::Parameter { direction, direction_loc, name, .. } = *written;
             let variable = this.declare_variable(name, Ok(ty))?;
+            if matches!(written.ty.kind, TypeKind::Integer) && ty != INTEGER {
+                this.read_as_integer(name);
+            }
             if matches!(direction, Direction::In | Direction::None) {
                 this.read_only.insert(variable);
             }

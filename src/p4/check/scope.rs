@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::generics::Bindings;
-use super::type_table::{MATCH_KIND, VOID};
+use super::type_table::{INTEGER, MATCH_KIND, VOID};
 use super::{Checker, Result};
 use crate::p4::syntax::tree::{self, Name, Path};
 use crate::p4::typed::{
@@ -106,6 +106,7 @@ impl<'a> Checker<'a> {
     /// Gives `name` its meaning from the token `visible_from` on.
     pub(super) fn declare(&mut self, name: Name, visible_from: u32, entity: Result<Entity<'a>>) {
         let (text, entity) = (self.text(name), entity.unwrap_or(Entity::Invalid));
+        self.elaborated += 1 + text.len() / 32;
         let earlier = match self.frame.scopes.last_mut() {
             Some(scope) if scope.contains_key(text) => scope.get_mut(text),
             Some(scope) => return drop(scope.insert(text, entity)),
@@ -130,6 +131,17 @@ impl<'a> Checker<'a> {
     pub(super) fn declare_this(&mut self, object: Expr) {
         if let Some(scope) = self.frame.scopes.last_mut() {
             scope.insert("this", Entity::Value(object));
+        }
+    }
+
+    /// Makes the variable just declared as `name` take the width of each of its uses.
+    pub(super) fn read_as_integer(&mut self, name: Name) {
+        let text = self.text(name);
+        if let Some(Entity::Value(value)) =
+            self.frame.scopes.last_mut().and_then(|scope| scope.get_mut(text))
+        {
+            *value =
+                Expr { kind: ExprKind::Cast(value.clone().into()), ty: INTEGER, loc: value.loc };
         }
     }
 

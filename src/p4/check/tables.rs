@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::arguments::Given;
 use super::calls::call_site;
 use super::fold::value_of;
+use super::instances::Origin;
 use super::scope::{Callable, Entity, Place};
 use super::{Checker, Result};
 use crate::p4::syntax::tree::{self, PropertyValue};
@@ -121,7 +122,7 @@ impl<'a> Checker<'a> {
     fn property(&mut self, property: &'a tree::Property, value: &'a tree::Expr) -> Result<Expr> {
         // p4c gives an extern that is made here no prefix.
         let path = self.plain_name(property.name, &property.annotations)?;
-        match self.instance_argument(value, path)? {
+        match self.instance_argument(value, Origin::new(path, value.loc))? {
             Entity::Value(value) => Ok(value),
             other => self.wrong_entity(value.loc, &other, "a value"),
         }
@@ -228,7 +229,7 @@ impl<'a> Checker<'a> {
         listed: &FxHashSet<RoutineId>,
         properties: &[(String, Expr)],
     ) -> Result<Vec<TableEntry>> {
-        let types: Vec<_> = keys.iter().map(|key| key.value.ty).collect();
+        let types: Vec<_> = keys.iter().map(|key| vec![key.value.ty]).collect();
         let order = self.entry_order(written, properties)?;
         self.each(order.into_iter().zip(1..), |this, (entry, position)| {
             let tree::ActionRef { call, annotations } = &entry.action;

@@ -13,6 +13,9 @@ pub const ERROR: TypeId = TypeId(4);
 pub const MATCH_KIND: TypeId = TypeId(5);
 pub const BIT_32: TypeId = TypeId(6);
 
+/// The width of an `int` that is not a constant and whose use gives it none.
+pub const RUN_TIME_INTEGER_BITS: u32 = 128;
+
 #[derive(Default)]
 pub struct TypeTable {
     list: Vec<Type>,

@@ -53,7 +53,7 @@ impl<'a> Checker<'a> {
                         this.declare_local(parameter.name, value.map(Entity::Value));
                     }
                     let path = this.text(signature.name).into();
-                    this.block(block, Origin { path, constructor: None, loc }).map(drop)
+                    this.block(block, Origin::new(path, loc)).map(drop)
                 })
             }),
             _ => Ok(()),

@@ -75,6 +75,7 @@ struct Preprocessor<'a> {
 struct Usage {
     includes: usize,
     bytes: usize,
+    emitted_bytes: usize,
     expansion: usize,
     nesting: usize,
     counter: usize,
@@ -173,6 +174,12 @@ impl Preprocessor<'_> {
     }
 
     fn emit(&mut self, token: Token, place: Range<u32>) -> Result<()> {
+        let length = self.spelling(token).len();
+        if token.kind == Kind::Word {
+            self.within(limits::NAME, length)?;
+        }
+        self.used.emitted_bytes += length;
+        self.within(limits::SOURCE_BYTES, self.used.emitted_bytes)?;
         self.out.tokens.push(token);
         self.out.spans.push(self.current);
         self.out.places.push(place);

@@ -96,13 +96,13 @@ fn height(kind: &ExprKind) -> usize {
 
 impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Result<Expr> {
-        self.nested(Self::conditional)
+        self.nested(|this| this.conditional(true))
     }
 
     /// `<expression>`, in which a bare `>` is not an operator.
     pub(super) fn width(&mut self) -> Result<Expr> {
         self.expect("<")?;
-        let width = self.binary(1, false)?;
+        let width = self.conditional(false)?;
         self.expect(">").map(|()| width)
     }
 
@@ -113,13 +113,13 @@ impl Parser<'_> {
         Ok(Expr { kind, loc: self.since(first), height })
     }
 
-    fn conditional(&mut self) -> Result<Expr> {
+    fn conditional(&mut self, allows_greater: bool) -> Result<Expr> {
         let mut branches = Vec::new();
-        let mut last = self.binary(1, true)?;
+        let mut last = self.binary(1, allows_greater)?;
         while self.eat("?") {
             branches.push((last, self.expression()?));
             self.expect(":")?;
-            last = self.binary(1, true)?;
+            last = self.binary(1, allows_greater)?;
         }
         branches.into_iter().rev().try_fold(last, |otherwise, (test, then)| {
             self.node(test.loc.first, ExprKind::Conditional([test, then, otherwise].into()))

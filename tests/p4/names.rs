@@ -1,0 +1,94 @@
+//! Comparing control-plane names with those in p4c's P4Info.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use tpc::p4::Options;
+use tpc::p4::typed::{Direction, Program, RoutineKind};
+
+pub const P4C: &str = "p4c-bm2-ss";
+
+/// Lines such as `table Forward.routes key hdr.ipv4.dstAddr`.
+pub fn ours(program: &Program) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for table in &program.tables {
+        names.insert(format!("table {}", table.path));
+        names.extend(table.keys.iter().map(|key| format!("table {} key {}", table.path, key.name)));
+    }
+    for action in program.routines.iter().filter(|routine| routine.kind == RoutineKind::Action) {
+        names.insert(format!("action {}", action.path));
+        for data in action.parameters.iter().filter(|p| p.direction == Direction::None) {
+            names.insert(format!("action {} parameter {}", action.path, data.control_plane_name));
+        }
+    }
+    names.extend(program.externs.iter().map(|object| format!("extern {}", object.path)));
+    names.extend(program.value_sets.iter().map(|set| format!("value_set {}", set.path)));
+    names
+}
+
+/// The same lines, from P4Info's text form.
+fn theirs(p4info: &str) -> BTreeSet<String> {
+    let (mut names, mut open, mut owner) = (BTreeSet::new(), Vec::new(), String::new());
+    for line in p4info.lines().map(str::trim) {
+        if let Some(message) = line.strip_suffix(" {") {
+            open.push(message);
+        } else if line == "}" {
+            open.pop();
+        } else if let Some(name) = line.strip_prefix("name: ") {
+            let name = unescape(name.trim_matches('"'));
+            let kind = match open[..] {
+                ["tables", "match_fields"] => "key",
+                ["actions", "params"] => "parameter",
+                ["tables", "preamble"] => "table",
+                ["actions", "preamble"] => "action",
+                ["value_sets", "preamble"] => "value_set",
+                ["digests" | "controller_packet_metadata", ..] => continue,
+                [_, "preamble"] => "extern",
+                _ => continue,
+            };
+            if open[1] == "preamble" {
+                owner = format!("{kind} {name}");
+                names.insert(owner.clone());
+            } else {
+                names.insert(format!("{owner} {kind} {name}"));
+            }
+        }
+    }
+    names
+}
+
+/// P4Info writes bytes outside ASCII in octal.
+fn unescape(text: &str) -> String {
+    let mut pieces = text.split('\\');
+    let mut bytes = Vec::from(pieces.next().unwrap());
+    for piece in pieces {
+        let (octal, rest) = piece.split_at(3);
+        bytes.push(u8::from_str_radix(octal, 8).unwrap());
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).unwrap()
+}
+
+/// p4c leaves out what is unused, so the program may have more names than P4Info, but not fewer.
+pub fn missing(program: &Program, p4info: &str) -> Vec<String> {
+    theirs(p4info).difference(&ours(program)).cloned().collect()
+}
+
+/// The P4Info that p4c makes, or its errors.
+pub fn compile(path: &Path, options: &Options) -> Result<String, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let p4info = folder.path().join("p4info.txtpb");
+    let mut p4c = Command::new(P4C);
+    p4c.arg(path).arg("-o").arg(folder.path().join("out.json"));
+    p4c.arg("--p4runtime-files").arg(&p4info);
+    p4c.args(options.include_dirs.iter().map(|folder| format!("-I{}", folder.display())));
+    for (name, value) in &options.defines {
+        p4c.arg(format!("-D{name}={}", value.as_deref().unwrap_or("1")));
+    }
+    let output = p4c.output().unwrap();
+    match output.status.success() {
+        true => Ok(std::fs::read_to_string(p4info).unwrap()),
+        false => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+    }
+}
