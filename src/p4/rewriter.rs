@@ -81,8 +81,11 @@ impl<'a> Rewriter<'a> {
             let history = self.source.macro_history.get(name)?;
             history[..history.partition_point(|(from, _)| *from <= offset)].last()?.1.as_deref()
         };
-        let words = lexer::scan_all(text).filter(|lexeme| lexeme.kind == Kind::Word);
-        let words = words.map(|lexeme| &text[lexeme.range]);
+        // A directive in an edit means to ask about the user's macros.
+        let words = text.lines().filter(|line| !line.starts_with('#')).flat_map(|line| {
+            let words = lexer::scan_all(line).filter(|lexeme| lexeme.kind == Kind::Word);
+            words.map(move |lexeme| &line[lexeme.range])
+        });
         words.filter_map(|word| Some((word, definition(word)?))).collect()
     }
 }

@@ -20,6 +20,7 @@ pub use machine::{Check, Machine, SensorAccess, Shown, State, Workspace};
 pub use passes::PASS_NAMES;
 pub use print::{leaf_name, symbol};
 pub use roles::Role;
+pub use statics::shape_of;
 
 use crate::monitor::Monitor;
 use crate::network::topology::Topology;

@@ -44,17 +44,7 @@ fn enter_one(
     if let Some(position) = space.catalog.statics.iter().position(known) {
         return Ok(Some(position));
     }
-    let shape = Shape {
-        name: name.clone(),
-        key_widths: ty.keys.iter().map(|key| key.width()).collect(),
-        is_set: ty.is_set,
-        width: ty.value.scalar().width(),
-        capacity: match ty.value {
-            Type::List(_, capacity) => Some(capacity.items(problem.max_hops)),
-            Type::Scalar(_) => None,
-        },
-        span: *span,
-    };
+    let shape = shape_of(declared, problem.max_hops);
     let mut values = problem.values.resolve(cx, &shape, problem.topology)?;
     let switches = problem.topology.switches.iter().enumerate().filter(|(_, s)| s.checked);
     let unset: Vec<_> = switches.filter(|(position, _)| values.on(*position).is_none()).collect();
@@ -90,4 +80,20 @@ fn enter_one(
     }
     let entered = Static { name: name.clone(), ty: ty.clone(), values, book: None };
     Ok(Some(space.catalog.add_static(entered)))
+}
+
+/// What the values file must hold for a static.
+pub fn shape_of(declared: &monitor::Static, max_hops: u32) -> Shape {
+    let monitor::Static { name, ty, span } = declared;
+    Shape {
+        name: name.clone(),
+        key_widths: ty.keys.iter().map(|key| key.width()).collect(),
+        is_set: ty.is_set,
+        width: ty.value.scalar().width(),
+        capacity: match ty.value {
+            Type::List(_, capacity) => Some(capacity.items(max_hops)),
+            Type::Scalar(_) => None,
+        },
+        span: *span,
+    }
 }
