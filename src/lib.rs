@@ -4,10 +4,15 @@
 //! so that the package's own tests and benchmarks can use them, and change without notice.
 
 #![doc(hidden)]
+// Only `cli` and `host` do I/O; clippy.toml lists what the rest may not use.
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+#![deny(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro)]
 
 pub mod arch;
 pub mod bits;
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod cli;
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;
 pub mod lang;
 pub mod monitor;

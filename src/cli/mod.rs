@@ -1,1 +1,135 @@
-//! The command line: one file per subcommand.
+//! The command line: one file for each subcommand, and what they share.
+
+mod check;
+mod compile;
+pub mod deployment;
+pub mod engine;
+mod plan;
+pub mod project;
+pub mod settings;
+mod sim;
+mod stf;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::host::{self, Disk, Terminal};
+use crate::source::{Context, Diagnostic, Reported};
+
+/// Recursion in the front ends is limited, but deep enough to need more than the usual stack.
+pub const STACK_BYTES: usize = 256 << 20;
+
+const BAD_INPUT: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+/// Compiles network-wide properties to P4, links them into a forwarding program, and runs them.
+#[derive(Parser)]
+#[command(name = "tpc", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Parse and type-check the properties, and the P4 program if one is given
+    #[command(after_help = "Example:\n  tpc check slicing.tpc --p4 router.p4")]
+    Check(check::Arguments),
+    /// Write linked P4, entries and manifest.json
+    #[command(
+        after_help = "Example:\n  tpc compile slicing.tpc --p4 router.p4 --topology topology.json -o build"
+    )]
+    Compile(compile::Arguments),
+    /// Compare per-hop and last-hop checking on this network
+    #[command(after_help = "Example:\n  tpc plan examples/slicing")]
+    Plan(plan::Arguments),
+    /// Compile, then run packets through the built-in simulator
+    #[command(
+        after_help = "Examples:\n  tpc sim examples/slicing\n  tpc sim examples/slicing --send h1=traffic.pcap -o out"
+    )]
+    Sim(sim::Arguments),
+    /// Run scenario files and .stf files
+    #[command(
+        after_help = "Examples:\n  tpc test examples/slicing --mode edge\n  tpc test parser.stf --p4 parser.p4"
+    )]
+    Test(test::Arguments),
+}
+
+/// Whether the expectations of a run that had good input were met.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Passed,
+    Failed,
+}
+
+/// What every step of a command reads from and reports to.
+#[derive(Default)]
+pub struct Session {
+    pub cx: Context,
+    pub disk: Disk,
+    terminal: Terminal,
+}
+
+impl Session {
+    /// Records the error of a step that reports none itself.
+    fn check<T>(&mut self, result: Result<T, Diagnostic>) -> Result<T, Reported> {
+        result.map_err(|error| self.cx.error(error))
+    }
+
+    fn show_diagnostics(&mut self) {
+        self.terminal.report(&self.cx);
+    }
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
+    match worker.map(|worker| worker.join()) {
+        Ok(Ok(status)) => status,
+        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+        Err(cause) => {
+            let mut session = Session::default();
+            session.cx.error(Diagnostic::error(format!("cannot start a thread: {cause}")));
+            session.show_diagnostics();
+            BAD_INPUT.into()
+        }
+    }
+}
+
+fn run(command: Command) -> ExitCode {
+    let session = &mut Session::default();
+    let mut result = match command {
+        Command::Check(arguments) => check::run(session, arguments),
+        Command::Compile(arguments) => compile::run(session, arguments),
+        Command::Plan(arguments) => plan::run(session, arguments),
+        Command::Sim(arguments) => sim::run(session, arguments),
+        Command::Test(arguments) => test::run(session, arguments),
+    };
+    if let Some(lost_output) = session.terminal.failure() {
+        result = Err(session.cx.error(lost_output));
+    }
+    session.show_diagnostics();
+    match result {
+        Ok(Verdict::Passed) => ExitCode::SUCCESS,
+        Ok(Verdict::Failed) => ExitCode::FAILURE,
+        Err(Reported) if host::was_interrupted() => INTERRUPTED.into(),
+        Err(Reported) => BAD_INPUT.into(),
+    }
+}
+
+/// `1 packet`, `2 packets`.
+fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match count.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        count if noun.ends_with("ch") => format!("{count} {noun}es"),
+        count if noun.ends_with('y') => format!("{count} {}ies", noun.trim_end_matches('y')),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+/// A user's text, with nothing in it that a terminal would obey.
+fn printable(text: &str) -> String {
+    text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }).collect()
+}

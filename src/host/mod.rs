@@ -1,1 +1,21 @@
-//! Files, processes, sockets and the terminal.
+//! Files, processes and the terminal.
+
+pub mod bmv2;
+pub mod capture;
+mod disk;
+mod staging;
+mod terminal;
+
+pub use disk::Disk;
+pub use staging::{Staging, was_interrupted};
+pub use terminal::Terminal;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use crate::source::Diagnostic;
+
+/// `cannot read `x`: cause`, for `verb` "read".
+fn failure(verb: &str, path: &Path, cause: impl Display) -> Diagnostic {
+    Diagnostic::error(format!("cannot {verb} `{}`: {cause}", path.display()))
+}

@@ -85,6 +85,9 @@ pub fn read_each<I, T>(
 
 /// A number or an address that must fit in `width` bits.
 pub fn number_of_width(text: &str, width: u32, span: Span) -> Checked<BigUint> {
+    // Some programs write every number in JSON with a point.
+    let whole = text.split_once('.').filter(|(_, fraction)| fraction.trim_matches('0').is_empty());
+    let text = whole.map_or(text, |(digits, _)| digits);
     let parsed = Some(text).filter(|text| text.len() <= MAX_NUMBER_CHARS);
     let number = parsed.and_then(bits::parse_number).ok_or_else(|| {
         Diagnostic::error("expected a whole number or an address").at(span, "this is neither")

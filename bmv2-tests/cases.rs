@@ -1,0 +1,48 @@
+//! The cases whose inputs are all in this repository. Each has a recording.
+
+use std::fs;
+use std::path::PathBuf;
+
+use tpc::place::Mode;
+use tpc::target::Encapsulation;
+
+use crate::harness::{Case, repository};
+use crate::walks;
+
+pub fn input(name: &str) -> PathBuf {
+    repository().join("bmv2-tests/inputs").join(name)
+}
+
+pub fn all() -> Vec<Case> {
+    let mut cases = examples();
+    cases.push(Case {
+        traffic: Some(Box::new(walks::traffic)),
+        ..Case::new("walks", [input("walks")])
+    });
+    cases.push(Case::new("entries", [input("entries")]));
+    cases.push(Case::new("bridged", [input("bridged")]));
+    let mut prefixed = Case::new("prefix", [repository().join("examples/slicing")]);
+    prefixed.flags.encapsulation = Some(Some(Encapsulation::Prefix));
+    cases.push(prefixed);
+    cases
+}
+
+fn examples() -> Vec<Case> {
+    let folders = fs::read_dir(repository().join("examples")).expect("the examples are there");
+    let mut folders: Vec<PathBuf> = folders.flatten().map(|entry| entry.path()).collect();
+    folders.retain(|folder| folder.join("tpc.toml").is_file());
+    folders.sort();
+    folders.into_iter().map(example).collect()
+}
+
+fn example(folder: PathBuf) -> Case {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let property =
+        fs::read_to_string(folder.join(format!("{name}.tpc"))).expect("it has a property");
+    let mut case = Case::new(format!("examples::{name}"), [folder]);
+    case.blur.telemetry = property.contains("hop_latency");
+    if property.contains("to_be_dropped") {
+        case.modes = vec![Mode::Hop];
+    }
+    case
+}

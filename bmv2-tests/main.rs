@@ -1,0 +1,45 @@
+//! The simulator against real BMv2, live and from recordings. See docs/testing.md.
+
+mod cases;
+mod harness;
+#[path = "../tests/support/needs.rs"]
+mod needs;
+mod transcript;
+mod tutorials;
+mod walks;
+
+use std::process::Command;
+use std::sync::Arc;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use tpc::host::bmv2::TOOLS;
+
+fn main() {
+    let mut trials = Vec::new();
+    for case in cases::all().into_iter().map(Arc::new) {
+        let recorded = Arc::clone(&case);
+        if !harness::is_recording() {
+            trials.push(Trial::test(format!("recorded::{}", case.name), move || {
+                recorded.check_recording()
+            }));
+        }
+        trials.push(needs::trial(format!("live::{}", case.name), TOOLS, move || {
+            case.check_and_record()
+        }));
+    }
+    for case in tutorials::all() {
+        let needs = [TOOLS, &[needs::CORPUS]].concat();
+        trials.push(needs::trial(format!("live::{}", case.name), &needs, move || {
+            case.check_live().map(drop)
+        }));
+    }
+    trials.push(needs::trial("live::the_test_command", TOOLS, the_test_command));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn the_test_command() -> Result<(), Failed> {
+    let mut tpc = Command::new(env!("CARGO_BIN_EXE_tpc"));
+    let output = tpc.args(["test", "--engine", "bmv2"]).arg(cases::input("bridged")).output()?;
+    assert!(output.stdout.ends_with(b"3 passed, 0 failed, 0 skipped\n"), "{output:?}");
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! `tpc check`.
+
+use serde_json::json;
+
+use super::project::{Project, all};
+use super::settings::{Flags, Format, Settings};
+use super::{Session, Verdict, counted};
+use crate::monitor::{Static, Type};
+use crate::network::values::Shape;
+use crate::source::{Context, Diagnostic, Reported, Severity, Sources, Span};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
+    let format_flag = arguments.flags.format;
+    let settings = Settings::resolve(session, arguments.flags);
+    let format = settings.as_ref().map_or(format_flag, |settings| Some(settings.format));
+    let project = settings.and_then(|settings| check(session, settings));
+    session.show_diagnostics();
+    if format == Some(Format::Json) {
+        let monitors = project.iter().flat_map(|project| &project.monitors);
+        let diagnostics = session.cx.diagnostics.iter().map(|it| as_json(it, &session.cx.sources));
+        session.terminal.json(&json!({
+            "ok": project.is_ok(),
+            "properties": monitors.map(|monitor| &monitor.name).collect::<Vec<_>>(),
+            "diagnostics": diagnostics.collect::<Vec<_>>(),
+        }));
+    } else if let Ok(project) = &project {
+        let properties = counted(project.monitors.len(), "property");
+        let programs = counted(project.programs.len(), "P4 program");
+        session.terminal.line(format_args!("ok: {properties}, {programs}"));
+    }
+    project.map(|_| Verdict::Passed)
+}
+
+fn check(session: &mut Session, settings: Settings) -> Result<Project, Reported> {
+    let project = Project::load(session, settings)?;
+    if project.monitors.is_empty() && project.programs.is_empty() {
+        let error = Diagnostic::error("there is nothing to check");
+        return Err(session
+            .cx
+            .error(error.hint("name a `.tpc` file, or a folder with a tpc.toml")));
+    }
+    check_values(&mut session.cx, &project)?;
+    Ok(project)
+}
+
+fn check_values(cx: &mut Context, project: &Project) -> Result<(), Reported> {
+    let Project { settings, topology, values, monitors, .. } = project;
+    let max_hops = settings.max_hops.unwrap_or_else(|| topology.default_max_hops());
+    let statics = || monitors.iter().flat_map(|monitor| &monitor.statics);
+    values.warn_unused(cx, statics().map(|declared| &declared.name));
+    all(statics().map(|declared| values.resolve(cx, &shape_of(declared, max_hops), topology)))
+        .map(drop)
+}
+
+fn as_json(diagnostic: &Diagnostic, sources: &Sources) -> serde_json::Value {
+    let label = |(span, text): &(Span, String)| {
+        let before = sources.text(span.file).get(..span.start as usize).unwrap_or_default();
+        let column = before.chars().rev().take_while(|&letter| letter != '\n').count() + 1;
+        json!({"file": sources.name(span.file), "line": sources.line(*span), "column": column, "text": text})
+    };
+    json!({
+        "severity": if diagnostic.severity == Severity::Error { "error" } else { "warning" },
+        "title": diagnostic.title,
+        "labels": diagnostic.labels.iter().map(label).collect::<Vec<_>>(),
+        "notes": diagnostic.notes,
+    })
+}
+
+fn shape_of(Static { name, ty, span }: &Static, max_hops: u32) -> Shape {
+    Shape {
+        name: name.clone(),
+        key_widths: ty.keys.iter().map(|key| key.width()).collect(),
+        is_set: ty.is_set,
+        width: ty.value.scalar().width(),
+        capacity: match ty.value {
+            Type::List(_, capacity) => Some(capacity.items(max_hops)),
+            Type::Scalar(_) => None,
+        },
+        span: *span,
+    }
+}

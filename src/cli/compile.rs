@@ -1,0 +1,152 @@
+//! `tpc compile`.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path};
+
+use clap::builder::PossibleValuesParser;
+use serde::{Deserialize, Serialize};
+
+use super::deployment::{Deployer, Deployment};
+use super::project::{Project, Variation};
+use super::settings::{Flags, Format, Settings};
+use super::{Session, Verdict, counted};
+use crate::host::{Disk, Staging};
+use crate::network::entries::{write_commands, write_runtime_json};
+use crate::place::PASS_NAMES;
+use crate::source::{Context, Diagnostic, Reported};
+use crate::target::Manifest;
+
+const MANIFEST: &str = "manifest.json";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    flags: Flags,
+    /// Print the properties as a pass of the placement leaves them
+    #[arg(long, value_name = "PASS", value_parser = PossibleValuesParser::new(PASS_NAMES.iter().chain(&["all"])))]
+    print_after: Vec<String>,
+}
+
+/// The checksum of each file that a compile wrote, which tells them from the user's own.
+#[derive(Default, Serialize, Deserialize)]
+struct Written {
+    files: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+struct ManifestFile<'a> {
+    #[serde(flatten)]
+    manifest: &'a Manifest,
+    #[serde(flatten)]
+    written: Written,
+}
+
+pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
+    let settings = Settings::resolve(session, arguments.flags)?;
+    let folder = settings.output.clone().unwrap_or_else(|| settings.folder.join("build"));
+    let project = Project::load(session, settings)?;
+    let earlier_text = Disk::read_output(&folder.join(MANIFEST)).unwrap_or_default();
+    let previous: Option<Manifest> = serde_json::from_slice(&earlier_text).ok();
+    let variation = Variation {
+        previous: previous.as_ref(),
+        print_after: &arguments.print_after,
+        scenario: None,
+    };
+    let deployment = Deployer::new(&project).link(&mut session.cx, variation)?;
+    let Some(manifest) = &deployment.manifest else { return Ok(Verdict::Passed) };
+
+    let mut files = render(&mut session.cx, &project, &deployment, manifest);
+    let written = Written {
+        files: files.iter().map(|(name, text)| (name.clone(), checksum(text.as_bytes()))).collect(),
+    };
+    let manifest_text =
+        serde_json::to_string_pretty(&ManifestFile { manifest, written }).map_err(|cause| {
+            session.cx.error(Diagnostic::error(format!("cannot write the manifest: {cause}")))
+        })?;
+    files.insert(MANIFEST.to_owned(), manifest_text + "\n");
+    let earlier = serde_json::from_slice(&earlier_text).ok();
+    session.check(replace(&folder, &files, earlier, &session.disk))?;
+
+    session.show_diagnostics();
+    if project.settings.format == Format::Json {
+        // Standard output holds one JSON value, so what the passes print goes inside it.
+        let mut result = serde_json::json!(**manifest);
+        if !deployment.printed.is_empty() {
+            result["printed"] = deployment.printed.as_str().into();
+        }
+        session.terminal.json(&result);
+        return Ok(Verdict::Passed);
+    }
+    let programs = counted(files.keys().filter(|name| name.ends_with(".p4")).count(), "program");
+    let switches = counted(manifest.switches.len(), "switch");
+    session.terminal.write(&deployment.printed);
+    session.terminal.line(deployment.summary().unwrap_or_default());
+    let path = folder.join(MANIFEST);
+    session
+        .terminal
+        .line(format_args!("wrote {}, {programs} and entries for {switches}", path.display()));
+    Ok(Verdict::Passed)
+}
+
+/// The text of every file but the manifest, by name.
+fn render(
+    cx: &mut Context,
+    project: &Project,
+    deployment: &Deployment,
+    manifest: &Manifest,
+) -> BTreeMap<String, String> {
+    let mut files = BTreeMap::new();
+    for (switch, setup) in project.topology.switches.iter().zip(&deployment.setups) {
+        let (Some(entry), Some(setup)) = (manifest.switches.get(&switch.name), setup) else {
+            continue;
+        };
+        let (program, commands) = (&setup.program, &setup.commands);
+        files
+            .entry(entry.program.clone())
+            .or_insert_with(|| program.linked_text.clone().unwrap_or_default());
+        files.insert(entry.commands.clone(), write_commands(commands, &program.catalog));
+        let runtime_json = write_runtime_json(cx, commands, &program.catalog, &entry.program);
+        files.insert(entry.runtime_json.clone(), runtime_json);
+    }
+    files
+}
+
+fn checksum(bytes: &[u8]) -> String {
+    const CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+    format!("{:08x}", CRC.checksum(bytes))
+}
+
+/// Writes `files` over the `earlier` output, and over nothing else.
+fn replace(
+    folder: &Path,
+    files: &BTreeMap<String, String>,
+    earlier: Option<Written>,
+    disk: &Disk,
+) -> Result<(), Diagnostic> {
+    let is_ours = |name: &str| {
+        earlier.as_ref().is_some_and(|it| name == MANIFEST || it.files.contains_key(name))
+    };
+    let mut staging = Staging::new(folder)?;
+    for (name, text) in files {
+        staging.create(name, text.as_bytes(), disk)?;
+        let path = folder.join(name);
+        if !is_ours(name) && Disk::read_output(&path).is_some_and(|found| found != text.as_bytes())
+        {
+            return Err(Diagnostic::error(format!(
+                "`{}` exists, and tpc did not write it",
+                path.display()
+            ))
+            .hint("move it away, or choose another folder with `-o`"));
+        }
+    }
+    // A file that the user has since changed is the user's.
+    let is_stale = |(name, sum): &(&String, &String)| {
+        let path = folder.join(name);
+        matches!(Path::new(name).components().collect::<Vec<_>>()[..], [Component::Normal(_)])
+            && !files.contains_key(*name)
+            && !disk.is_input(&path)
+            && Disk::read_output(&path).is_some_and(|found| checksum(&found) == **sum)
+    };
+    let stale = earlier.iter().flat_map(|earlier| &earlier.files).filter(is_stale);
+    staging.commit(&stale.map(|(name, _)| name.as_str()).collect::<Vec<_>>())
+}

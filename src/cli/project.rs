@@ -1,0 +1,284 @@
+//! Everything that the user's files say, read and checked.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::Session;
+use super::settings::{Input, Settings};
+use crate::arch::{self, v1model::Pipeline};
+use crate::host::Disk;
+use crate::monitor::Monitor;
+use crate::network::entries::{self, Catalog, Command};
+use crate::network::topology::{Switch, Topology};
+use crate::network::values::Values;
+use crate::place::Mode;
+use crate::scenario::{self, Absent, Names, Scenario};
+use crate::source::{Context, Diagnostic, Loader, Reported};
+use crate::target::{Forwarding, Manifest, ProgramFields, Request, SwitchInput};
+use crate::{lang, p4};
+
+/// A P4 program, the user's own or a linked one.
+pub struct Program {
+    pub path: PathBuf,
+    pub parsed: p4::Parsed,
+    pub catalog: Catalog,
+    /// The text of a linked program. The user's own is at `path`.
+    pub linked_text: Option<String>,
+}
+
+impl Program {
+    pub fn load(
+        cx: &mut Context,
+        loader: &dyn Loader,
+        path: &Path,
+        options: &p4::Options,
+    ) -> Result<Program, Reported> {
+        let parsed = arch::load(cx, loader, path, options)?;
+        Pipeline::of(&parsed.program).map_err(|error| cx.error(error))?;
+        let catalog = Catalog::new(&parsed.program);
+        Ok(Program { path: path.to_owned(), parsed, catalog, linked_text: None })
+    }
+}
+
+/// What one switch runs, and what is loaded into it.
+#[derive(Clone)]
+pub struct Setup {
+    pub program: Rc<Program>,
+    pub commands: Vec<Command>,
+}
+
+pub struct Project {
+    pub settings: Settings,
+    pub topology: Topology,
+    pub values: Values,
+    pub monitors: Vec<Monitor>,
+    /// The programs of the checked switches, each once.
+    pub programs: Vec<Rc<Program>>,
+    /// By position in the topology. Absent for an L2 device, or where no program is given.
+    pub setups: Vec<Option<Setup>>,
+}
+
+/// What a build may change from the project's own settings.
+#[derive(Default, Clone, Copy)]
+pub struct Variation<'a> {
+    pub scenario: Option<&'a Scenario>,
+    pub previous: Option<&'a Manifest>,
+    pub print_after: &'a [String],
+}
+
+impl Project {
+    pub fn load(session: &mut Session, settings: Settings) -> Result<Project, Reported> {
+        let own_program = settings.p4.as_ref().map(|input| input.path.as_path());
+        let topology = match &settings.topology {
+            Some(Input { path, named_at }) => {
+                Topology::load(&mut session.cx, &session.disk, path, *named_at, own_program)
+            }
+            None => Ok(Topology::unspecified()),
+        };
+        Project::load_on(session, settings, topology)
+    }
+
+    /// Goes on after a part fails, so that one run shows the errors of all of them.
+    pub fn load_on(
+        session: &mut Session,
+        settings: Settings,
+        topology: Result<Topology, Reported>,
+    ) -> Result<Project, Reported> {
+        let Session { cx, disk, .. } = session;
+        let values = match &settings.values {
+            Some(input) => Values::load(cx, disk, &input.path, input.named_at),
+            None => Ok(Values::default()),
+        };
+        let fallback = Topology::unspecified();
+        let switches = &topology.as_ref().unwrap_or(&fallback).switches;
+        let mut library = Library { settings: &settings, disk, loaded: HashMap::new() };
+        let programs_by_switch = all(switches.iter().map(|switch| library.program_of(cx, switch)));
+
+        let mut programs: Vec<Rc<Program>> = Vec::new();
+        for (switch, program) in switches.iter().zip(programs_by_switch.iter().flatten()) {
+            let is_new =
+                |program: &&Rc<Program>| !programs.iter().any(|it| Rc::ptr_eq(it, program));
+            programs.extend(program.as_ref().filter(|_| switch.checked).filter(is_new).cloned());
+        }
+        let monitors = load_properties(cx, disk, &settings.properties, &programs);
+        let setups = all(switches.iter().zip(programs_by_switch?).map(|(switch, program)| {
+            let Some(program) = program else { return Ok(None) };
+            let commands = entries::load(cx, disk, switch, &program.catalog)?;
+            Ok(Some(Setup { program, commands }))
+        }));
+        let (topology, values) = (topology?, values?);
+        values.check_switches(cx, &topology)?;
+        Ok(Project { settings, topology, values, monitors: monitors?, programs, setups: setups? })
+    }
+
+    /// Refuses a project in which some checked switch has nothing to run.
+    pub fn require_programs(&self, cx: &mut Context) -> Result<(), Reported> {
+        let mut switches = self.topology.switches.iter().zip(&self.setups);
+        let Some((switch, _)) = switches.find(|(switch, setup)| switch.checked && setup.is_none())
+        else {
+            return Ok(());
+        };
+        let title = match self.programs.is_empty() {
+            true => "no forwarding program is given".to_owned(),
+            false => format!("`{}` has no forwarding program", switch.name),
+        };
+        Err(cx.error(Diagnostic::error(title).hint("name one with `--p4`, or `p4` in tpc.toml")))
+    }
+
+    /// Refuses a project in which no host can send a packet.
+    pub fn require_network(&self, cx: &mut Context) -> Result<(), Reported> {
+        let error = match &self.settings.topology {
+            None => Diagnostic::error("no topology is given")
+                .hint("name one with `--topology`, or `topology` in tpc.toml"),
+            Some(input) if self.topology.hosts.is_empty() || self.topology.links.is_empty() => {
+                let path = input.path.display();
+                Diagnostic::error(format!(
+                    "`{path}` needs hosts and links before packets can be sent"
+                ))
+            }
+            Some(_) => return Ok(()),
+        };
+        Err(cx.error(error))
+    }
+
+    pub fn scenarios(
+        &self,
+        session: &mut Session,
+        absent: Absent,
+    ) -> Result<Vec<Scenario>, Reported> {
+        let properties: Vec<&str> = self.monitors.iter().map(|it| it.name.as_str()).collect();
+        let names = Names { topology: &self.topology, properties: &properties, absent };
+        let files = all(self.settings.scenarios.iter().map(|input| {
+            let file = session.cx.load(&session.disk, &input.path, input.named_at)?;
+            scenario::parse(&mut session.cx, file, names)
+        }));
+        Ok(files?.concat())
+    }
+
+    /// The mode in which a scenario runs. None if the user has asked for the other one.
+    pub fn mode_for(&self, scenario: &Scenario) -> Option<Mode> {
+        let wanted = match scenario.mode {
+            None => return Some(self.settings.mode),
+            Some(scenario::Mode::Hop) => Mode::Hop,
+            Some(scenario::Mode::Edge) => Mode::Edge,
+        };
+        [Mode::Auto, wanted].contains(&self.settings.mode).then_some(wanted)
+    }
+
+    /// Hands the project to a step of the compiler.
+    pub fn request<T>(
+        &self,
+        cx: &mut Context,
+        variation: Variation,
+        step: impl FnOnce(&mut Context, &Request) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
+        if self.monitors.is_empty() {
+            let error = Diagnostic::error("no property is given");
+            return Err(cx.error(error.hint("name a `.tpc` file, or a folder with a tpc.toml")));
+        }
+        self.require_programs(cx)?;
+        if self.programs.is_empty() {
+            return Err(cx.error(Diagnostic::error("the topology has no checked switch")));
+        }
+        let mut values = self.values.clone();
+        variation.scenario.iter().for_each(|scenario| values.overlay(&scenario.values));
+        let max_hops = variation.scenario.and_then(|it| it.max_hops).or(self.settings.max_hops);
+        let programs: Vec<Forwarding> = (self.programs.iter().enumerate())
+            .map(|(index, program)| Forwarding {
+                name: self.program_name(index),
+                parsed: &program.parsed,
+            })
+            .collect();
+        let switches: Vec<Option<SwitchInput>> = (self.topology.switches.iter().zip(&self.setups))
+            .map(|(switch, setup)| {
+                let setup = setup.as_ref().filter(|_| switch.checked)?;
+                let program = self.programs.iter().position(|it| Rc::ptr_eq(it, &setup.program))?;
+                Some(SwitchInput { program, commands: &setup.commands })
+            })
+            .collect();
+        let request = Request {
+            monitors: &self.monitors,
+            topology: &self.topology,
+            values: &values,
+            programs: &programs,
+            switches: &switches,
+            mode: variation.scenario.and_then(|it| self.mode_for(it)).unwrap_or(self.settings.mode),
+            max_hops: max_hops.unwrap_or_else(|| self.topology.default_max_hops()),
+            ether_type: self.settings.ether_type,
+            encapsulation: self.settings.encapsulation,
+            previous: variation.previous,
+            print_after: variation.print_after,
+        };
+        step(cx, &request)
+    }
+
+    /// The file's stem, with a number where programs in different folders share it.
+    fn program_name(&self, index: usize) -> String {
+        let name = stem(&self.programs[index].path);
+        match self.programs[..index].iter().filter(|it| stem(&it.path) == name).count() {
+            0 => name,
+            earlier => format!("{name}-{}", earlier + 1),
+        }
+    }
+}
+
+/// Runs every step, even after one has failed.
+pub(super) fn all<T>(steps: impl Iterator<Item = Result<T, Reported>>) -> Result<Vec<T>, Reported> {
+    steps.collect::<Vec<_>>().into_iter().collect()
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Reads each P4 program once, however many switches run it.
+struct Library<'a> {
+    settings: &'a Settings,
+    disk: &'a Disk,
+    loaded: HashMap<PathBuf, Result<Rc<Program>, Reported>>,
+}
+
+impl Library<'_> {
+    fn program_of(
+        &mut self,
+        cx: &mut Context,
+        switch: &Switch,
+    ) -> Result<Option<Rc<Program>>, Reported> {
+        let (path, named_at) = match (&switch.program, &self.settings.p4) {
+            (Some(own), _) => (&own.path, Some(own.span)),
+            (None, Some(shared)) if switch.checked => (&shared.path, shared.named_at),
+            _ => return Ok(None),
+        };
+        let load = || {
+            if !path.exists() {
+                // Only to report its absence at the place that names it.
+                cx.load(self.disk, path, named_at)?;
+            }
+            Program::load(cx, self.disk, path, &self.settings.p4_options).map(Rc::new)
+        };
+        self.loaded.entry(Disk::identity(path)).or_insert_with(load).clone().map(Some)
+    }
+}
+
+fn load_properties(
+    cx: &mut Context,
+    disk: &Disk,
+    inputs: &[Input],
+    programs: &[Rc<Program>],
+) -> Result<Vec<Monitor>, Reported> {
+    let typed: Vec<_> = programs.iter().map(|program| &program.parsed.program).collect();
+    let known = ProgramFields(&typed);
+    let fields: &dyn lang::FieldTypes = if typed.is_empty() { &lang::NoProgram } else { &known };
+    let mut paths_by_name = HashMap::new();
+    all(inputs.iter().map(|input| {
+        let name = stem(&input.path);
+        let file = cx.load(disk, &input.path, input.named_at)?;
+        if let Some(first) = paths_by_name.insert(name.clone(), &input.path) {
+            let both = format!("`{}` and `{}`", first.display(), input.path.display());
+            let error = Diagnostic::error(format!("two properties are named `{name}`: {both}"));
+            return Err(cx.error(error.note("a property takes its name from its file")));
+        }
+        lang::compile(cx, file, &name, fields)
+    }))
+}

@@ -1,0 +1,305 @@
+//! The flags that commands share, and `tpc.toml`, which they override.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use super::Session;
+use crate::host::Disk;
+use crate::network::document::{self, Checked, Node};
+use crate::place::Mode;
+use crate::source::{Diagnostic, Reported, Span};
+use crate::target::{DEFAULT_ETHER_TYPE, Encapsulation};
+use crate::{bits, p4, report};
+
+const PROJECT_FILE: &str = "tpc.toml";
+
+const KEYS: &[&str] = &[
+    "properties",
+    "p4",
+    "include",
+    "define",
+    "topology",
+    "values",
+    "mode",
+    "max_hops",
+    "target",
+    "ether_type",
+    "encapsulation",
+    "output",
+    "format",
+    "scenarios",
+];
+
+const MODES: &[(&str, Mode)] =
+    &[("hop", Mode::Hop), ("edge", Mode::Edge), ("last-hop", Mode::Edge), ("auto", Mode::Auto)];
+
+const ENCAPSULATIONS: &[(&str, Option<Encapsulation>)] =
+    &[("auto", None), ("tag", Some(Encapsulation::Tag)), ("prefix", Some(Encapsulation::Prefix))];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Target {
+    Bmv2,
+    Tofino,
+    Tofino2,
+    Pna,
+    Xdp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Flags {
+    /// Properties (.tpc), scenarios (.toml), packet tests (.stf), or a folder with a tpc.toml
+    #[arg(value_name = "FILE|DIR")]
+    pub paths: Vec<PathBuf>,
+    /// The forwarding program
+    #[arg(long, value_name = "FILE")]
+    pub p4: Option<PathBuf>,
+    /// A folder to search for #include
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// A macro for the forwarding program
+    #[arg(short = 'D', value_name = "NAME[=V]")]
+    pub define: Vec<String>,
+    /// The hosts, switches and links: topology.json or p4app.json
+    #[arg(long, value_name = "FILE")]
+    pub topology: Option<PathBuf>,
+    /// The values of static variables, in JSON or TOML
+    #[arg(long, value_name = "FILE")]
+    pub values: Option<PathBuf>,
+    /// Where properties are checked [default: auto]
+    #[arg(long, value_parser = one_of(MODES))]
+    pub mode: Option<Mode>,
+    /// The longest path, in switches [default: the longest shortest path plus two]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=255))]
+    pub max_hops: Option<u32>,
+    /// What to compile for [default: the program's architecture]
+    #[arg(long)]
+    pub target: Option<Target>,
+    /// The EtherType that marks telemetry [default: 0x88B5]
+    #[arg(long, value_name = "N", value_parser = ether_type)]
+    pub ether_type: Option<u16>,
+    /// How frames carry telemetry [default: auto]
+    #[arg(long, value_parser = one_of(ENCAPSULATIONS))]
+    pub encapsulation: Option<std::option::Option<Encapsulation>>,
+    /// The folder to write to [default for compile: build]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// How results are written [default: text]
+    #[arg(long)]
+    pub format: Option<Format>,
+}
+
+fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| PossibleValue::new(name))).try_map(
+        |given| {
+            let choice = choices.iter().find(|(name, _)| *name == given);
+            choice.map(|(_, meaning)| *meaning).ok_or("it is not among the choices")
+        },
+    )
+}
+
+fn ether_type(text: &str) -> Result<u16, &'static str> {
+    const LOWEST: u16 = 0x0600;
+    match bits::parse_number(text).and_then(|number| u16::try_from(number).ok()) {
+        Some(report::ETHER_TYPE) => Err("this EtherType marks reports"),
+        Some(value) if value >= LOWEST => Ok(value),
+        _ => Err("an EtherType is a number from 0x0600 to 0xFFFF"),
+    }
+}
+
+fn enum_choice<T: ValueEnum>(node: &Node) -> Checked<T> {
+    T::from_str(node.text()?, true).map_err(|_| {
+        let values = T::value_variants().iter().filter_map(T::to_possible_value);
+        let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
+        node.error(format!("expected one of `{}`", names.join("`, `")))
+    })
+}
+
+/// A file to read, and where `tpc.toml` names it.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub path: PathBuf,
+    pub named_at: Option<Span>,
+}
+
+impl Input {
+    fn from_flag(path: PathBuf) -> Input {
+        Input { path, named_at: None }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The folder of `tpc.toml`, or else the current one.
+    pub folder: PathBuf,
+    pub properties: Vec<Input>,
+    pub scenarios: Vec<Input>,
+    pub packet_tests: Vec<Input>,
+    pub p4: Option<Input>,
+    pub p4_options: p4::Options,
+    pub topology: Option<Input>,
+    pub values: Option<Input>,
+    pub mode: Mode,
+    pub max_hops: Option<u32>,
+    pub ether_type: u16,
+    pub encapsulation: Option<Encapsulation>,
+    pub output: Option<PathBuf>,
+    pub format: Format,
+}
+
+/// The arguments that are paths, by what each names.
+#[derive(Default)]
+struct Paths {
+    projects: Vec<PathBuf>,
+    properties: Vec<Input>,
+    scenarios: Vec<Input>,
+    packet_tests: Vec<Input>,
+    programs: Vec<PathBuf>,
+}
+
+impl Paths {
+    fn sort(given: &[PathBuf]) -> Checked<Paths> {
+        let mut paths = Paths::default();
+        for path in given.iter().cloned() {
+            match path.extension().and_then(|it| it.to_str()).map(str::to_lowercase).as_deref() {
+                _ if path.is_dir() => paths.projects.push(path.join(PROJECT_FILE)),
+                _ if path.ends_with(PROJECT_FILE) => paths.projects.push(path),
+                Some("toml") => paths.scenarios.push(Input::from_flag(path)),
+                Some("stf") => paths.packet_tests.push(Input::from_flag(path)),
+                Some("p4") => paths.programs.push(path),
+                _ => paths.properties.push(Input::from_flag(path)),
+            }
+        }
+        match (&paths.projects[..], &paths.programs[..]) {
+            ([_, second, ..], _) | (_, [_, second, ..]) => Err(Diagnostic::error(format!(
+                "`{}` is one too many: a run has one project and one `--p4` program",
+                second.display()
+            ))),
+            _ => Ok(paths),
+        }
+    }
+
+    /// The one that was named, or else the current folder's, or else that beside a scenario.
+    fn project_file(&self) -> Option<PathBuf> {
+        let near_scenario =
+            self.scenarios.iter().take(1).flat_map(|it| it.path.ancestors().skip(1).take(2));
+        let mut nearby =
+            [Path::new("")].into_iter().chain(near_scenario).map(|it| it.join(PROJECT_FILE));
+        self.projects.first().cloned().or_else(|| nearby.find(|path| path.is_file()))
+    }
+}
+
+impl Settings {
+    pub fn resolve(session: &mut Session, flags: Flags) -> Result<Settings, Reported> {
+        let paths = session.check(Paths::sort(&flags.paths))?;
+        let mut project = ProjectFile { root: None, folder: PathBuf::new() };
+        if let Some(path) = paths.project_file() {
+            let file = session.cx.load(&session.disk, &path, None)?;
+            project.root = Some(document::parse_toml(&mut session.cx, file)?);
+            project.folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        }
+        session.check(Settings::merge(flags, paths, &project))
+    }
+
+    fn merge(flags: Flags, paths: Paths, project: &ProjectFile) -> Checked<Settings> {
+        project.root.iter().try_for_each(|root| root.allow_only(KEYS))?;
+        let target = flags.target.or(project.get("target", enum_choice)?);
+        if let Some(other) =
+            target.filter(|&it| it != Target::Bmv2).and_then(|it| it.to_possible_value())
+        {
+            return Err(Diagnostic::error(format!(
+                "the target `{}` is not supported yet",
+                other.get_name()
+            ))
+            .note("the only target is `bmv2`, for v1model programs"));
+        }
+        let input = |flag: Option<PathBuf>, key| {
+            Ok(flag.map(Input::from_flag).or(project.get(key, |node| project.input(node))?))
+        };
+        let inputs = |given: Vec<Input>, key| {
+            let listed = project.list(key, |node| project.input(node))?;
+            Checked::Ok(if given.is_empty() { listed } else { given })
+        };
+        let mut scenarios = inputs(paths.scenarios.clone(), "scenarios")?;
+        if !paths.packet_tests.is_empty() {
+            scenarios = paths.scenarios;
+        } else if scenarios.is_empty() && project.get("scenarios", |_| Ok(()))?.is_none() {
+            scenarios = project.usual_scenarios();
+        }
+        let own_ether_type =
+            |node: &Node| ether_type(node.scalar()?).map_err(|why| node.error(why));
+        Ok(Settings {
+            folder: project.folder.clone(),
+            properties: inputs(paths.properties, "properties")?,
+            scenarios,
+            packet_tests: paths.packet_tests,
+            p4: input(flags.p4.or(paths.programs.into_iter().next()), "p4")?,
+            p4_options: project.p4_options(flags.include, flags.define)?,
+            topology: input(flags.topology, "topology")?,
+            values: input(flags.values, "values")?,
+            mode: flags.mode.or(project.get("mode", |it| it.choice(MODES))?).unwrap_or_default(),
+            max_hops: flags.max_hops.or(project.get("max_hops", |it| it.between(1, 255))?),
+            ether_type: (flags.ether_type.or(project.get("ether_type", own_ether_type)?))
+                .unwrap_or(DEFAULT_ETHER_TYPE),
+            encapsulation: (flags.encapsulation)
+                .or(project.get("encapsulation", |it| it.choice(ENCAPSULATIONS))?)
+                .flatten(),
+            output: input(flags.output, "output")?.map(|output| output.path),
+            format: flags.format.or(project.get("format", enum_choice)?).unwrap_or(Format::Text),
+        })
+    }
+}
+
+struct ProjectFile {
+    root: Option<Node>,
+    folder: PathBuf,
+}
+
+impl ProjectFile {
+    fn get<T>(&self, key: &str, read: impl FnOnce(&Node) -> Checked<T>) -> Checked<Option<T>> {
+        self.root.as_ref().and_then(|root| root.get(key)).map(read).transpose()
+    }
+
+    fn list<T>(&self, key: &str, read: impl Fn(&Node) -> Checked<T>) -> Checked<Vec<T>> {
+        Ok(self.get(key, |list| list.one_or_more().iter().map(read).collect())?.unwrap_or_default())
+    }
+
+    fn input(&self, node: &Node) -> Checked<Input> {
+        let path = self.folder.join(node.text()?.replace('\\', "/"));
+        Ok(Input { path, named_at: Some(node.span) })
+    }
+
+    fn usual_scenarios(&self) -> Vec<Input> {
+        let single = Some(self.folder.join("scenarios.toml")).filter(|path| path.is_file());
+        let paths = single.into_iter().chain(Disk::list(&self.folder.join("scenarios"), "toml"));
+        paths.filter(|_| self.root.is_some()).map(Input::from_flag).collect()
+    }
+
+    /// The flags' folders are searched first, and their macros replace those of the same name.
+    fn p4_options(
+        &self,
+        mut include_dirs: Vec<PathBuf>,
+        macros: Vec<String>,
+    ) -> Checked<p4::Options> {
+        include_dirs.extend(self.list("include", |node| Ok(self.input(node)?.path))?);
+        let mut defines: Vec<(String, Option<String>)> = Vec::new();
+        for text in
+            self.list("define", |node| node.text().map(str::to_owned))?.iter().chain(&macros)
+        {
+            let (name, value) =
+                text.split_once('=').map_or((&text[..], None), |(it, v)| (it, Some(v)));
+            defines.retain(|(earlier, _)| earlier != name);
+            defines.push((name.to_owned(), value.map(str::to_owned)));
+        }
+        Ok(p4::Options { include_dirs, defines })
+    }
+}

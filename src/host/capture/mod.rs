@@ -1,0 +1,7 @@
+//! Packet captures, read and written as streams.
+
+mod reader;
+mod recorder;
+
+pub use reader::CaptureReader;
+pub use recorder::Recorder;

@@ -1,0 +1,129 @@
+use std::path::Path;
+
+use tpc::network::entries::{self, Catalog, Command, write_commands, write_runtime_json};
+use tpc::network::topology::{NamedPath, Switch};
+use tpc::source::{Context, MemoryLoader, Reported, Span};
+
+use crate::{assert_refuses, assert_warns, succeed};
+
+const PROGRAM: &str = include_str!("../../bmv2-tests/inputs/entries/tables.p4");
+const COMMANDS: &str = include_str!("../../bmv2-tests/inputs/entries/commands.txt");
+const RUNTIME_JSON: &str = include_str!("../../bmv2-tests/inputs/entries/runtime.json");
+
+fn catalog() -> Catalog {
+    let loader = MemoryLoader::default().with("tables.p4", PROGRAM);
+    let parsed =
+        succeed(|cx| tpc::arch::load(cx, &loader, Path::new("tables.p4"), &Default::default()));
+    Catalog::new(&parsed.program)
+}
+
+fn load(cx: &mut Context, commands: &str, runtime_json: &str) -> Result<Vec<Command>, Reported> {
+    let span = Span::new(cx.sources.add("topology.json", ""), 0..0);
+    let named = |path: &str| Some(NamedPath { path: path.into(), span });
+    let switch =
+        Switch { cli_input: named("cli"), runtime_json: named("json"), ..Switch::new("s1", 1) };
+    let loader = MemoryLoader::default().with("cli", commands).with("json", runtime_json);
+    entries::load(cx, &loader, &switch, &catalog())
+}
+
+fn read(commands: &str, runtime_json: &str) -> Vec<Command> {
+    succeed(|cx| load(cx, commands, runtime_json))
+}
+
+#[test]
+fn commands_are_written_as_the_state_they_leave() {
+    let commands = "table_add prefixes forward 1 0x8f/1 => 1\ntable_add prefixes forward 2 0/0=>2\n\
+        table_delete prefixes 0\ntable_add prefixes forward 3 0/0 => 3\n\
+        table_modify prefixes forward 16777216 4\ntable_set_default filter rewrite 0A:00:00:00:00:01 1";
+    assert_eq!(
+        write_commands(&read(commands, "{}"), &catalog()),
+        "table_add Tables.prefixes Tables.forward 3 0/0 => 4\n\
+         table_add Tables.prefixes Tables.forward 2 0/0 => 2\n\
+         table_set_default Tables.filter Tables.rewrite 0a:00:00:00:00:01 1\n"
+    );
+}
+
+#[test]
+fn both_formats_read_back_what_they_write() {
+    let everything = read(COMMANDS, RUNTIME_JSON);
+    assert_eq!(read(&write_commands(&everything, &catalog()), "{}"), everything);
+
+    let (some, mut cx) = (read("", RUNTIME_JSON), Context::default());
+    assert_eq!(read("", &write_runtime_json(&mut cx, &some, &catalog(), "leaf.p4")), some);
+    assert_eq!(cx.render(), "");
+}
+
+#[test]
+fn priorities_are_inverted_and_wildcards_left_out() {
+    let commands = read("table_add filter forward 1&&&0xff 0->255 0&&&0 => 2 10", "{}");
+    let text = write_runtime_json(&mut Context::default(), &commands, &catalog(), "leaf.p4");
+    let written: serde_json::Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(written["bmv2_json"], "build/leaf.json");
+    assert_eq!(written["table_entries"][0]["priority"], i32::MAX - 10);
+    assert_eq!(
+        written["table_entries"][0]["match"],
+        serde_json::json!({"hdr.request.kind": [1, 255]})
+    );
+}
+
+#[test]
+fn what_runtime_json_cannot_say_is_warned_of() {
+    let mut cx = Context::default();
+    write_runtime_json(&mut cx, &read(COMMANDS, "{}"), &catalog(), "leaf.p4");
+    for lack in ["action profiles", "registers", "meters", "queues", "optional"] {
+        assert!(cx.render().contains(lack), "{lack}");
+    }
+}
+
+#[test]
+fn saved_on_windows_is_the_same() {
+    let windows =
+        |text: &str| format!("\u{feff}\r\n{}", text.replace('\n', "  \r\n").replace(' ', " \t"));
+    assert_eq!(read(&windows(COMMANDS), &windows(RUNTIME_JSON)), read(COMMANDS, RUNTIME_JSON));
+}
+
+#[test]
+fn command_errors_are_at_their_place() {
+    for (line, title, place) in [
+        ("table_ad filter", "unknown command", "table_ad"),
+        ("table_add prefix forward 1 0/0 => 1", "no table `prefix`", "prefix"),
+        ("table_add prefixes flood 1 0/0 => 1", "no action", "flood"),
+        ("table_add prefixes forward 1 0 => 1", "VALUE/LENGTH", "0"),
+        ("table_add prefixes forward 1 0/9 => 1", "prefix is longer", "0/9"),
+        ("table_add prefixes forward 1 0/0 => 512", "9 bits", "512"),
+        ("table_add prefixes forward 1 0/0 7 => 1", "no more keys", "7"),
+        ("table_add prefixes forward 1 0/0 => 1 2", "too many words", "2"),
+        ("register_write answers 4 1", "only 4 cells", "4"),
+        ("mc_node_update 0 1", "not supported", "mc_node_update"),
+    ] {
+        assert_refuses(title, place, |cx| load(cx, &format!("# first\n{line}\n"), "{}"));
+    }
+    for (line, title) in [
+        ("table_add filter forward 1&&&1 0->1 0&&&0 => 1", "lacks a priority"),
+        ("table_delete prefixes 0", "handle 0"),
+        ("table_indirect_add groups 1 => 0", "no member 0"),
+        ("mc_node_associate 1 0", "no multicast node"),
+    ] {
+        assert_refuses(title, line, |cx| load(cx, line, "{}"));
+    }
+}
+
+#[test]
+fn what_bmv2_passes_over_is_a_warning() {
+    let entry = "table_add prefixes forward 1 0/0 => 1";
+    assert_warns("already has an entry", entry, |cx| load(cx, &format!("{entry}\n{entry}"), "{}"));
+    assert_warns("not a command", "Routes for s1", |cx| load(cx, "Routes for s1", "{}"));
+}
+
+#[test]
+fn runtime_json_errors_are_at_their_place() {
+    for (from, to, title, place) in [
+        ("Tables.flood", "Tables.flod", "no action", r#""Tables.flod""#),
+        ("hdr.request.key", "hdr.request.kye", "unknown key", r#""hdr.request.kye""#),
+        (r#""port": 3"#, r#""port": 600"#, "9 bits", "600"),
+        ("[8, 255]", "8", "VALUE, MASK", "8"),
+        (r#""priority": 2"#, r#""priority": 0"#, "from 1", "0"),
+    ] {
+        assert_refuses(title, place, |cx| load(cx, "", &RUNTIME_JSON.replace(from, to)));
+    }
+}

@@ -1,0 +1,146 @@
+use etherparse::{NetSlice, SlicedPacket, TransportSlice};
+use tpc::report::{Fired, Kind, Report};
+use tpc::scenario::{self, Absent, Judge, Mode, Names, Observation, Send};
+use tpc::source::{Context, Reported};
+
+use crate::{LINE, assert_refuses, succeed, topology};
+
+fn parse(cx: &mut Context, keys: &str) -> Result<Send, Reported> {
+    let text = format!("[[scenario]]\nname = 'x'\n[[scenario.send]]\nfrom = 'h1'\n{keys}");
+    let file = cx.sources.add("scenarios.toml", &text);
+    let names =
+        Names { topology: &topology(LINE), properties: &["loops"], absent: Absent::Refused };
+    Ok(scenario::parse(cx, file, names)?.remove(0).sends.remove(0))
+}
+
+fn frame(keys: &str) -> Vec<u8> {
+    succeed(|cx| parse(cx, keys)).frame
+}
+
+#[test]
+fn a_packet_is_built_in_the_documented_order() {
+    let keys = "to = 'h2'\nvlan = [1, 2]\nethernet.type = 0x1234\nheader = '0A 0b'\n\
+        ipv4 = { ttl = 1, dscp = 1, ecn = 1, id = 2, protocol = 99, src = 'h2', dst = '1.2.3.4' }\npayload = 'hi'";
+    let expected = "080000000222 080000000111 81000001 81000002 1234 0a0b \
+        45050016 00020000 0163a977 0a000202 01020304 6869";
+    assert_eq!(hex::encode(frame(keys)), expected.replace(' ', ""));
+    assert_eq!(frame("to = 'h2'").len(), 60);
+    assert_eq!(frame("frame = '''01\n02'''"), [1, 2]);
+}
+
+#[test]
+fn tcp_has_its_flags_and_checksum() {
+    let frame = frame("to = 'h2'\ntcp = { dst = 443, flags = 'sa', seq = 5 }\npayload = 3");
+    let packet = SlicedPacket::from_ethernet(&frame).unwrap();
+    let (Some(NetSlice::Ipv4(ip)), Some(TransportSlice::Tcp(tcp))) = (packet.net, packet.transport)
+    else {
+        panic!("this is not TCP")
+    };
+    assert_eq!((tcp.destination_port(), tcp.sequence_number()), (443, 5));
+    assert_eq!((tcp.syn(), tcp.ack(), tcp.fin()), (true, true, false));
+    assert_eq!(
+        tcp.calc_checksum_ipv4(ip.header().source(), ip.header().destination()),
+        Ok(tcp.checksum())
+    );
+}
+
+fn delivered() -> Observation {
+    Observation { path: vec![0, 1], delivered: vec![1], reports: Vec::new() }
+}
+
+fn alerted(kind: Kind, switch: usize) -> Observation {
+    let fired = Fired {
+        statement: 0,
+        kind,
+        property: Some("loops".into()),
+        place: None,
+        message: Some("seen twice".into()),
+        values: Default::default(),
+    };
+    let report = Report {
+        switch_id: 0,
+        ingress_port: 1,
+        egress_port: 2,
+        dropped: true,
+        fired: vec![fired],
+        frame: Vec::new(),
+    };
+    Observation { path: vec![0], delivered: Vec::new(), reports: vec![(switch, report)] }
+}
+
+fn passes(expectation: &str, mode: Mode, observations: &[Observation]) -> bool {
+    let send = succeed(|cx| {
+        parse(cx, &format!("to = 'h2'\ncount = {}\n{expectation}", observations.len()))
+    });
+    let (topology, modes) = (topology(LINE), [("loops", mode)]);
+    let mut judge = Judge::new(&send, &topology, &modes);
+    observations.iter().for_each(|observation| judge.observe(observation.clone()));
+    judge.failure().is_none()
+}
+
+#[test]
+fn an_expectation_is_complete() {
+    let reported = Observation { reports: alerted(Kind::Report, 0).reports, ..delivered() };
+    let outcomes = [
+        delivered(),
+        Observation::default(),
+        alerted(Kind::Reject, 0),
+        alerted(Kind::Overflow, 1),
+        reported,
+    ];
+    for (expectation, passing) in [
+        ("", vec![0, 1, 2, 3, 4]),
+        ("delivered = 'h2'", vec![0]),
+        ("delivered = ['h2', 'h2']", vec![]),
+        ("dropped = true", vec![1]),
+        ("rejected = { by = 'loops', at = 's1', message = 'twice' }", vec![2]),
+        ("rejected = { by = 'loops', at = 's7' }", vec![]),
+        ("rejected = { by = 'loops', message = 'thrice' }", vec![]),
+        ("fault.kind = 'overflow'", vec![3]),
+        ("delivered = 'h2'\nreported.by = 'loops'", vec![4]),
+        ("path = ['s1', 's7']", vec![0, 4]),
+    ] {
+        let found =
+            (0..outcomes.len()).filter(|&it| passes(expectation, Mode::Hop, &outcomes[it..=it]));
+        assert_eq!(found.collect::<Vec<_>>(), passing, "{expectation}");
+    }
+}
+
+#[test]
+fn the_mode_chooses_the_expectation() {
+    for expectation in [
+        "rejected = { by = 'loops', at = { hop = 's1', edge = 's7' } }",
+        "dropped = true\nhop.rejected.by = 'loops'",
+    ] {
+        assert!(passes(expectation, Mode::Hop, &[alerted(Kind::Reject, 0)]));
+        assert!(!passes(expectation, Mode::Edge, &[alerted(Kind::Reject, 0)]));
+    }
+}
+
+#[test]
+fn judge_says_which_packets_count() {
+    let (good, bad) = (delivered, Observation::default);
+    let verdicts = |run: &[Observation]| {
+        ["every", "last", "any"]
+            .map(|judge| passes(&format!("delivered = 'h2'\njudge = '{judge}'"), Mode::Hop, run))
+    };
+    assert_eq!(verdicts(&[bad(), good()]), [false, true, true]);
+    assert_eq!(verdicts(&[good(), bad()]), [false, false, true]);
+    assert_eq!(verdicts(&[bad(), bad()]), [false, false, false]);
+}
+
+#[test]
+fn errors_are_at_their_place() {
+    for (keys, title, place) in [
+        ("to = 'h3'", "no host `h3`", "'h3'"),
+        ("to = 'h2'\ndeliverd = 'h2'", "unknown key", "deliverd"),
+        ("to = 'h2'\nrejected.by = 'loop'", "no property `loop`", "'loop'"),
+        ("to = 'h2'\nfault.kind = 'forgd'", "expected one of", "'forgd'"),
+        ("to = 'h2'\nvlan = 4096", "12 bits", "4096"),
+        ("to = 'h2'\nheader = 'abc'", "pairs of hexadecimal", "'abc'"),
+        ("to = 'h2'\ndelivered = 'h2'\ndropped = true", "either", "true"),
+        ("to = 'h2'\nframe = '00'", "whole packet", "'h2'"),
+    ] {
+        assert_refuses(title, place, |cx| parse(cx, keys));
+    }
+}
