@@ -1,0 +1,164 @@
+//! A case compiled, linked, read back from its P4 text, and run on the simulator.
+
+use std::path::Path;
+
+use tpc::monitor::Monitor;
+use tpc::network::entries::Command;
+use tpc::network::topology::{Endpoint, Topology};
+use tpc::network::values::Values;
+use tpc::place::Mode;
+use tpc::report::{Fired, Layout};
+use tpc::sim::{Event, EventKind, Executable, Network, Switch};
+use tpc::source::{Context, MemoryLoader, Reported, Severity};
+use tpc::target::{self, Forwarding, Request, SwitchInput};
+use tpc::{arch, p4};
+
+use crate::generate::Case;
+use crate::generate::network::Packet;
+use crate::judge::Failure;
+
+const PROGRAM: &str = "source-router.p4";
+
+pub fn forwarding_files() -> [(String, String); 2] {
+    [
+        (PROGRAM.into(), include_str!("../../examples/common/source-router.p4").into()),
+        ("ipv4.p4".into(), include_str!("../../examples/common/ipv4.p4").into()),
+    ]
+}
+
+/// The rest of the case's project.
+pub fn files(case: &Case) -> Vec<(String, String)> {
+    let properties =
+        case.properties.iter().map(|it| (format!("{}.tpc", it.name), it.source.clone()));
+    let mut files: Vec<_> = properties.collect();
+    let names: Vec<&String> = files.iter().map(|(name, _)| name).collect();
+    let project = format!(
+        "properties = {names:?}\np4 = {PROGRAM:?}\ntopology = \"topology.json\"\nvalues = \"values.json\"\nmax_hops = {}",
+        case.max_hops
+    );
+    files.push(("values.json".into(), case.statics.values_json()));
+    files.push(("topology.json".into(), case.network.topology_json()));
+    files.push(("tpc.toml".into(), project));
+    files
+}
+
+pub struct Compiler<'a> {
+    case: &'a Case,
+    cx: Context,
+    topology: Topology,
+    values: Values,
+    program: p4::Parsed,
+}
+
+fn refusal(cx: &mut Context, stage: &str) -> Failure {
+    cx.diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    let title = cx.diagnostics.first().map_or("", |diagnostic| &diagnostic.title);
+    Failure::new(format!("{stage}: {title}"), cx.render())
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(case: &'a Case) -> Result<Self, Failure> {
+        // The monitors' spans point into this context.
+        let (mut cx, _) = crate::reference::monitors(case)?;
+        let all = files(case).into_iter().chain(forwarding_files());
+        let loader =
+            all.fold(MemoryLoader::default(), |loader, (name, text)| loader.with(name, text));
+        let load = |cx: &mut Context| -> Result<_, Reported> {
+            let topology = Topology::load(cx, &loader, Path::new("topology.json"), None, None)?;
+            let values = Values::load(cx, &loader, Path::new("values.json"), None)?;
+            Ok((
+                topology,
+                values,
+                arch::load(cx, &loader, Path::new(PROGRAM), &p4::Options::default())?,
+            ))
+        };
+        let (topology, values, program) = load(&mut cx).map_err(|_| refusal(&mut cx, "loading"))?;
+        Ok(Compiler { case, cx, topology, values, program })
+    }
+
+    /// `None` if the case is one of those that have no `edge` placement.
+    pub fn link(
+        &mut self,
+        monitors: &[Monitor],
+        mode: Mode,
+    ) -> Result<Option<Linked<'_>>, Failure> {
+        let Compiler { case, cx, topology, values, program } = self;
+        let input = |_| Some(SwitchInput { program: 0, commands: &[] });
+        let request = Request {
+            monitors,
+            topology,
+            values,
+            programs: &[Forwarding { name: "source-router".into(), parsed: program }],
+            switches: &topology.switches.iter().map(input).collect::<Vec<_>>(),
+            mode,
+            max_hops: case.max_hops,
+            ether_type: 0x88b5,
+            encapsulation: None,
+            previous: None,
+            print_after: &[],
+        };
+        let Ok(build) = target::compile(cx, &request) else {
+            let failure = refusal(cx, &format!("compiling for {mode:?}"));
+            let is_excused = mode == Mode::Edge
+                && failure.kind.contains("last hop")
+                && case.properties.iter().any(|property| property.may_need_every_hop);
+            return if is_excused { Ok(None) } else { Err(failure) };
+        };
+        let mut executables = Vec::new();
+        for linked in &build.programs {
+            let loader = MemoryLoader::default().with(&linked.file_name, &linked.text[..]);
+            let parsed =
+                arch::load(cx, &loader, Path::new(&linked.file_name), &p4::Options::default());
+            let executable =
+                parsed.and_then(|it| Executable::compile(&it.program).map_err(|e| cx.error(e)));
+            executables
+                .push(executable.map_err(|_| refusal(cx, &format!("reading back {mode:?}")))?);
+        }
+        let switches = build.switches.into_iter().flatten();
+        let switches = switches.map(|it| (executables[it.program].clone(), it.commands)).collect();
+        Ok(Some(Linked { topology, switches, layout: build.manifest.report }))
+    }
+}
+
+pub struct Linked<'a> {
+    topology: &'a Topology,
+    switches: Vec<(Executable, Vec<Command>)>,
+    layout: Layout,
+}
+
+#[derive(Debug, Default)]
+pub struct Observation {
+    /// Each with the host that received it.
+    pub delivered: Vec<(usize, Vec<u8>)>,
+    /// In the order in which their reports left.
+    pub fired: Vec<Fired>,
+}
+
+impl Linked<'_> {
+    pub fn network(&self) -> Network {
+        let switches = self.switches.iter().map(|(executable, commands)| {
+            let mut switch = Switch::new(executable);
+            commands.iter().for_each(|command| switch.apply(command).unwrap());
+            Some(switch)
+        });
+        Network::new(self.topology, switches.collect())
+    }
+
+    pub fn send(&self, network: &mut Network, packet: &Packet) -> Result<Observation, Failure> {
+        let mut seen = Observation::default();
+        let mut problem = None;
+        network.inject(Endpoint::Host(packet.from), network.now(), &packet.frame(0));
+        network.run(&mut |event: Event| match event.kind {
+            EventKind::Delivered { host, frame } => seen.delivered.push((host, frame.to_vec())),
+            EventKind::Left { frame, .. } => match self.layout.decode(frame) {
+                Ok(report) => seen.fired.extend(report.fired),
+                Err(damage) => problem = Some(damage.to_string()),
+            },
+            EventKind::Dropped { reason, .. } if reason.is_fault() => {
+                problem = Some(reason.to_string())
+            }
+            _ => {}
+        });
+        problem.map_or(Ok(seen), |problem| Err(Failure::new(problem, format!("{packet:?}"))))
+    }
+}

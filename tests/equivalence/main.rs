@@ -1,0 +1,106 @@
+//! On random properties, values and walks, the evaluator, the linked `hop` program and the linked
+//! `edge` program deliver the same packets.
+//!
+//! `TPC_CASES` sets the number of cases and `TPC_SEED` the first one's seed. A failing case is shrunk
+//! and printed; with `TPC_KEEP=DIR` it is also written there as a project.
+
+#[path = "../support/generate.rs"]
+mod generate;
+mod judge;
+mod linked;
+mod reference;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::{env, fs};
+
+use generate::Case;
+use judge::{Failure, Tally};
+use linked::Compiler;
+
+const PACKETS: usize = 32;
+const FAILURES_SHOWN: usize = 5;
+
+fn setting(name: &str, default: u64) -> u64 {
+    env::var(name).map_or(default, |text| text.parse().expect("a number"))
+}
+
+#[test]
+fn generated_properties_are_well_typed() {
+    for seed in 0..300 {
+        if let Err(failure) = reference::monitors(&Case::new(seed, 0, &|_| true)) {
+            panic!("seed {seed}: {}", failure.detail);
+        }
+    }
+}
+
+#[test]
+fn both_placements_deliver_what_the_evaluator_does() {
+    let (first, cases) = (setting("TPC_SEED", 0), setting("TPC_CASES", 60));
+    let mut tally = Tally::default();
+    let mut failed = Vec::new();
+    for seed in first..first + cases {
+        let case = Case::new(seed, PACKETS, &reference::is_balanced);
+        if let Err(failure) = run(&case, &mut tally) {
+            failed.push(seed);
+            println!("seed {seed}: {}", failure.kind);
+            if failed.len() <= FAILURES_SHOWN {
+                show(seed, case, failure);
+            }
+        }
+    }
+    println!("{cases} cases: {tally:?}");
+    assert!(failed.is_empty(), "{} seeds failed: {failed:?}", failed.len());
+    if cases >= 50 {
+        let total = tally.delivered + tally.rejected;
+        assert!(tally.delivered.min(tally.rejected) > total / 4, "verdicts are lopsided");
+    }
+}
+
+fn run(case: &Case, tally: &mut Tally) -> Result<(), Failure> {
+    let checks = || judge::case(case, &mut Compiler::new(case)?, tally);
+    catch_unwind(AssertUnwindSafe(checks)).unwrap_or_else(|_| Err(Failure::new("a panic", "")))
+}
+
+/// Removes properties and lines for as long as the case fails in the same way.
+fn shrink(case: &mut Case, mut failure: Failure) -> Failure {
+    let mut attempt = |case: &mut Case, change: &dyn Fn(&mut Case)| {
+        let before = case.properties.clone();
+        change(case);
+        match run(case, &mut Tally::default()) {
+            Err(again) if again.kind == failure.kind => failure = again,
+            _ => case.properties = before,
+        }
+    };
+    for index in (0..case.properties.len()).rev() {
+        if case.properties.len() > 1 {
+            attempt(case, &|case| drop(case.properties.remove(index)));
+        }
+    }
+    for index in 0..case.properties.len() {
+        for line in (0..case.properties[index].source.lines().count()).rev() {
+            attempt(case, &|case| {
+                let mut lines: Vec<&str> = case.properties[index].source.lines().collect();
+                lines.remove(line);
+                case.properties[index].source = lines.join("\n");
+            });
+        }
+    }
+    failure
+}
+
+fn show(seed: u64, mut case: Case, failure: Failure) {
+    let failure = shrink(&mut case, failure);
+    let files = linked::files(&case);
+    for (name, text) in &files {
+        println!("--- {name}\n{text}");
+    }
+    println!("--- {}\n{}\n", failure.kind, failure.detail);
+    if let Some(folder) = env::var_os("TPC_KEEP") {
+        let folder = Path::new(&folder).join(seed.to_string());
+        fs::create_dir_all(&folder).unwrap();
+        for (name, text) in files.into_iter().chain(linked::forwarding_files()) {
+            fs::write(folder.join(name), text).unwrap();
+        }
+    }
+}
