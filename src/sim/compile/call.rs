@@ -18,7 +18,7 @@ fn is_written(direction: Direction) -> bool {
     matches!(direction, Direction::Out | Direction::InOut)
 }
 
-/// When a parameter may be another name for its argument, if no other argument overlaps that.
+/// When a parameter may be another name for its argument, if no other argument can write that.
 #[derive(Clone, Copy, PartialEq)]
 enum Sharing {
     /// The callee sees the caller's variables.
@@ -125,12 +125,12 @@ impl Compiler<'_> {
             };
             passed.push((parameter, place, early));
         }
-        let (mut copies, mut bound) = (Vec::new(), Vec::new());
+        let (mut copies, mut outputs) = (Vec::new(), Vec::new());
         for (position, &(parameter, place, early)) in passed.iter().enumerate() {
             let direction = parameter.direction;
             let conflicts = passed.iter().enumerate().any(|(index, (other, other_place, _))| {
                 index != position
-                    && (is_written(direction) || is_written(other.direction))
+                    && is_written(other.direction)
                     && self.may_overlap(place, *other_place)
             });
             let may_share = match sharing {
@@ -147,11 +147,11 @@ impl Compiler<'_> {
             if !shares && is_written(direction) {
                 copies.push((place, own));
             } else if direction == Direction::Out {
-                self.set_invalid(own)?;
+                outputs.push(own);
             }
-            bound.push((parameter.variable, own));
+            self.variables.insert(parameter.variable, own);
         }
-        self.variables.extend(bound);
+        outputs.into_iter().try_for_each(|output| self.set_invalid(output))?;
         Ok(copies)
     }
 
