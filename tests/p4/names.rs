@@ -12,17 +12,19 @@ pub const P4C: &str = "p4c-bm2-ss";
 /// Lines such as `table Forward.routes key hdr.ipv4.dstAddr`.
 pub fn ours(program: &Program) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for table in &program.tables {
+    let reached = program.reached();
+    for table in reached.tables.iter().map(|&id| &program[id]) {
         names.insert(format!("table {}", table.path));
         names.extend(table.keys.iter().map(|key| format!("table {} key {}", table.path, key.name)));
     }
-    for action in program.routines.iter().filter(|routine| routine.kind == RoutineKind::Action) {
+    let routines = reached.routines.iter().map(|&id| &program[id]);
+    for action in routines.filter(|routine| routine.kind == RoutineKind::Action) {
         names.insert(format!("action {}", action.path));
         for data in action.parameters.iter().filter(|p| p.direction == Direction::None) {
             names.insert(format!("action {} parameter {}", action.path, data.control_plane_name));
         }
     }
-    names.extend(program.externs.iter().map(|object| format!("extern {}", object.path)));
+    names.extend(reached.externs.iter().map(|&id| format!("extern {}", program[id].path)));
     names.extend(program.value_sets.iter().map(|set| format!("value_set {}", set.path)));
     names
 }
@@ -70,7 +72,7 @@ fn unescape(text: &str) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-/// p4c leaves out what is unused, so the program may have more names than P4Info, but not fewer.
+/// p4c also leaves out dead code, so the program may have more names than P4Info, but not fewer.
 pub fn missing(program: &Program, p4info: &str) -> Vec<String> {
     theirs(p4info).difference(&ours(program)).cloned().collect()
 }

@@ -286,7 +286,7 @@ impl<'a> Checker<'a> {
             ExprKind::Variable(_) => Ok(()),
             ExprKind::Binary(BinaryOp::ShiftRight, ..) if !std::ptr::eq(root, target) => self.fail(
                 target.loc,
-                "changing a slice that moves is supported only by assignment",
+                "changing a slice whose position is not constant is not supported",
                 "",
             ),
             _ => self.fail(

@@ -11,7 +11,7 @@ use super::{Checker, Result};
 use crate::p4::syntax::tree::{self, Name, StmtKind as Syntax};
 use crate::p4::typed::{
     BinaryOp, Callee, Expr, ExprKind, Iteration, Loc, Stmt, StmtKind, SwitchCase, TableId,
-    TableResult, Type, TypeId, UnaryOp,
+    TableResult, Type, TypeId,
 };
 
 pub const NOTHING: StmtKind = StmtKind::Block { body: Vec::new(), annotations: Vec::new() };
@@ -103,18 +103,6 @@ impl<'a> Checker<'a> {
         let Ok(target) = target else {
             return self.expression(value).and(target).map(|_| NOTHING);
         };
-        if let ExprKind::Slice { value: shifted, .. } = &target.kind
-            && let ExprKind::Binary(BinaryOp::ShiftRight, whole, offset) = &shifted.kind
-            && whole.loc.first == target.loc.first
-        {
-            let value = match op {
-                Some(op) => self
-                    .expression(value)
-                    .and_then(|value| self.binary(op, target.clone(), value, loc)),
-                None => self.typed(value, target.ty),
-            };
-            return self.assign_at_offset(whole, offset, value?, loc);
-        }
         self.require_writable(&target)?;
         if op.is_some() && self.types.width(target.ty).is_none() {
             return self.unexpected_type(&target, "a number");
@@ -132,44 +120,6 @@ impl<'a> Checker<'a> {
             }
             _ => self.fail(loc, "this cannot be changed", ""),
         }
-    }
-
-    /// `whole[offset+:w] = value` as `whole = whole & ~(ones << offset) | value << offset`.
-    fn assign_at_offset(
-        &mut self,
-        whole: &Expr,
-        offset: &Expr,
-        value: Expr,
-        loc: Loc,
-    ) -> Result<StmtKind> {
-        self.require_writable(whole)?;
-        let (mut nodes, mut has_call) = (0, false);
-        for part in [whole, offset] {
-            part.visit(&mut |node| {
-                nodes += 1;
-                has_call |= matches!(node.kind, ExprKind::Call(_));
-            });
-        }
-        if has_call {
-            return self.fail(
-                loc,
-                "a call in the position of a changed slice is not supported",
-                "",
-            );
-        }
-        self.charge(2 * nodes, loc)?;
-        let width = self.types.width(whole.ty).map_or(0, |(width, _)| width);
-        let unsigned = self.types.bits(width, false);
-        let ones = self.constant(-1, value.ty, loc)?;
-        let [ones, value] = [ones, value].map(|bits| {
-            let wide =
-                self.convert(bits, unsigned).and_then(|wide| self.convert(wide, whole.ty))?;
-            self.binary(BinaryOp::ShiftLeft, wide, offset.clone(), loc)
-        });
-        let others = self.unary(Some(UnaryOp::Complement), ones?, loc)?;
-        let kept = self.binary(BinaryOp::BitAnd, whole.clone(), others, loc)?;
-        let value = self.binary(BinaryOp::BitOr, kept, value?, loc)?;
-        Ok(StmtKind::Assign { target: whole.clone(), op: None, value })
     }
 
     fn for_in(

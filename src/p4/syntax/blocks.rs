@@ -4,7 +4,7 @@ use super::tree::{
     ActionRef, Block, BlockKind, Body, Declaration, DeclarationKind, Entry, Key, Keyset, Keysets,
     Property, PropertyValue, SelectCase, State, Table, Transition,
 };
-use super::{Parser, Result};
+use super::{Kind, Parser, Result};
 
 impl Parser<'_> {
     pub(super) fn block_declaration(&mut self, kind: BlockKind) -> Result<DeclarationKind> {
@@ -37,7 +37,8 @@ impl Parser<'_> {
             at += 2;
             if self.peek(at - 1) == "pragma" {
                 let is_on_line = |at| !self.source.tokens[self.index(at)].starts_line;
-                at += (at..).take_while(|&at| is_on_line(at) && self.peek(at) != "").count() as u32;
+                at += (at..).take_while(|&at| is_on_line(at) && self.kind(at) != Kind::End).count()
+                    as u32;
             } else if matches!(self.peek(at), "(" | "[") {
                 at = self.after_brackets(at);
             }

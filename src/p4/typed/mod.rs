@@ -11,12 +11,14 @@
 mod body;
 mod declarations;
 mod queries;
+mod reach;
 mod types;
 mod visit;
 
 pub use body::*;
 pub use declarations::*;
 pub(super) use queries::{type_name, underlying};
+pub use reach::Reached;
 pub use types::*;
 pub use visit::Node;
 
@@ -32,7 +34,7 @@ pub struct Loc {
 #[derive(Debug, Clone)]
 pub struct Program {
     pub types: Vec<Type>,
-    /// These lists also hold declarations that `main` never reaches.
+    /// These lists also hold declarations that `main` never reaches; see [`Program::reached`].
     pub variables: Vec<Variable>,
     pub blocks: Vec<Block>,
     pub routines: Vec<Routine>,

@@ -101,6 +101,11 @@ control Leave(inout headers_t hdr, inout meta_t meta, inout standard_metadata_t 
     apply { look.apply(); }
 }
 
+control Unused(inout bit<16> value) {
+    table look { key = { value: exact; } actions = { NoAction; } }
+    apply { look.apply(); }
+}
+
 control Nothing(inout headers_t hdr, inout meta_t meta) { apply {} }
 control Deparse(packet_out packet, in headers_t hdr) { apply { packet.emit(hdr); } }
 
