@@ -38,7 +38,9 @@ pub struct Tally {
 pub fn case(case: &Case, compiler: &mut Compiler, tally: &mut Tally) -> Result<(), Failure> {
     let (cx, monitors) = crate::reference::monitors(case)?;
     let has_sensors = monitors.iter().any(|monitor| !monitor.sensors.is_empty());
-    for mode in [Mode::Hop, Mode::Edge] {
+    // With several properties, `auto` may place each in its own way.
+    let auto = (monitors.len() > 1).then_some(Mode::Auto);
+    for mode in [Mode::Hop, Mode::Edge].into_iter().chain(auto) {
         let Some(linked) = compiler.link(&monitors, mode)? else {
             tally.cases_with_no_edge_mode += 1;
             continue;
@@ -117,7 +119,7 @@ impl Trial<'_> {
             require(saw_drop, "a rejected packet is not reported")?;
             // In `hop` mode a later statement may become certain to reject before an earlier one.
             return require(
-                self.mode == Mode::Hop || self.names_its_cause(),
+                self.mode != Mode::Edge || self.names_its_cause(),
                 "the wrong statement is blamed",
             );
         }

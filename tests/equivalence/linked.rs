@@ -10,37 +10,12 @@ use tpc::place::Mode;
 use tpc::report::{Fired, Layout};
 use tpc::sim::{Event, EventKind, Executable, Network, Switch};
 use tpc::source::{Context, MemoryLoader, Reported, Severity};
-use tpc::target::{self, Forwarding, Request, SwitchInput};
+use tpc::target::{self, Encapsulation, Forwarding, Request, SwitchInput};
 use tpc::{arch, p4};
 
-use crate::generate::Case;
 use crate::generate::network::Packet;
+use crate::generate::{Case, PROGRAM, forwarding_files};
 use crate::judge::Failure;
-
-const PROGRAM: &str = "source-router.p4";
-
-pub fn forwarding_files() -> [(String, String); 2] {
-    [
-        (PROGRAM.into(), include_str!("../../examples/common/source-router.p4").into()),
-        ("ipv4.p4".into(), include_str!("../../examples/common/ipv4.p4").into()),
-    ]
-}
-
-/// The rest of the case's project.
-pub fn files(case: &Case) -> Vec<(String, String)> {
-    let properties =
-        case.properties.iter().map(|it| (format!("{}.tpc", it.name), it.source.clone()));
-    let mut files: Vec<_> = properties.collect();
-    let names: Vec<&String> = files.iter().map(|(name, _)| name).collect();
-    let project = format!(
-        "properties = {names:?}\np4 = {PROGRAM:?}\ntopology = \"topology.json\"\nvalues = \"values.json\"\nmax_hops = {}",
-        case.max_hops
-    );
-    files.push(("values.json".into(), case.statics.values_json()));
-    files.push(("topology.json".into(), case.network.topology_json()));
-    files.push(("tpc.toml".into(), project));
-    files
-}
 
 pub struct Compiler<'a> {
     case: &'a Case,
@@ -60,7 +35,7 @@ impl<'a> Compiler<'a> {
     pub fn new(case: &'a Case) -> Result<Self, Failure> {
         // The monitors' spans point into this context.
         let (mut cx, _) = crate::reference::monitors(case)?;
-        let all = files(case).into_iter().chain(forwarding_files());
+        let all = case.files().into_iter().chain(forwarding_files());
         let loader =
             all.fold(MemoryLoader::default(), |loader, (name, text)| loader.with(name, text));
         let load = |cx: &mut Context| -> Result<_, Reported> {
@@ -93,7 +68,7 @@ impl<'a> Compiler<'a> {
             mode,
             max_hops: case.max_hops,
             ether_type: 0x88b5,
-            encapsulation: None,
+            encapsulation: case.uses_prefix.then_some(Encapsulation::Prefix),
             previous: None,
             print_after: &[],
         };

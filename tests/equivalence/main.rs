@@ -10,6 +10,7 @@ mod judge;
 mod linked;
 mod reference;
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::{env, fs};
@@ -19,7 +20,8 @@ use judge::{Failure, Tally};
 use linked::Compiler;
 
 const PACKETS: usize = 32;
-const FAILURES_SHOWN: usize = 5;
+/// Of each kind; the rest are only listed.
+const FAILURES_SHOWN: usize = 2;
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().expect("a number"))
@@ -38,19 +40,20 @@ fn generated_properties_are_well_typed() {
 fn both_placements_deliver_what_the_evaluator_does() {
     let (first, cases) = (setting("TPC_SEED", 0), setting("TPC_CASES", 60));
     let mut tally = Tally::default();
-    let mut failed = Vec::new();
+    let mut failed: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for seed in first..first + cases {
         let case = Case::new(seed, PACKETS, &reference::is_balanced);
         if let Err(failure) = run(&case, &mut tally) {
-            failed.push(seed);
+            let alike = failed.entry(failure.kind.clone()).or_default();
+            alike.push(seed);
             println!("seed {seed}: {}", failure.kind);
-            if failed.len() <= FAILURES_SHOWN {
+            if alike.len() <= FAILURES_SHOWN {
                 show(seed, case, failure);
             }
         }
     }
     println!("{cases} cases: {tally:?}");
-    assert!(failed.is_empty(), "{} seeds failed: {failed:?}", failed.len());
+    assert!(failed.is_empty(), "seeds that failed: {failed:?}");
     if cases >= 50 {
         let total = tally.delivered + tally.rejected;
         assert!(tally.delivered.min(tally.rejected) > total / 4, "verdicts are lopsided");
@@ -59,7 +62,10 @@ fn both_placements_deliver_what_the_evaluator_does() {
 
 fn run(case: &Case, tally: &mut Tally) -> Result<(), Failure> {
     let checks = || judge::case(case, &mut Compiler::new(case)?, tally);
-    catch_unwind(AssertUnwindSafe(checks)).unwrap_or_else(|_| Err(Failure::new("a panic", "")))
+    catch_unwind(AssertUnwindSafe(checks)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map_or("", String::as_str);
+        Err(Failure::new(format!("a panic: {message}"), ""))
+    })
 }
 
 /// Removes properties and lines for as long as the case fails in the same way.
@@ -91,15 +97,15 @@ fn shrink(case: &mut Case, mut failure: Failure) -> Failure {
 
 fn show(seed: u64, mut case: Case, failure: Failure) {
     let failure = shrink(&mut case, failure);
-    let files = linked::files(&case);
-    for (name, text) in &files {
+    let files = case.files();
+    for (name, text) in files.iter().filter(|(name, _)| name != "scenarios.toml") {
         println!("--- {name}\n{text}");
     }
     println!("--- {}\n{}\n", failure.kind, failure.detail);
     if let Some(folder) = env::var_os("TPC_KEEP") {
         let folder = Path::new(&folder).join(seed.to_string());
         fs::create_dir_all(&folder).unwrap();
-        for (name, text) in files.into_iter().chain(linked::forwarding_files()) {
+        for (name, text) in files.into_iter().chain(generate::forwarding_files()) {
             fs::write(folder.join(name), text).unwrap();
         }
     }

@@ -19,6 +19,8 @@ use self::network::{Network, Packet};
 use self::property::Writer;
 use self::statics::Statics;
 
+pub const PROGRAM: &str = "source-router.p4";
+
 #[derive(Clone)]
 pub struct Property {
     pub name: String,
@@ -27,12 +29,13 @@ pub struct Property {
     pub may_need_every_hop: bool,
 }
 
-/// Its forwarding program is `examples/common/source-router.p4`.
 pub struct Case {
     pub properties: Vec<Property>,
     pub statics: Statics,
     pub network: Network,
     pub max_hops: u32,
+    /// Whether telemetry goes before the frame, though the program would allow a tag.
+    pub uses_prefix: bool,
     pub packets: Vec<Packet>,
 }
 
@@ -44,7 +47,9 @@ impl Case {
         let max_hops = random.u32(3..=6);
         let statics = Statics::new(&mut random, &network, max_hops);
         let packets = (0..packets).map(|_| network.packet(&mut random, max_hops)).collect();
-        let mut case = Case { properties: Vec::new(), statics, network, max_hops, packets };
+        let uses_prefix = chance(&mut random, 15);
+        let mut case =
+            Case { properties: Vec::new(), statics, network, max_hops, uses_prefix, packets };
         for index in 0..pick(&mut random, &[1, 1, 1, 1, 2, 2, 3]) {
             let statics = case.statics.clone();
             // Some are taken as they come, since a check that always or never fires is a case too.
@@ -60,6 +65,39 @@ impl Case {
         }
         case
     }
+
+    /// With [`forwarding_files`], a project whose one scenario sends the packets and expects nothing.
+    pub fn files(&self) -> Vec<(String, String)> {
+        let sources =
+            self.properties.iter().map(|it| (format!("{}.tpc", it.name), it.source.clone()));
+        let mut files: Vec<_> = sources.collect();
+        let names: Vec<&String> = files.iter().map(|(name, _)| name).collect();
+        let project = [
+            format!("properties = {names:?}"),
+            format!("p4 = {PROGRAM:?}"),
+            "topology = 'topology.json'".into(),
+            "values = 'values.json'".into(),
+            format!("max_hops = {}", self.max_hops),
+            format!("encapsulation = '{}'", if self.uses_prefix { "prefix" } else { "tag" }),
+        ];
+        let sends = self.packets.iter().map(|packet| {
+            let (host, frame) = (packet.from + 1, hex::encode(packet.frame(0)));
+            format!("[[scenario.send]]\nfrom = 'h{host}'\nframe = '{frame}'\n")
+        });
+        let scenario = format!("[[scenario]]\nname = 'walks'\n{}", sends.collect::<String>());
+        files.push(("values.json".into(), self.statics.values_json()));
+        files.push(("topology.json".into(), self.network.topology_json()));
+        files.push(("tpc.toml".into(), project.join("\n")));
+        files.push(("scenarios.toml".into(), scenario));
+        files
+    }
+}
+
+pub fn forwarding_files() -> [(String, String); 2] {
+    [
+        (PROGRAM.into(), include_str!("../../examples/common/source-router.p4").into()),
+        ("ipv4.p4".into(), include_str!("../../examples/common/ipv4.p4").into()),
+    ]
 }
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {

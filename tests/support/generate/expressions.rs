@@ -175,7 +175,11 @@ impl Writer<'_> {
                     self.pick(&["+", "+", "+", "-", "-", "*", "&", "|", "^", "|+|", "|-|"]);
                 number(format!("({left} {operator} {right})"), wider)
             }
-            9 => number(format!("({left} {} {right})", self.pick(&["/", "%"])), wider),
+            // A switch divides only by a constant.
+            9 => {
+                let divisor = self.pick(&[0, 1, 2, 3, 3, 5, 7, 10]) & u128::MAX >> (128 - width);
+                number(format!("({left} {} {divisor})", self.pick(&["/", "%"])), width)
+            }
             10 => number(format!("({left} {} {right})", self.pick(&["<<", ">>"])), width),
             11..=12 => number(format!("{}({left}, {right})", self.pick(&["min", "max"])), wider),
             13 => number(format!("abs({left} - {right})"), wider),
