@@ -5,8 +5,7 @@ use serde_json::json;
 use super::project::{Project, all};
 use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, counted};
-use crate::monitor::{Static, Type};
-use crate::network::values::Shape;
+use crate::place::shape_of;
 use crate::source::{Context, Diagnostic, Reported, Severity, Sources, Span};
 
 #[derive(clap::Args)]
@@ -70,18 +69,4 @@ fn as_json(diagnostic: &Diagnostic, sources: &Sources) -> serde_json::Value {
         "labels": diagnostic.labels.iter().map(label).collect::<Vec<_>>(),
         "notes": diagnostic.notes,
     })
-}
-
-fn shape_of(Static { name, ty, span }: &Static, max_hops: u32) -> Shape {
-    Shape {
-        name: name.clone(),
-        key_widths: ty.keys.iter().map(|key| key.width()).collect(),
-        is_set: ty.is_set,
-        width: ty.value.scalar().width(),
-        capacity: match ty.value {
-            Type::List(_, capacity) => Some(capacity.items(max_hops)),
-            Type::Scalar(_) => None,
-        },
-        span: *span,
-    }
 }

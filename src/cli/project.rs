@@ -208,6 +208,8 @@ impl Project {
             ether_type: self.settings.ether_type,
             encapsulation: self.settings.encapsulation,
             previous: variation.previous,
+            rollout: &[],
+            report_rate: None,
             print_after: variation.print_after,
         };
         step(cx, &request)

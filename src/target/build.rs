@@ -27,7 +27,7 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
     let mirror_session = free_mirror_session(request, &links);
     let templates = Templates::new(&prefix);
     let shared = Shared::new(request, (&plan, &report), &templates, encapsulation, mirror_session);
-    let filler = Filler::new(&plan, request.topology);
+    let filler = Filler::new(&plan, request);
 
     let mut programs: Vec<LinkedProgram> = Vec::new();
     let mut switches: Vec<Option<SwitchBuild>> = request.switches.iter().map(|_| None).collect();
@@ -47,6 +47,9 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
                     session: mirror_session,
                     port: switch.report_port,
                 }];
+                commands.extend(
+                    request.report_rate.map(|rate| v1model::limit_reports(rate, &shared.names)),
+                );
                 commands
                     .extend(checker.tables.iter().flat_map(|table| filler.fill(table, position)));
                 commands.extend(v1model::port_entries(switch, &shared.names));
@@ -60,12 +63,17 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
         }
     }
 
-    let counter = shared.names.fixed("tpc_fired");
+    let [counter, meter] =
+        ["tpc_fired", v1model::REPORT_METER].map(|name| shared.names.fixed(name));
     report.build = build_id(&programs);
     for program in &mut programs {
-        program.text = program.text.replace(BUILD_PLACEHOLDER, &format!("{:#010x}", report.build));
+        program.text = program.text.replace(BUILD_PLACEHOLDER, &format!("{:08x}", report.build));
     }
-    let properties = request.monitors.iter().zip(&plan.placements);
+    let properties = request.monitors.iter().zip(&plan.placements).enumerate().map(
+        |(number, (monitor, &mode))| {
+            (monitor.name.clone(), PropertyEntry { mode, rollout: request.rollout_of(number) })
+        },
+    );
     let manifest = Manifest {
         version: MANIFEST_VERSION,
         target: "bmv2".into(),
@@ -76,7 +84,8 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
         prefix,
         mirror_session,
         counter,
-        properties: properties.map(|(m, &mode)| (m.name.clone(), PropertyEntry { mode })).collect(),
+        meter,
+        properties: properties.collect(),
         switches: switch_entries(request, &programs, &switches),
         telemetry: layout::telemetry_fields(&plan.machine, request.monitors),
         report,
@@ -175,7 +184,11 @@ fn file_name(
 fn build_id(programs: &[LinkedProgram]) -> u32 {
     const CRC32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
     let mut digest = CRC32.digest();
-    programs.iter().for_each(|program| digest.update(program.text.as_bytes()));
+    // Table sizes follow the values, whose change must not make another build.
+    let lines = programs.iter().flat_map(|program| program.text.lines()).map(str::trim);
+    lines
+        .filter(|line| !line.starts_with("size = "))
+        .for_each(|line| digest.update(line.as_bytes()));
     digest.finalize()
 }
 

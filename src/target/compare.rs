@@ -140,7 +140,7 @@ impl Site<'_> {
         let report = layout::report(plan, request.monitors, self.sources)?;
         let templates = Templates::new(USUAL_PREFIX);
         let shared = Shared::new(request, (plan, &report), &templates, self.encapsulation, 0);
-        let filler = Filler::new(plan, request.topology);
+        let filler = Filler::new(plan, request);
         let outcome = |check: &place::Check| plan.space.catalog.statements[check.statement].outcome;
         let load = |role: &Role| {
             let checker = v1model::generate(&shared, self.links.first(), role, &filler);

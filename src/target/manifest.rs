@@ -22,6 +22,8 @@ pub struct Manifest {
     pub mirror_session: u32,
     /// The counter with a cell for each of the report's statements.
     pub counter: String,
+    /// The meter that limits reports.
+    pub meter: String,
     pub properties: IndexMap<String, PropertyEntry>,
     pub switches: IndexMap<String, SwitchEntry>,
     /// The fields that follow the telemetry's EtherType, in order.
@@ -39,6 +41,7 @@ pub enum Encapsulation {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PropertyEntry {
     pub mode: Placement,
+    pub rollout: super::Rollout,
 }
 
 /// Paths are relative to the manifest.

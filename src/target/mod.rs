@@ -13,6 +13,8 @@ pub use compare::{Comparison, compare};
 pub use fields::ProgramFields;
 pub use manifest::{Encapsulation, MANIFEST_VERSION, Manifest, SwitchEntry};
 
+use serde::{Deserialize, Serialize};
+
 use crate::monitor::Monitor;
 use crate::network::entries::Command;
 use crate::network::topology::Topology;
@@ -22,6 +24,19 @@ use crate::place::Mode;
 
 /// IEEE 802 sets this EtherType aside for local experiments.
 pub const DEFAULT_ETHER_TYPE: u16 = 0x88B5;
+
+/// What a property does when it fires. It is an entry, so it can change while switches run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rollout {
+    /// Nothing. The telemetry is still kept, so that switches can change over one by one.
+    Off = 0,
+    /// Reports and counts.
+    Monitor = 1,
+    /// Also drops.
+    #[default]
+    Enforce = 2,
+}
 
 /// A forwarding program.
 pub struct Forwarding<'a> {
@@ -52,10 +67,20 @@ pub struct Request<'a> {
     pub ether_type: u16,
     /// Chosen from the programs if absent.
     pub encapsulation: Option<Encapsulation>,
+    /// For each property; one that is left out is enforced.
+    pub rollout: &'a [Rollout],
+    /// Reports a second from each switch; no limit if absent.
+    pub report_rate: Option<u32>,
     /// The manifest being replaced, whose codes are kept.
     pub previous: Option<&'a Manifest>,
     /// Passes whose result goes into [`Build::printed`].
     pub print_after: &'a [String],
+}
+
+impl Request<'_> {
+    fn rollout_of(&self, property: usize) -> Rollout {
+        self.rollout.get(property).copied().unwrap_or_default()
+    }
 }
 
 pub struct Build {

@@ -70,6 +70,8 @@ impl<'a> Compiler<'a> {
             ether_type: 0x88b5,
             encapsulation: case.uses_prefix.then_some(Encapsulation::Prefix),
             previous: None,
+            rollout: &[],
+            report_rate: None,
             print_after: &[],
         };
         let Ok(build) = target::compile(cx, &request) else {

@@ -112,7 +112,7 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
     let mut leaves = Leaves {
         shared,
         program: link.map(|link| link.program),
-        names: shared.names.clone(),
+        names: shared.members.clone(),
         texts: FxHashMap::default(),
         saved: Vec::new(),
         saves: Vec::new(),
@@ -141,7 +141,8 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
         let place = leaves.keep(&name, terms.width(access.old));
         leaves.texts.insert(access.old, Text::new(place, false));
     }
-    let Leaves { mut names, texts, saved, saves, .. } = leaves;
+    let Leaves { texts, saved, saves, .. } = leaves;
+    let mut names = shared.names.clone();
 
     let guards = lookup_guards(shared, role, &roots, &texts);
     let fixed = |text| shared.names.fixed(text);
@@ -151,10 +152,11 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
                 (&shared.registers[..], Code { tables: vec![table], ..Code::default() });
             let mut builder =
                 Builder { space, names: &mut names, texts, registers, guards: &guards, code };
-            let id = (fixed("tpc_switch_id"), "switch_id", 16, Output::SwitchId);
-            let modes = modes.iter().map(|mode| (mode.clone(), "mode", 2, Output::Mode));
-            for (variable, role, width, output) in [id].into_iter().chain(modes) {
-                let subject = variable.strip_prefix(&fixed("tpc_")).unwrap_or(role).to_owned();
+            let id = (fixed("tpc_switch_id"), 16, Output::SwitchId);
+            let modes =
+                modes.iter().enumerate().map(|(at, mode)| (mode.clone(), 2, Output::Rollout(at)));
+            for (variable, width, output) in [id].into_iter().chain(modes) {
+                let subject = variable.strip_prefix(&fixed("tpc_")).unwrap_or_default().to_owned();
                 let parameter = builder.names.unique(&format!("new_{subject}"));
                 builder.code.variables.push(format!("bit<{width}> {variable} = 0;"));
                 builder.code.tables[0].add_output(&variable, &parameter, width, output);
@@ -202,7 +204,7 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
         "checks": checks,
         "pack": pack,
     });
-    context["departure"]["skip"] = json!(fixed("tpc_skip"));
+    context["departure"]["skip"] = json!(fixed("tpc_build_") + super::BUILD_PLACEHOLDER);
     context["arrival"]["skip"] = json!(fixed("tpc_arrival_skip"));
     context["arrival"]["saves"] = json!(saves);
     context["arrival"]["unpack"] = json!(unpack);

@@ -66,7 +66,8 @@ impl Builder<'_> {
         let order = order(terms, roots, accesses);
         let stages = stages(terms, &order, accesses);
         let mut uses: FxHashMap<Term, usize> = FxHashMap::default();
-        let sensors = accesses.iter().flat_map(|access| [access.index, access.index, access.new]);
+        let sensors =
+            accesses.iter().flat_map(|access| [access.index, access.index, access.old, access.new]);
         roots.iter().copied().chain(sensors).for_each(|term| *uses.entry(term).or_default() += 1);
         for work in &order {
             let Work::Compute(term) = *work else { continue };
@@ -195,7 +196,10 @@ impl Builder<'_> {
         let mut applications = Vec::new();
         for ((owner, keys, _), members) in groups {
             let outputs = members.iter().map(|&(term, lookup)| {
-                let variable = self.named(term, false);
+                let whose = if owner.is_some() { "copied" } else { "own" };
+                let wanted = format!("{whose}_{}", leaf_name(self.space, term));
+                let variable = self.variable(&wanted, self.space.terms.width(term), false);
+                self.texts.insert(term, Text::new(&variable, false));
                 let parameter = self.names.unique(&format!("new_{}", leaf_name(self.space, term)));
                 let width = self.space.terms.width(term);
                 (variable, parameter, width, Output::Static(lookup.source, lookup.part))

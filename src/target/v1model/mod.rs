@@ -17,7 +17,7 @@ mod wrap;
 use serde_json::{Value, json};
 
 pub use checker::{Checker, generate};
-pub use tables::{Filler, PORT_TABLES, port_entries};
+pub use tables::{Filler, PORT_TABLES, REPORT_METER, limit_reports, port_entries};
 pub use templates::Templates;
 pub use wrap::Link;
 
@@ -55,8 +55,10 @@ pub fn check(space: &Workspace, machine: &Machine) -> Result<(), Diagnostic> {
 pub struct Shared<'a> {
     plan: &'a Plan,
     layout: &'a Layout,
-    /// Has all the names below taken.
+    /// For a control's variables, tables and actions.
     pub names: Names,
+    /// For fields of the metadata.
+    members: Names,
     state_names: Vec<String>,
     padding: Option<String>,
     /// For each check, the report's fields: that it fired, then its values.
@@ -80,9 +82,10 @@ impl<'a> Shared<'a> {
         let (mut names, machine) = (templates.names.clone(), &plan.machine);
         let field = |name: &str, bits: u32| json!({ "name": name, "bits": bits });
 
+        let mut members = templates.names.clone();
         let states = layout::telemetry_fields(machine, request.monitors);
         let state_names: Vec<String> =
-            states.iter().map(|state| names.unique(&state.name)).collect();
+            states.iter().map(|state| members.unique(&state.name)).collect();
         let mut telemetry: Vec<Value> =
             states.iter().zip(&state_names).map(|(s, name)| field(name, s.bits)).collect();
         let padding_bits = layout::padding(machine, encapsulation);
@@ -90,7 +93,7 @@ impl<'a> Shared<'a> {
         telemetry.extend(padding.iter().map(|name| field(name, padding_bits)));
 
         let (mut report, mut report_names) = (Vec::new(), Vec::new());
-        let mut members = templates.names.clone();
+        let mut report_members = templates.names.clone();
         for (index, statement) in layout.statements.iter().enumerate().skip(statement_index(0)) {
             let values = statement
                 .values
@@ -100,7 +103,7 @@ impl<'a> Shared<'a> {
                 [(statement.kind.name(), 1)].into_iter().chain(values).map(|(label, bits)| {
                     let words =
                         label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
-                    let name = members.unique(&format!(
+                    let name = report_members.unique(&format!(
                         "{}_{index}",
                         words.take(4).collect::<Vec<_>>().join("_")
                     ));
@@ -147,6 +150,7 @@ impl<'a> Shared<'a> {
             plan,
             layout,
             names,
+            members,
             state_names,
             padding,
             report_names,

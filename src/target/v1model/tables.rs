@@ -5,23 +5,24 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use num_bigint::BigUint;
 use serde::Serialize;
 
-use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch};
-use crate::network::topology::{MAX_PORT, PortRole, Switch, Topology};
+use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch, MeterRate};
+use crate::network::topology::{MAX_PORT, PortRole, Switch};
 use crate::place::Plan;
 use crate::place::term::Part;
+use crate::target::Request;
 use crate::target::names::Names;
-
-/// The value of a property's mode that makes it drop violators.
-const ENFORCE: u128 = 2;
 
 /// The tables that give the role of the ingress port and of the egress port.
 pub const PORT_TABLES: usize = 2;
+
+pub const REPORT_METER: &str = "tpc_report_limit";
 
 /// What a parameter of a table's action is set to.
 #[derive(Clone, Copy)]
 pub enum Output {
     SwitchId,
-    Mode,
+    /// That of the property of this number.
+    Rollout(usize),
     /// By position in the catalog.
     Static(usize, Part),
 }
@@ -71,23 +72,25 @@ impl Table {
 
 pub struct Filler<'a> {
     plan: &'a Plan,
-    topology: &'a Topology,
+    request: &'a Request<'a>,
     codes: HashMap<&'a str, HashMap<u128, u128>>,
 }
 
 impl<'a> Filler<'a> {
-    pub fn new(plan: &'a Plan, topology: &'a Topology) -> Self {
+    pub fn new(plan: &'a Plan, request: &'a Request<'a>) -> Self {
         let books = plan.machine.books.iter();
         let codes =
             books.map(|(name, values)| (name.as_str(), values.iter().copied().zip(0..).collect()));
-        Filler { plan, topology, codes: codes.collect() }
+        Filler { plan, request, codes: codes.collect() }
     }
 
     /// The action for `key` with the statics of `switch`, or with the default ones.
     fn action(&self, table: &Table, switch: Option<usize>, key: &[u128]) -> EntryAction {
         let argument = |output: &Output| match *output {
-            Output::SwitchId => switch.map_or(0, |switch| self.topology.switches[switch].id.into()),
-            Output::Mode => ENFORCE,
+            Output::SwitchId => {
+                switch.map_or(0, |switch| self.request.topology.switches[switch].id.into())
+            }
+            Output::Rollout(property) => self.request.rollout_of(property) as u128,
             Output::Static(source, part) => {
                 let source = &self.plan.space.catalog.statics[source];
                 let contents =
@@ -111,7 +114,7 @@ impl<'a> Filler<'a> {
         let name = format!("{}{}", table.scope, table.name);
         let statics = &self.plan.space.catalog.statics;
         let add = |owner: usize, key: &[u128]| {
-            let id = table.is_copy.then_some(self.topology.switches[owner].id.into());
+            let id = table.is_copy.then_some(self.request.topology.switches[owner].id.into());
             let keys = id.iter().chain(key).map(|&value| KeyMatch::Exact(value.into())).collect();
             let action = self.action(table, Some(owner), key);
             Command::TableAdd(Entry { table: name.clone(), keys, action, priority: None })
@@ -131,8 +134,8 @@ impl<'a> Filler<'a> {
                 .chain(others.into_iter().map(|&owner| add(owner, &[])))
                 .collect();
         }
-        let all =
-            (0..self.topology.switches.len()).filter(|&at| self.topology.switches[at].checked);
+        let all = (0..self.request.topology.switches.len())
+            .filter(|&at| self.request.topology.switches[at].checked);
         let owners: Vec<usize> = if table.is_copy { all.collect() } else { vec![switch] };
         let dict = table.statics().next().map(|source| &statics[source].values);
         let entries = owners.into_iter().flat_map(|owner| {
@@ -154,6 +157,16 @@ impl<'a> Filler<'a> {
             false => switches.iter().filter_map(own).max(),
         };
         (2 * most.unwrap_or(0)).next_power_of_two().max(SMALLEST)
+    }
+}
+
+/// Lets through `rate` reports a second, after a burst of ten seconds' worth.
+pub fn limit_reports(rate: u32, names: &Names) -> Command {
+    let limit = MeterRate { rate: f64::from(rate) / 1e6, burst: rate.saturating_mul(10) };
+    Command::MeterSetRates {
+        meter: names.fixed(REPORT_METER),
+        index: Some(0),
+        rates: vec![limit; 2],
     }
 }
 

@@ -1,0 +1,120 @@
+//! Linking into public programs.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::{Failed, Trial};
+use tpc::arch::v1model::Pipeline;
+use tpc::network::topology::Topology;
+use tpc::p4::Options;
+use tpc::place::Mode;
+use tpc::sim::stf;
+use tpc::source::Context;
+
+use crate::needs::{self, CORPUS};
+use crate::programs::Disk;
+use crate::rig::{Program, Rig};
+use crate::transparency::{SLICING, holds_promises, star};
+
+pub const P4C: &str = "p4c-bm2-ss";
+
+pub fn trials() -> Vec<Trial> {
+    let listed =
+        needs::corpus().map(|root| crate::corpus_list::v1model_programs(&root)).unwrap_or_default();
+    if listed.is_empty() {
+        let lacking = || Err("the corpus lists no programs".into());
+        return ["simulated", "p4c"]
+            .map(|kind| needs::trial(format!("corpus::{kind}"), &[CORPUS], lacking))
+            .into();
+    }
+    let trials = listed.into_iter().flat_map(|(name, path, options)| {
+        let (same_path, same_options) = (path.clone(), options.clone());
+        [
+            Trial::test(format!("corpus::simulated::{name}"), move || simulated(&path, &options)),
+            needs::trial(format!("corpus::p4c::{name}"), &[P4C], move || {
+                recompiles(&same_path, &same_options)
+            }),
+        ]
+    });
+    trials.collect()
+}
+
+/// None for a program that the front end refuses, which its own tests hold against p4c.
+fn load(path: &Path, options: &Options) -> Option<Program> {
+    Program::load(&Disk, path, options).ok().filter(|p| Pipeline::of(&p.parsed.program).is_ok())
+}
+
+fn simulated(path: &Path, options: &Options) -> Result<(), Failed> {
+    let Some(program) = load(path, options).filter(|p| crate::rig::executable(p).is_ok()) else {
+        return Ok(());
+    };
+    holds_promises(&program, 40)?;
+
+    let Ok(text) = fs::read_to_string(path.with_extension("stf")) else { return Ok(()) };
+    let mut cx = Context::default();
+    let file = cx.sources.add("test.stf", &text);
+    let script = stf::parse(&mut cx, file).map_err(|_| cx.render())?;
+    let unlinked = stf::run(&program.parsed.program, &script, &[]).map_err(|error| error.title)?;
+    let topology = Topology::lone_switch();
+    for mode in [Mode::Hop, Mode::Edge] {
+        let rig = Rig { mode, ..Rig::new(&topology, &[&program], SLICING) };
+        let build = rig.compile()?;
+        let linked = Program::from_text(&build.programs[0].text)?;
+        let run = stf::run(&linked.parsed.program, &script, &rig.commands(&build, 0));
+        let run = run.map_err(|error| error.title)?;
+        assert_eq!(
+            (run.frames, run.failures),
+            (unlinked.frames.clone(), unlinked.failures.clone())
+        );
+    }
+    Ok(())
+}
+
+pub struct Compiled {
+    /// The text of each of the P4Info's objects.
+    objects: BTreeSet<String>,
+    pub warnings: String,
+}
+
+pub fn p4c(path: &Path, options: &Options) -> Result<Compiled, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let p4info = folder.path().join("p4info.txtpb");
+    let mut p4c = Command::new(P4C);
+    p4c.arg(path)
+        .arg("-o")
+        .arg(folder.path().join("out.json"))
+        .arg("--p4runtime-files")
+        .arg(&p4info);
+    p4c.args(options.include_dirs.iter().map(|folder| format!("-I{}", folder.display())));
+    p4c.args(options.defines.iter().map(|(name, _)| format!("-D{name}")));
+    let output = p4c.output().unwrap();
+    let warnings = String::from_utf8_lossy(&output.stderr).into_owned();
+    let text =
+        fs::read_to_string(p4info).ok().filter(|_| output.status.success()).ok_or(&warnings)?;
+    let objects = text.split("\n}\n").map(String::from).collect();
+    Ok(Compiled { objects, warnings })
+}
+
+pub fn p4c_on_text(text: &str) -> Result<Compiled, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path: PathBuf = folder.path().join("linked.p4");
+    fs::write(&path, text).unwrap();
+    p4c(&path, &Options::default())
+}
+
+/// p4c takes the linked program, and every object in the user's P4Info is as it was, ids included.
+pub fn recompiles(path: &Path, options: &Options) -> Result<(), Failed> {
+    let Some(program) = load(path, options) else { return Ok(()) };
+    let Ok(original) = p4c(path, options) else { return Ok(()) };
+    let topology = star();
+    for mode in [Mode::Hop, Mode::Edge] {
+        let build = Rig { mode, ..Rig::new(&topology, &[&program], SLICING) }.compile()?;
+        let linked = p4c_on_text(&build.programs[0].text)?;
+        if let Some(object) = original.objects.difference(&linked.objects).next() {
+            return Err(format!("this is no longer in the P4Info:\n{object}").into());
+        }
+    }
+    Ok(())
+}
