@@ -9,8 +9,8 @@ use tpc::source::Sources;
 
 use crate::generate::Case;
 use crate::generate::network::Packet;
+use crate::generate::reference::{self, Reference};
 use crate::linked::{Compiler, Observation};
-use crate::reference::Reference;
 
 pub struct Failure {
     /// The same for failures with the same cause, which guides shrinking.
@@ -35,8 +35,10 @@ pub struct Tally {
     cases_with_no_edge_mode: usize,
 }
 
-pub fn case(case: &Case, compiler: &mut Compiler, tally: &mut Tally) -> Result<(), Failure> {
-    let (cx, monitors) = crate::reference::monitors(case)?;
+pub fn case(case: &Case, tally: &mut Tally) -> Result<(), Failure> {
+    let checked = || reference::monitors(case).map_err(|errors| Failure::new("ill-typed", errors));
+    let (cx, monitors) = checked()?;
+    let mut compiler = Compiler::new(case, checked()?.0)?;
     let has_sensors = monitors.iter().any(|monitor| !monitor.sensors.is_empty());
     // With several properties, `auto` may place each in its own way.
     let auto = (monitors.len() > 1).then_some(Mode::Auto);

@@ -32,9 +32,8 @@ fn refusal(cx: &mut Context, stage: &str) -> Failure {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(case: &'a Case) -> Result<Self, Failure> {
-        // The monitors' spans point into this context.
-        let (mut cx, _) = crate::reference::monitors(case)?;
+    /// `cx` holds the properties' sources.
+    pub fn new(case: &'a Case, mut cx: Context) -> Result<Self, Failure> {
         let all = case.files().into_iter().chain(forwarding_files());
         let loader =
             all.fold(MemoryLoader::default(), |loader, (name, text)| loader.with(name, text));

@@ -8,7 +8,6 @@
 mod generate;
 mod judge;
 mod linked;
-mod reference;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,7 +16,6 @@ use std::{env, fs};
 
 use generate::Case;
 use judge::{Failure, Tally};
-use linked::Compiler;
 
 const PACKETS: usize = 32;
 /// Of each kind; the rest are only listed.
@@ -28,21 +26,12 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 #[test]
-fn generated_properties_are_well_typed() {
-    for seed in 0..300 {
-        if let Err(failure) = reference::monitors(&Case::new(seed, 0, &|_| true)) {
-            panic!("seed {seed}: {}", failure.detail);
-        }
-    }
-}
-
-#[test]
 fn both_placements_deliver_what_the_evaluator_does() {
     let (first, cases) = (setting("TPC_SEED", 0), setting("TPC_CASES", 60));
     let mut tally = Tally::default();
     let mut failed: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for seed in first..first + cases {
-        let case = Case::new(seed, PACKETS, &reference::is_balanced);
+        let case = Case::new(seed, PACKETS);
         if let Err(failure) = run(&case, &mut tally) {
             let alike = failed.entry(failure.kind.clone()).or_default();
             alike.push(seed);
@@ -61,7 +50,7 @@ fn both_placements_deliver_what_the_evaluator_does() {
 }
 
 fn run(case: &Case, tally: &mut Tally) -> Result<(), Failure> {
-    let checks = || judge::case(case, &mut Compiler::new(case)?, tally);
+    let checks = || judge::case(case, tally);
     catch_unwind(AssertUnwindSafe(checks)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map_or("", String::as_str);
         Err(Failure::new(format!("a panic: {message}"), ""))

@@ -10,6 +10,8 @@ pub mod network;
 mod patterns;
 #[path = "generate/property.rs"]
 mod property;
+#[path = "generate/reference.rs"]
+pub mod reference;
 #[path = "generate/statics.rs"]
 pub mod statics;
 
@@ -40,8 +42,8 @@ pub struct Case {
 }
 
 impl Case {
-    /// Each property is drawn again, a few times at most, until `is_wanted` accepts the case so far.
-    pub fn new(seed: u64, packets: usize, is_wanted: &dyn Fn(&Case) -> bool) -> Self {
+    /// Each property is drawn again, a few times at most, until the packets meet both verdicts.
+    pub fn new(seed: u64, packets: usize) -> Self {
         let mut random = Rng::with_seed(seed);
         let network = Network::new(&mut random);
         let max_hops = random.u32(3..=6);
@@ -58,7 +60,7 @@ impl Case {
                 case.properties.truncate(index);
                 let writer = Writer::new(&mut random, &mut case.statics, &case.network);
                 case.properties.push(writer.property(index));
-                if is_wanted(&case) {
+                if reference::is_balanced(&case) {
                     break;
                 }
             }

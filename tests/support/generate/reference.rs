@@ -4,9 +4,8 @@ use tpc::lang::{self, FieldError, FieldTypes};
 use tpc::monitor::{Block, Field, Hop, Monitor, Outcome, Scalar, Sensors, Static, Switch, Trace};
 use tpc::source::Context;
 
-use crate::generate::Case;
-use crate::generate::network::{Packet, SWITCHES};
-use crate::judge::Failure;
+use super::Case;
+use super::network::{Packet, SWITCHES};
 
 /// The generator's own idea of the forwarding program's fields.
 struct Fields;
@@ -25,13 +24,14 @@ impl FieldTypes for Fields {
     }
 }
 
-pub fn monitors(case: &Case) -> Result<(Context, Vec<Monitor>), Failure> {
+/// The error is the diagnostics of an ill-typed property.
+pub fn monitors(case: &Case) -> Result<(Context, Vec<Monitor>), String> {
     let mut cx = Context::default();
     let mut monitors = Vec::new();
     for property in &case.properties {
         let file = cx.sources.add(format!("{}.tpc", property.name), &property.source);
         let monitor = lang::compile(&mut cx, file, &property.name, &Fields);
-        monitors.push(monitor.map_err(|_| Failure::new("a property is ill-typed", cx.render()))?);
+        monitors.push(monitor.map_err(|_| cx.render())?);
         cx.diagnostics.clear();
     }
     Ok((cx, monitors))
