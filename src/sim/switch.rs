@@ -55,6 +55,11 @@ impl Switch {
         self.device.apply(&self.model, command)
     }
 
+    /// Gives each port `count` queues, as `simple_switch --priority-queues` does.
+    pub fn set_priority_queues(&mut self, count: u8) {
+        self.device.queues.set_priorities(count);
+    }
+
     /// Runs one frame through the switch on its own, until its queues are empty.
     pub fn process(&mut self, port: Port, frame: &[u8]) -> Outcome {
         let (mut traffic, mut drops) = (Traffic::new(0), Vec::new());

@@ -7,7 +7,7 @@ header maybe_t { bit<8> value; }
 header found_t {
     bit<8> exact_;  bit<8> prefix; bit<8> odd;     bit<8> wide;   bit<8> ternary_; bit<8> range_;
     bit<8> fixed;   bit<8> masked; bit<8> profile; bit<8> group;  bit<8> run;      bit<8> colour;
-    bit<8> fixed_odd; bit<80> data;
+    bit<8> fixed_odd; bit<8> sliced; bit<80> data;
 }
 struct headers_t { found_t found; keys_t keys; maybe_t maybe; }
 struct metadata_t { bit<8> colour; }
@@ -69,6 +69,10 @@ control Route(inout headers_t hdr, inout metadata_t meta, inout standard_metadat
             2: put(hdr.found.fixed_odd, 2);
         }
     }
+    table sliced {
+        key = { hdr.maybe.value[2:1]: exact; }
+        actions = { put(hdr.found.sliced); }
+    }
     table masked { key = { hdr.keys.a & 0x06: exact @name("a"); } actions = { put(hdr.found.masked); } }
     table profile {
         key = { hdr.keys.b: exact; }
@@ -87,7 +91,9 @@ control Route(inout headers_t hdr, inout metadata_t meta, inout standard_metadat
         std.egress_spec = 1;
         if (!hdr.keys.isValid()) { return; }
         hdr.found.setValid();
-        if (hdr.keys.pad == 1) { hdr.maybe.setInvalid(); }
+        bool was_parsed = hdr.maybe.isValid();
+        if (hdr.keys.pad[0:0] == 1) { hdr.maybe.setInvalid(); }
+        if (was_parsed) { sliced.apply(); }
         if (exact_.apply().hit) { std.egress_spec = 2; }
         if (prefix.apply().miss) { hdr.found.prefix = 0xff; }
         odd.apply();

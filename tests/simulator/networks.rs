@@ -100,6 +100,18 @@ fn queues_have_rates_and_depths() -> Result<(), Failed> {
         "20000 2.0 port 1 1014",
     ];
     assert_eq!(story(&mut network), expected);
+
+    network.switch_mut(0).ok_or("no switch")?.set_priority_queues(2);
+    for priority in [0, 1, 1, 2] {
+        network.inject(Port(0, 0), 0, &[priority, 0]);
+    }
+    let expected = [
+        "20000 6.0 port 1 0000",
+        "20000 8.0 no queue has priority 2",
+        "30000 7.0 port 1 000a",
+        "30000 5.0 port 1 000a",
+    ];
+    assert_eq!(story(&mut network), expected);
     Ok(())
 }
 

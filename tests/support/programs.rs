@@ -29,18 +29,7 @@ pub fn path(name: &str) -> PathBuf {
 }
 
 pub fn topology_switch(name: &str) -> topology::Switch {
-    topology::Switch {
-        name: name.into(),
-        id: 1,
-        checked: true,
-        program: None,
-        runtime_json: None,
-        cli_input: None,
-        cpu_port: None,
-        report_port: 64,
-        roles: Default::default(),
-        is_leaf: true,
-    }
+    topology::Switch::new(name, 1)
 }
 
 pub struct Loaded {

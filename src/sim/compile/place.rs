@@ -171,7 +171,9 @@ impl Compiler<'_> {
 
     /// A slot that holds the place's value, until the place is next written.
     pub(super) fn read(&mut self, place: Place) -> Compiling<Slot> {
-        let whole = self.load(place.slot, place.offset, self.layout.words(place.ty))?;
+        let words = self.layout.words(place.ty);
+        self.steps += u64::from(words);
+        let whole = self.load(place.slot, place.offset, words)?;
         match place.bits {
             Some((low, width)) => self.slice(whole, low, width),
             None => Ok(whole),

@@ -36,7 +36,48 @@ struct Group {
     mask: Box<[u64]>,
     /// No entry of the group ranks before this.
     best: Rank,
-    buckets: FxHashMap<Box<[u64]>, Bucket>,
+    buckets: Buckets,
+}
+
+/// Buckets by value. Most keys are short, and compare without following a pointer.
+#[derive(Clone, Default)]
+struct Buckets {
+    short: FxHashMap<(u64, u64, u64), Bucket>,
+    long: FxHashMap<Box<[u64]>, Bucket>,
+}
+
+#[inline]
+fn short(value: &[u64]) -> Option<(u64, u64, u64)> {
+    match *value {
+        [a] => Some((a, 0, 0)),
+        [a, b] => Some((a, b, 0)),
+        [a, b, c] => Some((a, b, c)),
+        _ => None,
+    }
+}
+
+impl Buckets {
+    #[inline]
+    fn get_mut(&mut self, value: &[u64]) -> Option<&mut Bucket> {
+        match short(value) {
+            Some(value) => self.short.get_mut(&value),
+            None => self.long.get_mut(value),
+        }
+    }
+
+    fn insert(&mut self, value: &[u64], bucket: Bucket) {
+        match short(value) {
+            Some(value) => self.short.insert(value, bucket),
+            None => self.long.insert(value.into(), bucket),
+        };
+    }
+
+    fn remove(&mut self, value: &[u64]) {
+        match short(value) {
+            Some(value) => self.short.remove(&value),
+            None => self.long.remove(value),
+        };
+    }
 }
 
 /// The entries that have one value under one mask.
@@ -69,17 +110,17 @@ impl Matcher {
         let index = self.by_mask.get(&pattern.mask[..]).copied().unwrap_or_else(|| {
             let (mask, index) = (Box::<[u64]>::from(&pattern.mask[..]), self.groups.len());
             self.by_mask.insert(mask.clone(), index);
-            self.groups.push(Group { mask, best: rank, buckets: FxHashMap::default() });
+            self.groups.push(Group { mask, best: rank, buckets: Buckets::default() });
             self.order.push(index);
             index
         });
         let group = &mut self.groups[index];
         let entry = (rank, pattern.bounds.clone());
-        match group.buckets.get_mut(&pattern.value[..]) {
+        match group.buckets.get_mut(&pattern.value) {
             None => {
                 let bucket =
                     if is_bounded { Bucket::Many([entry].into()) } else { Bucket::One(rank) };
-                group.buckets.insert(pattern.value[..].into(), bucket);
+                group.buckets.insert(&pattern.value, bucket);
             }
             Some(Bucket::Many(entries)) => {
                 if !is_bounded && entries.range((rank.0, 0)..=(rank.0, u32::MAX)).next().is_some() {
@@ -101,13 +142,13 @@ impl Matcher {
         self.bounded.remove(pattern);
         let Some(&index) = self.by_mask.get(&pattern.mask[..]) else { return };
         let buckets = &mut self.groups[index].buckets;
-        if let Some(Bucket::Many(entries)) = buckets.get_mut(&pattern.value[..]) {
+        if let Some(Bucket::Many(entries)) = buckets.get_mut(&pattern.value) {
             entries.remove(&(pattern.priority, handle));
             if !entries.is_empty() {
                 return;
             }
         }
-        buckets.remove(&pattern.value[..]);
+        buckets.remove(&pattern.value);
     }
 
     /// The handle of the best entry that matches.
@@ -120,7 +161,7 @@ impl Matcher {
         }
         let mut found: Option<Rank> = None;
         for &index in &self.order {
-            let group = &self.groups[index];
+            let group = &mut self.groups[index];
             if found.is_some_and(|found| found < group.best) {
                 break;
             }
@@ -131,7 +172,7 @@ impl Matcher {
                 let value = &key[bounds.words.clone()];
                 compare(value, &bounds.low).is_ge() && compare(value, &bounds.high).is_le()
             };
-            let rank = match group.buckets.get(&self.masked[..]) {
+            let rank = match group.buckets.get_mut(&self.masked).map(|bucket| &*bucket) {
                 Some(Bucket::One(rank)) => Some(rank),
                 Some(Bucket::Many(entries)) => {
                     entries.iter().find(|(_, all)| all.iter().all(within)).map(|(rank, _)| rank)

@@ -65,7 +65,7 @@ pub struct Table {
     key_words: usize,
     matcher: Matcher,
     /// By handle.
-    entries: Vec<Option<(Pattern, Action)>>,
+    entries: Vec<Option<(Box<Pattern>, Action)>>,
     free: BTreeSet<u32>,
     default: Option<Action>,
     /// The members of its profile, as this table's actions.
@@ -194,7 +194,7 @@ impl Table {
         if !self.free.remove(&handle) {
             self.entries.push(None);
         }
-        self.entries[handle as usize] = Some((pattern, action));
+        self.entries[handle as usize] = Some((Box::new(pattern), action));
         Ok(Some(handle))
     }
 

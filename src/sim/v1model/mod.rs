@@ -78,7 +78,7 @@ impl Model {
         for block in [parser, verify_checksum, ingress, egress, compute_checksum, deparser] {
             compiler.entry(block, &[headers, user, standard])?;
         }
-        let Compiled { code, tables, table_ids } = compiler.finish()?;
+        let Compiled { code, tables, table_ids } = compiler.finish();
 
         let state_words = (standard + layout.words(standard_type)) as usize;
         let mut metadata = Vec::new();

@@ -25,7 +25,7 @@ struct Packet {
     frame: Frame,
 }
 
-pub(super) struct Parked {
+pub struct Parked {
     packet: Packet,
     state: Vec<u64>,
 }
@@ -35,7 +35,7 @@ pub struct Device {
     pub(super) machine: Machine,
     pub(super) externs: Externs,
     pub(super) replication: Replication,
-    pub(super) queues: Queues<Parked>,
+    pub queues: Queues<Parked>,
     /// Packets that can go on at once: to the egress of a port, or else to the parser.
     ready: VecDeque<(Option<Port>, Parked)>,
     spare_states: Vec<Vec<u64>>,

@@ -7,7 +7,7 @@ use crate::network::topology::Port;
 use crate::sim::DropReason;
 
 const DEFAULT_DEPTH: u32 = 64;
-/// Each port has one queue until a command names another, and then one for every priority.
+/// Each port starts with one queue. A command that names another gives it one for every priority.
 const PRIORITIES: u8 = 8;
 
 /// A port and a priority.
@@ -44,6 +44,10 @@ impl<T> Queues<T> {
             waiting: BTreeMap::new(),
             arrivals: 0,
         }
+    }
+
+    pub fn set_priorities(&mut self, count: u8) {
+        self.priorities = count.clamp(1, PRIORITIES);
     }
 
     /// Changes the queues of one port and priority, or of all where none is given.
