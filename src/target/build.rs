@@ -20,8 +20,7 @@ const FIRST_MIRROR_SESSION: u64 = 470;
 pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
     let (links, encapsulation) = survey(cx, request)?;
     let plan = with_problem(request, |problem| place::plan(cx, problem))?;
-    let mut report =
-        layout::report(&plan, request.monitors, &cx.sources).map_err(|e| cx.error(e))?;
+    let mut report = layout::report(&plan, request.monitors, &cx.sources);
     let identifiers: Vec<_> = request.programs.iter().map(|p| p.parsed.identifiers()).collect();
     let prefix = free_prefix(&identifiers);
     let mirror_session = free_mirror_session(request, &links);
@@ -121,7 +120,7 @@ pub fn with_problem<T>(request: &Request, solve: impl FnOnce(&Problem) -> T) -> 
     let no_codes = BTreeMap::new();
     let check_target = |space: &Workspace, machine: &Machine| -> Result<(), Diagnostic> {
         v1model::check(space, machine)?;
-        layout::check_size(machine, request.monitors)
+        layout::check_size(space, machine, request.monitors)
     };
     solve(&Problem {
         monitors: request.monitors,

@@ -71,7 +71,7 @@ pub fn compare(cx: &mut Context, request: &Request) -> Result<Comparison, Report
         let auto =
             place::choose([0, 1].map(|at| Some(trials[at].as_ref().ok()?.machine.wire_bits())));
         let [hop, edge] = trials.map(|trial| {
-            let cost = trial.and_then(|trial| {
+            let cost = trial.map(|trial| {
                 (plan.machine, plan.roles) = (trial.machine, trial.roles);
                 plan.watches_drops = monitor.reads_dropped.is_some();
                 let site = Site { request, links: &links, encapsulation, sources: &cx.sources };
@@ -130,14 +130,9 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn cost(
-        &self,
-        plan: &Plan,
-        monitor: &Monitor,
-        placement: Placement,
-    ) -> Result<Cost, Diagnostic> {
+    fn cost(&self, plan: &Plan, monitor: &Monitor, placement: Placement) -> Cost {
         let (request, machine) = (self.request, &plan.machine);
-        let report = layout::report(plan, request.monitors, self.sources)?;
+        let report = layout::report(plan, request.monitors, self.sources);
         let templates = Templates::new(USUAL_PREFIX);
         let shared = Shared::new(request, (plan, &report), &templates, self.encapsulation, 0);
         let filler = Filler::new(plan, request);
@@ -193,7 +188,7 @@ impl Site<'_> {
         let bytes = layout::telemetry_bytes(machine, self.encapsulation);
         let carried =
             machine.states.iter().map(|state| format!("{}:{}", state.name, state.wire_bits));
-        Ok(Cost {
+        Cost {
             telemetry_bytes: bytes,
             bytes_on_each_hop: vec![bytes; request.max_hops as usize - 1],
             mtu: USUAL_MTU + bytes,
@@ -202,7 +197,7 @@ impl Site<'_> {
             core_switch,
             violator_travels,
             cannot_catch: cannot_catch.into_iter().map(String::from).collect(),
-        })
+        }
     }
 }
 

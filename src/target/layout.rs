@@ -6,7 +6,9 @@ use super::Encapsulation;
 use super::manifest::TelemetryField;
 use crate::monitor::{Monitor, Scalar};
 use crate::place::{Machine, Outcome, Plan, Shown, Workspace};
-use crate::report::{FieldLayout, Kind, Layout, Number, Place, Statement, ValueLayout};
+use crate::report::{
+    FIXED_BYTES, FieldLayout, Kind, Layout, Number, Place, Statement, ValueLayout,
+};
 use crate::source::{Diagnostic, Sources};
 
 /// BMv2 lets a packet grow by 512 bytes in one switch. These leave the user's program its share.
@@ -36,15 +38,30 @@ pub fn telemetry_bytes(machine: &Machine, encapsulation: Encapsulation) -> usize
     framing + (machine.wire_bits() + padding(machine, encapsulation)) as usize / 8
 }
 
-pub fn check_size(machine: &Machine, monitors: &[Monitor]) -> Result<(), Diagnostic> {
+pub fn check_size(
+    space: &Workspace,
+    machine: &Machine,
+    monitors: &[Monitor],
+) -> Result<(), Diagnostic> {
     let bytes = machine.wire_bits().div_ceil(8);
     let widest = machine.states.iter().max_by_key(|state| state.wire_bits);
-    match widest.filter(|_| bytes > MAX_STATE_BYTES) {
-        None => Ok(()),
-        Some(state) => Err(Diagnostic::error(format!("the telemetry needs {bytes} bytes"))
+    if let Some(state) = widest.filter(|_| bytes > MAX_STATE_BYTES) {
+        return Err(Diagnostic::error(format!("the telemetry needs {bytes} bytes"))
             .at(monitors[state.owners[0]].span, format!("the most is {MAX_STATE_BYTES}"))
-            .hint("use narrower types, shorter lists, a smaller `--max-hops` or the other mode")),
+            .hint("use narrower types, shorter lists, a smaller `--max-hops` or the other mode"));
     }
+    let mut bits = 8 * FIXED_BYTES + FAULTS.len();
+    for check in &machine.checks {
+        bits += check.required().map(|term| space.terms.width(term) as usize).sum::<usize>();
+        if bits > 8 * MAX_REPORT_BYTES {
+            let label =
+                format!("this passes the {MAX_REPORT_BYTES} bytes that all statements share");
+            return Err(Diagnostic::error("the report's values take too much room")
+                .at(space.catalog.statements[check.statement].span, label)
+                .hint("list fewer or narrower values"));
+        }
+    }
+    Ok(())
 }
 
 /// One field for each state, named `PROPERTY.VARIABLE` where there are several properties.
@@ -60,7 +77,7 @@ pub fn telemetry_fields(machine: &Machine, monitors: &[Monitor]) -> Vec<Telemetr
     fields.collect()
 }
 
-pub fn report(plan: &Plan, monitors: &[Monitor], sources: &Sources) -> Result<Layout, Diagnostic> {
+pub fn report(plan: &Plan, monitors: &[Monitor], sources: &Sources) -> Layout {
     let Plan { space, machine, .. } = plan;
     let faults = FAULTS.map(|kind| Statement {
         kind,
@@ -105,20 +122,13 @@ pub fn report(plan: &Plan, monitors: &[Monitor], sources: &Sources) -> Result<La
                     continue;
                 }
                 values.push(value_layout(space, shown));
-                if layout.header_bytes() <= MAX_REPORT_BYTES {
-                    continue;
-                }
-                layout.statements[index].values.pop();
-                if required {
-                    let span = space.catalog.statements[check.statement].span;
-                    return Err(Diagnostic::error("the report's values take too much room")
-                        .at(span, format!("`{}` passes the {MAX_REPORT_BYTES} bytes that all statements share", shown.label))
-                        .hint("list fewer or narrower values"));
+                if layout.header_bytes() > MAX_REPORT_BYTES {
+                    layout.statements[index].values.pop();
                 }
             }
         }
     }
-    Ok(layout)
+    layout
 }
 
 fn value_layout(space: &Workspace, shown: &Shown) -> ValueLayout {

@@ -9,7 +9,7 @@ mod names;
 mod v1model;
 
 pub use build::compile;
-pub use compare::{Comparison, compare};
+pub use compare::{Comparison, Possibility, compare};
 pub use fields::ProgramFields;
 pub use manifest::{Encapsulation, MANIFEST_VERSION, Manifest, SwitchEntry};
 

@@ -5,9 +5,11 @@ mod corpus;
 mod corpus_list;
 #[path = "../support/needs.rs"]
 mod needs;
+mod placement;
 #[allow(dead_code)]
 #[path = "../support/programs.rs"]
 mod programs;
+mod promises;
 mod rig;
 #[allow(dead_code)]
 #[path = "../support/simple_switch.rs"]
@@ -18,7 +20,22 @@ mod transparency;
 
 use libtest_mimic::Arguments;
 
+/// A trial for each of the named functions, which panic on failure.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        vec![$(libtest_mimic::Trial::test(
+            concat!(module_path!(), "::", stringify!($test)).trim_start_matches("linking::"),
+            || {
+                $test();
+                Ok(())
+            },
+        )),*]
+    };
+}
+use trials;
+
 fn main() {
-    let trials = [transparency::trials(), corpus::trials()];
+    let trials =
+        [placement::trials(), promises::trials(), transparency::trials(), corpus::trials()];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

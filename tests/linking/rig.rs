@@ -71,6 +71,8 @@ pub struct Rig<'a> {
     pub mode: Mode,
     pub max_hops: u32,
     pub encapsulation: Option<Encapsulation>,
+    pub rollout: Vec<target::Rollout>,
+    pub report_rate: Option<u32>,
     pub previous: Option<&'a target::Manifest>,
 }
 
@@ -84,6 +86,8 @@ impl<'a> Rig<'a> {
             mode: Mode::Hop,
             max_hops: topology.default_max_hops(),
             encapsulation: None,
+            rollout: Vec::new(),
+            report_rate: None,
             previous: None,
         }
     }
@@ -125,8 +129,8 @@ impl<'a> Rig<'a> {
                 ether_type: target::DEFAULT_ETHER_TYPE,
                 encapsulation: self.encapsulation,
                 previous: self.previous,
-                rollout: &[],
-                report_rate: None,
+                rollout: &self.rollout,
+                report_rate: self.report_rate,
                 print_after: &[],
             };
             step(cx, &request)

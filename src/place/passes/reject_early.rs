@@ -22,8 +22,13 @@ pub fn run(space: &mut Workspace, machine: &mut Machine) {
     let checks = machine.checks.iter().filter(|check| space.catalog.stops(check.statement));
     let stopping: Vec<Check> = checks.cloned().collect();
     let verdicts = space.terms.reachable(stopping.iter().map(|check| check.condition));
-    let constants = compared_constants(space, &verdicts);
+    if let Some(check) = certain_rejection(space, &stopping, &verdicts, &always) {
+        let last = space.terms.last_hop();
+        machine.checks.push(Check { condition: space.terms.not(last), ..check.clone() });
+        return;
+    }
 
+    let constants = compared_constants(space, &verdicts);
     for position in 0..machine.states.len() {
         let state = &machine.states[position];
         let (term, next, width) = (state.term, state.next, space.terms.width(state.term));

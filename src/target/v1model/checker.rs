@@ -1,5 +1,7 @@
 //! One role's machine as the P4 that the templates place in ingress and egress.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
@@ -146,35 +148,38 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
 
     let guards = lookup_guards(shared, role, &roots, &texts);
     let fixed = |text| shared.names.fixed(text);
-    let mut control =
-        |texts, table: Table, accesses: &[&SensorAccess], roots: &[Term], modes: &[String]| {
-            let (registers, code) =
-                (&shared.registers[..], Code { tables: vec![table], ..Code::default() });
-            let mut builder =
-                Builder { space, names: &mut names, texts, registers, guards: &guards, code };
-            let id = (fixed("tpc_switch_id"), 16, Output::SwitchId);
-            let modes =
-                modes.iter().enumerate().map(|(at, mode)| (mode.clone(), 2, Output::Rollout(at)));
-            for (variable, width, output) in [id].into_iter().chain(modes) {
-                let subject = variable.strip_prefix(&fixed("tpc_")).unwrap_or_default().to_owned();
-                let parameter = builder.names.unique(&format!("new_{subject}"));
-                builder.code.variables.push(format!("bit<{width}> {variable} = 0;"));
-                builder.code.tables[0].add_output(&variable, &parameter, width, output);
+    // `settings` are what the configuration holds beside statics. p4c warns of any that is unused.
+    let mut control = |config: Table, settings: Vec<Output>, accesses: &[_], roots: &[Term]| {
+        let (registers, texts) = (&shared.registers[..], texts.clone());
+        let code = Code { tables: vec![config], ..Code::default() };
+        let mut builder =
+            Builder { space, names: &mut names, texts, registers, guards: &guards, code };
+        for setting in settings {
+            match setting {
+                Output::Rollout(property) => builder.configure(&shared.modes[property], 2, setting),
+                _ => builder.configure(&fixed("tpc_switch_id"), 16, setting),
             }
-            builder.build(roots, accesses);
-            (builder.code, builder.texts)
-        };
+        }
+        builder.build(roots, accesses);
+        (builder.code, builder.texts)
+    };
 
     let mut config = Table::named(fixed("tpc_config"), fixed("tpc_configure"));
     config.body.push(fixed("tpc_configured = true;"));
-    let (mut departure, computed) =
-        control(texts.clone(), config, &on_departure, &roots, &shared.modes);
-    let mut arrival = Code::default();
-    if !on_arrival.is_empty() {
-        let config = Table::named(fixed("tpc_arrival_config"), fixed("tpc_arrival_configure"));
-        let apply = format!("{}.apply();", config.name);
-        arrival = control(texts, config, &on_arrival, &[], &[]).0;
-        arrival.steps.insert(0, apply);
+    let properties = machine.checks.iter().map(|c| space.catalog.statements[c.statement].property);
+    let rollouts = properties.collect::<BTreeSet<_>>().into_iter().map(Output::Rollout);
+    let settings = [Output::SwitchId].into_iter().chain(rollouts).collect();
+    let (mut departure, computed) = control(config, settings, &on_departure, &roots);
+
+    let config = Table::named(fixed("tpc_arrival_config"), fixed("tpc_arrival_configure"));
+    let used = terms.reachable(on_arrival.iter().flat_map(|access| [access.index, access.new]));
+    let reads_id = used.iter().any(|&term| *terms.node(term) == Node::Input(Input::SwitchId));
+    let (mut arrival, _) =
+        control(config, Vec::from_iter(reads_id.then_some(Output::SwitchId)), &on_arrival, &[]);
+    if arrival.tables[0].outputs.is_empty() {
+        arrival.tables.remove(0);
+    } else {
+        arrival.steps.insert(0, format!("{}.apply();", arrival.tables[0].name));
     }
     for (code, scope) in [(&mut arrival, "tpc_ingress."), (&mut departure, "tpc_egress.")] {
         for table in &mut code.tables {

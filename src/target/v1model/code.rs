@@ -106,12 +106,20 @@ impl Builder<'_> {
     }
 
     /// P4 for `term` as the whole right side of an assignment to bits.
-    pub fn number(&self, term: Term) -> String {
+    fn number(&self, term: Term) -> String {
         bare(&self.texts[&term].as_number()).to_owned()
     }
 
+    /// Declares `variable`, which the switch's configuration sets.
+    pub fn configure(&mut self, variable: &str, width: u32, output: Output) {
+        let subject = variable.strip_prefix(&self.names.fixed("tpc_")).unwrap_or(variable);
+        let parameter = self.names.unique(&format!("new_{subject}"));
+        self.code.variables.push(format!("bit<{width}> {variable} = 0;"));
+        self.code.tables[0].add_output(variable, &parameter, width, output);
+    }
+
     /// A new variable that starts as zero.
-    pub fn variable(&mut self, wanted: &str, width: u32, is_bool: bool) -> String {
+    fn variable(&mut self, wanted: &str, width: u32, is_bool: bool) -> String {
         let name = self.names.unique(wanted);
         self.code.variables.push(match is_bool {
             true => format!("bool {name} = false;"),

@@ -19,6 +19,7 @@ parser Parse(packet_in packet, out tpc_headers_t h, inout tpc_headers_t m, inout
 
 control Both<T>(inout tpc_headers_t h, inout T m, inout standard_metadata_t tpc_std)(bit<48> added) {
     apply {
+        if (!h.meta.isValid()) { return; }
         h.meta.source = h.meta.source + added;
         h.cpu.setInvalid();
         std.egress_spec = (bit<9>) h.meta.destination[1:0];

@@ -27,6 +27,7 @@ control Work(inout bit<64> trail, in bit<4> at, inout bool hit) {
     Through(Harmless()) shallow;
     action stop() { STEP(2); exit; }
     action go() { STEP(1); }
+    action repeat() { for (bit<4> turn = 10; turn < 12; turn = turn + 1) { STEP(1); LEAVE_AT(turn); } }
     table plain {
         key = { at: exact; }
         actions = { leave(trail); leave_through(trail); go; }
@@ -47,7 +48,7 @@ control Work(inout bit<64> trail, in bit<4> at, inout bool hit) {
             default: { STEP(2); }
         }
         hit = in_assignment.apply().hit;
-        for (bit<4> turn = 10; turn < 12; turn = turn + 1) { STEP(1); LEAVE_AT(turn); }
+        repeat();
         if (at == 12) leave(trail);
         STEP(2);
     }
