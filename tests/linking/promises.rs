@@ -298,6 +298,7 @@ fn p4c_has_no_warning_about_our_code() {
         check { if (seen[1] > limits[egress_port] || !distinct(types)) reject("*/ \" x", types); } // \"#;
     for (mode, properties) in [
         (Mode::Hop, vec!["check { if (to_be_dropped) reject; }"]),
+        (Mode::Hop, vec!["check { report; }"]),
         (Mode::Edge, vec![SLICING, busy]),
     ] {
         in_each_encapsulation("", |rig| {

@@ -206,6 +206,7 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
         "saved": saved,
         "arrival": arrival,
         "departure": departure,
+        "rejects": checks.iter().any(|check| check["drops"] == true),
         "checks": checks,
         "pack": pack,
     });
