@@ -1,6 +1,7 @@
 //! The simulator against real BMv2, live and from recordings. See docs/testing.md.
 
 mod cases;
+mod generated;
 mod harness;
 #[path = "../tests/support/needs.rs"]
 mod needs;
@@ -34,6 +35,7 @@ fn main() {
         }));
     }
     trials.push(needs::trial("live::the_test_command", TOOLS, the_test_command));
+    trials.extend(generated::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 

@@ -14,16 +14,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::{env, fs};
 
-use generate::Case;
+use generate::{Case, setting};
 use judge::{Failure, Tally};
 
-const PACKETS: usize = 32;
 /// Of each kind; the rest are only listed.
 const FAILURES_SHOWN: usize = 2;
-
-fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |text| text.parse().expect("a number"))
-}
 
 #[test]
 fn both_placements_deliver_what_the_evaluator_does() {
@@ -31,7 +26,7 @@ fn both_placements_deliver_what_the_evaluator_does() {
     let mut tally = Tally::default();
     let mut failed: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for seed in first..first + cases {
-        let case = Case::new(seed, PACKETS);
+        let case = Case::new(seed);
         if let Err(failure) = run(&case, &mut tally) {
             let alike = failed.entry(failure.kind.clone()).or_default();
             alike.push(seed);

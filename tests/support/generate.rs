@@ -21,6 +21,7 @@ use self::network::{Network, Packet};
 use self::property::Writer;
 use self::statics::Statics;
 
+const PACKETS: usize = 32;
 pub const PROGRAM: &str = "source-router.p4";
 
 #[derive(Clone)]
@@ -43,12 +44,12 @@ pub struct Case {
 
 impl Case {
     /// Each property is drawn again, a few times at most, until the packets meet both verdicts.
-    pub fn new(seed: u64, packets: usize) -> Self {
+    pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let network = Network::new(&mut random);
         let max_hops = random.u32(3..=6);
         let statics = Statics::new(&mut random, &network, max_hops);
-        let packets = (0..packets).map(|_| network.packet(&mut random, max_hops)).collect();
+        let packets = (0..PACKETS).map(|_| network.packet(&mut random, max_hops)).collect();
         let uses_prefix = chance(&mut random, 15);
         let mut case =
             Case { properties: Vec::new(), statics, network, max_hops, uses_prefix, packets };
@@ -100,6 +101,11 @@ pub fn forwarding_files() -> [(String, String); 2] {
         (PROGRAM.into(), include_str!("../../examples/common/source-router.p4").into()),
         ("ipv4.p4".into(), include_str!("../../examples/common/ipv4.p4").into()),
     ]
+}
+
+/// A seed or a count from the environment.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
