@@ -1,7 +1,7 @@
 //! `tpc compile`.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 use serde::{Deserialize, Serialize};
@@ -11,12 +11,12 @@ use super::project::{Project, Variation};
 use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, counted};
 use crate::host::{Disk, Staging};
-use crate::network::entries::{write_commands, write_runtime_json};
+use crate::network::entries::{Command, write_commands, write_runtime_json};
 use crate::place::PASS_NAMES;
 use crate::source::{Context, Diagnostic, Reported};
 use crate::target::Manifest;
 
-const MANIFEST: &str = "manifest.json";
+pub(super) const MANIFEST: &str = "manifest.json";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,31 +41,63 @@ struct ManifestFile<'a> {
     written: Written,
 }
 
+/// The output folder, and what an earlier compile left in it.
+pub(super) struct Output {
+    pub folder: PathBuf,
+    pub previous: Option<Manifest>,
+    earlier_text: Vec<u8>,
+}
+
+impl Output {
+    pub fn open(settings: &Settings) -> Output {
+        let folder = settings.output_folder();
+        let earlier_text = Disk::read_output(&folder.join(MANIFEST)).unwrap_or_default();
+        Output { previous: serde_json::from_slice(&earlier_text).ok(), folder, earlier_text }
+    }
+
+    /// How to link for real switches, keeping the codes that they may hold.
+    pub fn variation(&self) -> Variation<'_> {
+        Variation {
+            previous: self.previous.as_ref(),
+            for_real_switches: true,
+            ..Variation::default()
+        }
+    }
+
+    /// Writes every file of a linked deployment, and returns their names.
+    pub fn save(
+        &self,
+        session: &mut Session,
+        project: &Project,
+        deployment: &Deployment,
+    ) -> Result<Vec<String>, Reported> {
+        let Some(manifest) = &deployment.manifest else { return Ok(Vec::new()) };
+        let mut files = render(&mut session.cx, project, deployment, manifest);
+        let written = Written {
+            files: files
+                .iter()
+                .map(|(name, text)| (name.clone(), checksum(text.as_bytes())))
+                .collect(),
+        };
+        let manifest_text = serde_json::to_string_pretty(&ManifestFile { manifest, written })
+            .map_err(|cause| {
+                session.cx.error(Diagnostic::error(format!("cannot write the manifest: {cause}")))
+            })?;
+        files.insert(MANIFEST.to_owned(), manifest_text + "\n");
+        let earlier = serde_json::from_slice(&self.earlier_text).ok();
+        session.check(replace(&self.folder, &files, earlier, &session.disk))?;
+        Ok(files.into_keys().collect())
+    }
+}
+
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
     let settings = Settings::resolve(session, arguments.flags)?;
-    let folder = settings.output.clone().unwrap_or_else(|| settings.folder.join("build"));
+    let output = Output::open(&settings);
     let project = Project::load(session, settings)?;
-    let earlier_text = Disk::read_output(&folder.join(MANIFEST)).unwrap_or_default();
-    let previous: Option<Manifest> = serde_json::from_slice(&earlier_text).ok();
-    let variation = Variation {
-        previous: previous.as_ref(),
-        print_after: &arguments.print_after,
-        scenario: None,
-    };
+    let variation = Variation { print_after: &arguments.print_after, ..output.variation() };
     let deployment = Deployer::new(&project).link(&mut session.cx, variation)?;
     let Some(manifest) = &deployment.manifest else { return Ok(Verdict::Passed) };
-
-    let mut files = render(&mut session.cx, &project, &deployment, manifest);
-    let written = Written {
-        files: files.iter().map(|(name, text)| (name.clone(), checksum(text.as_bytes()))).collect(),
-    };
-    let manifest_text =
-        serde_json::to_string_pretty(&ManifestFile { manifest, written }).map_err(|cause| {
-            session.cx.error(Diagnostic::error(format!("cannot write the manifest: {cause}")))
-        })?;
-    files.insert(MANIFEST.to_owned(), manifest_text + "\n");
-    let earlier = serde_json::from_slice(&earlier_text).ok();
-    session.check(replace(&folder, &files, earlier, &session.disk))?;
+    let files = output.save(session, &project, &deployment)?;
 
     session.show_diagnostics();
     if project.settings.format == Format::Json {
@@ -77,11 +109,11 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         session.terminal.json(&result);
         return Ok(Verdict::Passed);
     }
-    let programs = counted(files.keys().filter(|name| name.ends_with(".p4")).count(), "program");
+    let programs = counted(files.iter().filter(|name| name.ends_with(".p4")).count(), "program");
     let switches = counted(manifest.switches.len(), "switch");
     session.terminal.write(&deployment.printed);
     session.terminal.line(deployment.summary().unwrap_or_default());
-    let path = folder.join(MANIFEST);
+    let path = output.folder.join(MANIFEST);
     session
         .terminal
         .line(format_args!("wrote {}, {programs} and entries for {switches}", path.display()));
@@ -105,7 +137,14 @@ fn render(
             .entry(entry.program.clone())
             .or_insert_with(|| program.linked_text.clone().unwrap_or_default());
         files.insert(entry.commands.clone(), write_commands(commands, &program.catalog));
-        let runtime_json = write_runtime_json(cx, commands, &program.catalog, &entry.program);
+        // The format has no meters, which is worth a warning only if the user has set a limit.
+        let is_usual_limit = |command: &&Command| {
+            project.settings.report_rate.is_none()
+                && matches!(command, Command::MeterSetRates { meter, .. } if *meter == manifest.meter)
+        };
+        let commands: Vec<Command> =
+            commands.iter().filter(|it| !is_usual_limit(it)).cloned().collect();
+        let runtime_json = write_runtime_json(cx, &commands, &program.catalog, &entry.program);
         files.insert(entry.runtime_json.clone(), runtime_json);
     }
     files

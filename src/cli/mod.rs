@@ -6,6 +6,7 @@ pub mod deployment;
 pub mod engine;
 mod plan;
 pub mod project;
+mod rollout;
 pub mod settings;
 mod sim;
 mod stf;

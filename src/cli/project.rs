@@ -15,7 +15,7 @@ use crate::network::values::Values;
 use crate::place::Mode;
 use crate::scenario::{self, Absent, Names, Scenario};
 use crate::source::{Context, Diagnostic, Loader, Reported};
-use crate::target::{Forwarding, Manifest, ProgramFields, Request, SwitchInput};
+use crate::target::{Forwarding, Manifest, ProgramFields, Request, Rollout, SwitchInput};
 use crate::{lang, p4};
 
 /// A P4 program, the user's own or a linked one.
@@ -53,6 +53,8 @@ pub struct Project {
     pub topology: Topology,
     pub values: Values,
     pub monitors: Vec<Monitor>,
+    /// For each property, what the user has asked for.
+    pub rollout: Vec<Option<Rollout>>,
     /// The programs of the checked switches, each once.
     pub programs: Vec<Rc<Program>>,
     /// By position in the topology. Absent for an L2 device, or where no program is given.
@@ -65,6 +67,10 @@ pub struct Variation<'a> {
     pub scenario: Option<&'a Scenario>,
     pub previous: Option<&'a Manifest>,
     pub print_after: &'a [String],
+    /// Whether reports are limited unless the user says otherwise.
+    pub for_real_switches: bool,
+    /// What switches do now, which stands for each property that the user says nothing of.
+    pub running: &'a [Rollout],
 }
 
 impl Project {
@@ -109,7 +115,11 @@ impl Project {
         }));
         let (topology, values) = (topology?, values?);
         values.check_switches(cx, &topology)?;
-        Ok(Project { settings, topology, values, monitors: monitors?, programs, setups: setups? })
+        let monitors = monitors?;
+        let has_all_properties = settings.properties.iter().all(|it| it.named_at.is_some());
+        let rollout = super::rollout::resolve(&settings.rollout, &monitors, has_all_properties)
+            .map_err(|error| cx.error(error))?;
+        Ok(Project { settings, topology, values, monitors, rollout, programs, setups: setups? })
     }
 
     /// Refuses a project in which some checked switch has nothing to run.
@@ -197,6 +207,9 @@ impl Project {
                 Some(SwitchInput { program, commands: &setup.commands })
             })
             .collect();
+        let rollout: Vec<Rollout> = (self.rollout.iter().enumerate())
+            .map(|(at, asked)| asked.or(variation.running.get(at).copied()).unwrap_or_default())
+            .collect();
         let request = Request {
             monitors: &self.monitors,
             topology: &self.topology,
@@ -208,8 +221,8 @@ impl Project {
             ether_type: self.settings.ether_type,
             encapsulation: self.settings.encapsulation,
             previous: variation.previous,
-            rollout: &[],
-            report_rate: None,
+            rollout: &rollout,
+            report_rate: self.settings.report_limit(variation.for_real_switches),
             print_after: variation.print_after,
         };
         step(cx, &request)

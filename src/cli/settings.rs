@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::Session;
+use super::rollout::Rule;
 use crate::host::Disk;
 use crate::network::document::{self, Checked, Node};
 use crate::place::Mode;
@@ -14,6 +15,10 @@ use crate::target::{DEFAULT_ETHER_TYPE, Encapsulation};
 use crate::{bits, p4, report};
 
 const PROJECT_FILE: &str = "tpc.toml";
+
+/// Reports a second from each switch, where switches are real.
+const DEFAULT_REPORT_RATE: u32 = 1000;
+const MAX_REPORT_RATE: u32 = 100_000_000;
 
 const KEYS: &[&str] = &[
     "properties",
@@ -27,6 +32,8 @@ const KEYS: &[&str] = &[
     "target",
     "ether_type",
     "encapsulation",
+    "rollout",
+    "report_rate",
     "output",
     "format",
     "scenarios",
@@ -88,6 +95,12 @@ pub struct Flags {
     /// How frames carry telemetry [default: auto]
     #[arg(long, value_parser = one_of(ENCAPSULATIONS))]
     pub encapsulation: Option<std::option::Option<Encapsulation>>,
+    /// What properties do when they fire: off, monitor or enforce [default: enforce]
+    #[arg(long, value_name = "[PROPERTY=]WORD", value_delimiter = ',', value_parser = Rule::parse)]
+    pub rollout: Vec<Rule>,
+    /// The most reports a second from each switch, or 0 for no limit [default: 1000; 0 in sim and test]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_REPORT_RATE)))]
+    pub report_rate: Option<u32>,
     /// The folder to write to [default for compile: build]
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
@@ -152,6 +165,9 @@ pub struct Settings {
     pub max_hops: Option<u32>,
     pub ether_type: u16,
     pub encapsulation: Option<Encapsulation>,
+    pub rollout: Vec<Rule>,
+    /// As the user gave it; 0 lifts the limit.
+    pub report_rate: Option<u32>,
     pub output: Option<PathBuf>,
     pub format: Format,
 }
@@ -199,6 +215,17 @@ impl Paths {
 }
 
 impl Settings {
+    /// Where `compile` writes, and the commands for running switches look.
+    pub fn output_folder(&self) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| self.folder.join("build"))
+    }
+
+    /// The limit on reports. Only real switches have one that the user has not asked for.
+    pub fn report_limit(&self, for_real_switches: bool) -> Option<u32> {
+        let usual = for_real_switches.then_some(DEFAULT_REPORT_RATE);
+        self.report_rate.or(usual).filter(|&rate| rate > 0)
+    }
+
     pub fn resolve(session: &mut Session, flags: Flags) -> Result<Settings, Reported> {
         let paths = session.check(Paths::sort(&flags.paths))?;
         let mut project = ProjectFile { root: None, folder: PathBuf::new() };
@@ -253,6 +280,10 @@ impl Settings {
             encapsulation: (flags.encapsulation)
                 .or(project.get("encapsulation", |it| it.choice(ENCAPSULATIONS))?)
                 .flatten(),
+            rollout: [project.get("rollout", Rule::read)?.unwrap_or_default(), flags.rollout]
+                .concat(),
+            report_rate: (flags.report_rate)
+                .or(project.get("report_rate", |it| it.between(0, MAX_REPORT_RATE))?),
             output: input(flags.output, "output")?.map(|output| output.path),
             format: flags.format.or(project.get("format", enum_choice)?).unwrap_or(Format::Text),
         })

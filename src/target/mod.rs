@@ -6,12 +6,14 @@ mod fields;
 mod layout;
 mod manifest;
 mod names;
+mod stamp;
 mod v1model;
 
 pub use build::compile;
 pub use compare::{Comparison, Possibility, compare};
 pub use fields::ProgramFields;
 pub use manifest::{Encapsulation, MANIFEST_VERSION, Manifest, SwitchEntry};
+pub use stamp::book_stamp;
 
 use serde::{Deserialize, Serialize};
 

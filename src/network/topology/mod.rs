@@ -1,5 +1,6 @@
 //! Hosts, switches, links, and the role of each port.
 
+pub mod control;
 mod diameter;
 mod draft;
 mod files;
