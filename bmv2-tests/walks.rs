@@ -49,7 +49,7 @@ fn send(topology: &Topology, walk: &Walk) -> String {
         walk.iter().map(|&(_, port)| if port == HOST_PORT { port | LAST_STEP } else { port });
     let route = hex::encode(steps.map(|step| step as u8).collect::<Vec<_>>());
     let mut text = format!(
-        "[[scenario.send]]\nfrom = '{from}'\nto = '{to}'\nethernet.type = 0x88b6\nheader = '{route}'\n\
+        "[[scenario.send]]\nfrom = '{from}'\nto = '{to}'\nethernet.type = 0x1234\nheader = '{route}'\n\
          ipv4.protocol = 253\npayload = 0\n"
     );
 

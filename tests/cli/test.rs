@@ -44,7 +44,7 @@ fn packet_tests_run_alone_and_linked() {
         ("000000000002 000000000001", "45000014 00000000 40000000 0a000001 0a000002");
     project.write(
         "route.stf",
-        format!("packet 1 {ethernet} 88b6 83 {ipv4}\nexpect 3 {ethernet} 0800\n"),
+        format!("packet 1 {ethernet} 1234 83 {ipv4}\nexpect 3 {ethernet} 0800\n"),
     );
     project.write("never.tpc", "check { if (egress_port == 3) reject; }");
     project.run("test route.stf --p4 source-router.p4", 0);
