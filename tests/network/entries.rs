@@ -11,7 +11,10 @@ const COMMANDS: &str = include_str!("../../bmv2-tests/inputs/entries/commands.tx
 const RUNTIME_JSON: &str = include_str!("../../bmv2-tests/inputs/entries/runtime.json");
 
 fn catalog() -> Catalog {
-    let loader = MemoryLoader::default().with("tables.p4", PROGRAM);
+    // A control that is never used must not make `prefixes` ambiguous.
+    let unused =
+        "control Old() { table prefixes { actions = { NoAction; } } apply { prefixes.apply(); } }";
+    let loader = MemoryLoader::default().with("tables.p4", format!("{PROGRAM}{unused}"));
     let parsed =
         succeed(|cx| tpc::arch::load(cx, &loader, Path::new("tables.p4"), &Default::default()));
     Catalog::new(&parsed.program)

@@ -3,8 +3,11 @@
 `tpc` runs this inside new network and PID namespaces, with the path of a job as its argument.
 """
 
+import contextlib
+import io
 import json
 import re
+import runpy
 import select
 import socket
 import subprocess
@@ -18,7 +21,7 @@ MTU = 9500
 ETH_P_ALL = 3
 START_SECONDS = 60.0
 # How long to wait for a frame that the forecast promises, and for one that it does not.
-PATIENT_SECONDS = 3.0
+PATIENT_SECONDS = 10.0
 QUIET_SECONDS = 0.003
 FINAL_QUIET_SECONDS = 0.1
 # After this many packets have fallen short of their forecast, the forecast is no guide.
@@ -90,16 +93,23 @@ class Process:
             time.sleep(0.02)
         sys.exit(f"{self.switch['name']} did not start")
 
-    def load(self) -> None:
+    def load(self, cli_script: str | None) -> None:
         self.wait_until_listening()
-        command = ["simple_switch_CLI", "--thrift-ip", "127.0.0.1"]
-        command += ["--thrift-port", str(self.thrift_port)]
-        commands = self.switch["commands"]
-        done = subprocess.run(command, input=commands, capture_output=True, text=True, check=False)
-        errors = CLI_ERROR.findall(done.stdout)
-        if errors or done.returncode != 0:
-            details = "\n".join([*errors[:10], done.stderr])
-            sys.exit(f"{self.switch['name']} refused its commands:\n{details}")
+        arguments = ["--thrift-ip", "127.0.0.1", "--thrift-port", str(self.thrift_port)]
+        output = run_cli(cli_script, arguments, self.switch["commands"] or "")
+        if errors := CLI_ERROR.findall(output):
+            sys.exit("\n".join([f"{self.switch['name']} refused its commands:", *errors[:10]]))
+
+
+def run_cli(script: str | None, arguments: list[str], commands: str) -> str:
+    """Starting simple_switch_CLI costs more than all the rest, so it runs in this process."""
+    if script is None:
+        command = ["simple_switch_CLI", *arguments]
+        return subprocess.check_output(command, input=commands, text=True)
+    sys.argv, sys.stdin = [script, *arguments], io.StringIO(commands)
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        runpy.run_path(script, run_name="__main__")
+    return output.getvalue()
 
 
 class Tap:
@@ -162,7 +172,7 @@ def main() -> None:
         if switch["json"] is not None
     ]
     for process in processes:
-        process.load()
+        process.load(job["cli_script"])
     json.dump(exchange(Tap(switches), job["packets"], processes), sys.stdout)
 
 

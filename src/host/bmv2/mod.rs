@@ -118,12 +118,15 @@ impl Bmv2 {
     ) -> Result<Vec<Vec<Emission>>, Diagnostic> {
         let scratch = self.scratch()?;
         let path = scratch.path().join("job.json");
-        let job = job(topology, loads, injections).to_string();
-        fs::write(&path, job).map_err(|cause| failure("write", &path, cause))?;
+        let (script, python) = cli_script().unzip();
+        let mut job = job(topology, loads, injections);
+        job["cli_script"] = script.into();
+        fs::write(&path, job.to_string()).map_err(|cause| failure("write", &path, cause))?;
         // The user namespace makes root needless. The PID namespace takes the switches with it.
         let mut driver = Command::new("unshare");
         driver.args(["--map-root-user", "--net", "--pid", "--fork", "--kill-child"]);
-        driver.args(["python3", "-c", DRIVER]).arg(&path).current_dir(scratch.path());
+        driver.args(python.as_deref().unwrap_or("python3").split_whitespace());
+        driver.args(["-c", DRIVER]).arg(&path).current_dir(scratch.path());
         let output = run(&mut driver, "the BMv2 network")?;
 
         let garbled = |cause: String| {
@@ -144,6 +147,16 @@ impl Bmv2 {
     fn scratch(&self) -> Result<tempfile::TempDir, Diagnostic> {
         tempfile::tempdir_in(&self.folder).map_err(|cause| failure("write to", &self.folder, cause))
     }
+}
+
+/// The path of `simple_switch_CLI` and the command that interprets it, if it is a Python script.
+fn cli_script() -> Option<(String, String)> {
+    let folders = std::env::var_os("PATH")?;
+    let mut paths = std::env::split_paths(&folders).map(|folder| folder.join("simple_switch_CLI"));
+    let path = std::path::absolute(paths.find(|path| path.is_file())?).ok()?;
+    let text = fs::read_to_string(&path).ok()?;
+    let interpreter = text.lines().next()?.strip_prefix("#!").filter(|it| it.contains("python"))?;
+    Some((path.to_str()?.to_owned(), interpreter.to_owned()))
 }
 
 fn fingerprint(contents: impl Hash) -> u64 {

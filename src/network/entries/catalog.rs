@@ -123,14 +123,16 @@ impl Catalog {
             meters: Names::new("meter"),
             value_sets: Names::new("value set"),
         };
-        for declared in &program.tables {
+        // p4c drops what `main` never reaches.
+        let reached = program.reached();
+        for declared in reached.tables.iter().map(|&id| &program[id]) {
             let table = catalog.tables.add(&declared.path, table(program, declared));
             if let Some(profile) = &table.profile {
                 let actions = catalog.profiles.add(profile, Names::new("action of this profile"));
                 actions.items.extend(table.actions.items.clone());
             }
         }
-        for object in &program.externs {
+        for object in reached.externs.iter().map(|&id| &program[id]) {
             let Type::Extern { name, arguments } = &program[object.ty] else { continue };
             let size = object.arguments.first().and_then(|size| match &size.kind {
                 ExprKind::Constant(size) => u32::try_from(size).ok(),
