@@ -123,6 +123,8 @@ impl Run<'_> {
             let deployment = deployer.unlinked(cx)?.planted(cx, scenario)?;
             unlinked.push(self.emit(&mut deployer, &deployment, scenario, "unlinked")?);
         }
+        let is_silent = unlinked.iter().flatten().all(Vec::is_empty);
+        assert!(!is_silent, "no packet gets anywhere, so the case compares nothing");
         for &mode in &self.case.modes {
             project.settings.mode = mode;
             let mut deployer = Deployer::new(&project);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::project::{Program, Project, Setup, Variation};
-use crate::network::topology::{Port, Topology};
+use crate::network::topology::{self, Port, Topology};
 use crate::p4;
 use crate::place::Placement;
 use crate::report::Report;
@@ -121,13 +121,13 @@ impl<'a> Deployer<'a> {
     ) -> Result<Network, Reported> {
         let topology = &self.project.topology;
         let switches = topology.switches.iter().zip(&deployment.setups).map(|(switch, setup)| {
-            setup.as_ref().map(|setup| self.start(setup, &switch.name)).transpose()
+            setup.as_ref().map(|setup| self.start(setup, switch)).transpose()
         });
         let switches = switches.collect::<Result<_, _>>().map_err(|error| cx.error(error))?;
         Ok(Network::new(topology, switches))
     }
 
-    fn start(&mut self, setup: &Setup, name: &str) -> Result<Switch, Diagnostic> {
+    fn start(&mut self, setup: &Setup, described: &topology::Switch) -> Result<Switch, Diagnostic> {
         let known =
             self.executables.iter().find(|(program, _)| Rc::ptr_eq(program, &setup.program));
         let mut switch = match known {
@@ -138,6 +138,8 @@ impl<'a> Deployer<'a> {
                 Switch::new(&executable)
             }
         };
+        switch.set_priority_queues(described.priority_queues);
+        let name = &described.name;
         for command in &setup.commands {
             let refusal =
                 |why| Diagnostic::error(format!("`{name}` refuses one of its entries: {why}"));

@@ -191,6 +191,12 @@ fn errors_are_at_their_place() {
     assert_refuses("nest more than", "", |cx| {
         load_topology(cx, &("[".repeat(100_000) + &"]".repeat(100_000)))
     });
+    assert_warns("has no tables", r#""x""#, |cx| {
+        load_topology(
+            cx,
+            &LINE.replace(r#""s7": {}"#, r#""s7": {"checked": false, "cli_input": "x"}"#),
+        )
+    });
     assert_warns("is ignored", r#""cheked""#, |cx| {
         load_topology(cx, &LINE.replace(r#""s7": {}"#, r#""s7": {"cheked": false}"#))
     });

@@ -45,6 +45,7 @@ control Tables(inout headers_t hdr, inout metadata_t meta, inout standard_metada
         limiter.execute_meter(0, colour);
         answers.read(hdr.request.answer, (bit<32>) hdr.request.key[1:0]);
         hdr.request.answer[7:6] = colour;
+        std.priority = hdr.request.key == 15 ? 3w1 : 3w0;
         mark_to_drop(std);
         prefixes.apply();
         groups.apply();

@@ -38,6 +38,7 @@ class Switch(TypedDict):
     json: str | None
     commands: str | None
     ports: dict[str, str]
+    priority_queues: int
 
 
 class Packet(TypedDict):
@@ -76,8 +77,11 @@ class Process:
             command += ["--notifications-addr", f"ipc://notifications{index}.ipc"]
         for port, interface in switch["ports"].items():
             command += ["-i", f"{port}@{interface}"]
+        command.append(str(switch["json"]))
+        if switch["priority_queues"] > 1:
+            command += ["--", "--priority-queues", str(switch["priority_queues"])]
         with self.log.open("w") as log:
-            self.process = subprocess.Popen([*command, str(switch["json"])], stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
 
     def check_alive(self) -> None:
         if self.process.poll() is not None:

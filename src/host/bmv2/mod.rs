@@ -211,6 +211,7 @@ fn job(topology: &Topology, loads: &[Option<Load>], injections: &[Injection]) ->
             "json": load.as_ref().map(|load| load.json.to_string_lossy()),
             "commands": load.as_ref().map(|load| &load.commands),
             "ports": ports,
+            "priority_queues": switch.priority_queues,
         })
     });
     let packets = injections.iter().map(|it| {

@@ -13,6 +13,9 @@ use crate::source::{Context, Diagnostic, Reported, Span, closest};
 
 const MAX_NAME_CHARS: usize = 100;
 
+/// A packet's priority has three bits.
+const MAX_PRIORITY_QUEUES: u32 = 8;
+
 const SWITCH_KEYS: &[&str] = &[
     "id",
     "leaf",
@@ -24,6 +27,8 @@ const SWITCH_KEYS: &[&str] = &[
     "cpu_port",
     "monitoring_ports",
     "report_port",
+    "priority_queues",
+    "priority_queues_num",
 ];
 
 #[derive(Debug, Clone, Copy)]
@@ -90,6 +95,17 @@ impl Draft {
         }
         switch.runtime_json = node.optional("runtime_json", |path| files.path(path))?;
         switch.cli_input = node.optional("cli_input", |path| files.path(path))?;
+        if let Some(unused) = switch.runtime_json.as_ref().or(switch.cli_input.as_ref())
+            && !switch.checked
+            && switch.program.is_none()
+        {
+            let warning =
+                Diagnostic::warning("an unchecked switch with no `program` has no tables");
+            self.warnings.push(warning.at(unused.span, "these entries are not used"));
+        }
+        if let Some(queues) = node.get("priority_queues").or(node.get("priority_queues_num")) {
+            switch.priority_queues = queues.between(1, MAX_PRIORITY_QUEUES)? as u8;
+        }
         // p4-utils writes `true`, and numbers the port along with the links.
         let cpu_port = node.get("cpu_port").filter(|port| port.boolean().is_err());
         switch.cpu_port = cpu_port.map(port).transpose()?;

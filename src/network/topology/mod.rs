@@ -57,6 +57,8 @@ pub struct Switch {
     pub runtime_json: Option<NamedPath>,
     pub cli_input: Option<NamedPath>,
     pub cpu_port: Option<Port>,
+    /// How many queues each port has.
+    pub priority_queues: u8,
     /// Where reports leave. It is exempt, and no link uses it unless the topology says so.
     pub report_port: Port,
     /// The role of every linked, CPU, monitoring and report port. Empty where the topology has no
@@ -187,6 +189,7 @@ impl Switch {
             runtime_json: None,
             cli_input: None,
             cpu_port: None,
+            priority_queues: 1,
             report_port: DEFAULT_REPORT_PORT,
             roles: BTreeMap::new(),
             is_leaf: true,
