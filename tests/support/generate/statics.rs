@@ -150,9 +150,12 @@ impl Statics {
         };
         let default = contents(random);
         let differing = pick(random, &[0, 20, 20, 50, 100]);
-        let switches = (0..SWITCHES)
-            .filter_map(|switch| chance(random, differing).then(|| (switch, contents(random))))
-            .collect();
+        let mut switches = BTreeMap::new();
+        for switch in 0..SWITCHES {
+            if chance(random, differing) {
+                switches.insert(switch, contents(random));
+            }
+        }
         self.all.push(Static { name, keys, shape, default, switches, is_used: false });
         self.all.len() - 1
     }
