@@ -168,9 +168,9 @@ impl Site<'_> {
         let (stops_early, overflows) =
             (fires(Outcome::Reject, true), fires(Outcome::Overflow, true));
         let violator_travels = match fires(Outcome::Reject, false) {
-            false => "all the way, as nothing is rejected".into(),
             true if stops_early => "to the first switch that is sure of it".into(),
-            true if plan.watches_drops => "to where it is dropped or leaves".into(),
+            _ if plan.watches_drops => "to where it is dropped or leaves".into(),
+            false => "all the way, as nothing is rejected".into(),
             true => format!("to the last switch, up to {} hops", request.max_hops),
         };
         let mut cannot_catch = vec![match monitor.reads_dropped {

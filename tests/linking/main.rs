@@ -3,6 +3,7 @@
 mod corpus;
 #[path = "../support/corpus_list.rs"]
 mod corpus_list;
+mod hydra;
 #[path = "../support/needs.rs"]
 mod needs;
 mod placement;
@@ -35,7 +36,12 @@ macro_rules! trials {
 use trials;
 
 fn main() {
-    let trials =
-        [placement::trials(), promises::trials(), transparency::trials(), corpus::trials()];
+    let trials = [
+        placement::trials(),
+        promises::trials(),
+        transparency::trials(),
+        corpus::trials(),
+        hydra::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

@@ -1,0 +1,90 @@
+//! Hydra's checkers, linked into the tutorials' `basic.p4` on `pod-topo` and measured on BMv2's wire.
+
+use std::fs;
+
+use libtest_mimic::{Failed, Trial};
+use tpc::network::entries::{self, Catalog, write_commands};
+use tpc::network::topology::Topology;
+use tpc::p4::Options;
+use tpc::place::Mode;
+use tpc::source::Context;
+use tpc::target::Rollout;
+
+use crate::corpus::p4c_on_text;
+use crate::needs::{self, CORPUS};
+use crate::programs::Disk;
+use crate::rig::{Program, Rig};
+use crate::simple_switch::TOOLS;
+use crate::transparency::compile_for_bmv2;
+
+/// Each program, and the bytes that Hydra's own output adds on a path of three switches.
+const PROGRAMS: [(&str, usize); 13] = [
+    ("examples/color/color", 11),
+    ("examples/egress-validity/eg6-egress-validity", 3),
+    ("examples/ipv4-routing/eg7-ipv4-routing", 3),
+    ("examples/load-balancing/eg2-load-balancing", 20),
+    ("examples/loops/eg8-loops", 12),
+    ("examples/multi-tenancy/eg1-multi-tenancy", 3),
+    ("examples/service-chains/eg10-service-chains", 7),
+    ("examples/source_routing/eg11-source-routing", 10),
+    ("examples/stateful-firewall/eg3-stateful-firewall", 3),
+    ("examples/vlan-isolation/eg5-vlan-isolation", 4),
+    ("examples/waypointing_1/eg9-waypointing", 7),
+    ("examples/waypointing_2/eg9-waypointing_2", 7),
+    ("studies/valley_free/valley-free", 3),
+];
+
+/// An IPv4 packet from `h1` to `h3`, which `s1` sends out of port 3.
+const TO_H3: &str = "08000000010008000000011108004500001400000000401100000a0001010a000303";
+
+pub fn trials() -> Vec<Trial> {
+    let needs = [&TOOLS[..], &[CORPUS]].concat();
+    vec![needs::trial("hydra::needs_at_most_50_bytes_in_all", &needs, measure)]
+}
+
+fn measure() -> Result<(), Failed> {
+    let corpus = needs::corpus().unwrap();
+    let basic = corpus.join("p4lang/tutorials/exercises/basic");
+    let mut cx = Context::default();
+    let topology =
+        Topology::load(&mut cx, &Disk, &basic.join("pod-topo/topology.json"), None, None);
+    let topology = topology.map_err(|_| cx.render())?;
+    let mut program = Program::load(&Disk, &basic.join("solution/basic.p4"), &Options::default())?;
+    let catalog = Catalog::new(&program.parsed.program);
+    program.commands =
+        entries::load(&mut cx, &Disk, &topology.switches[0], &catalog).map_err(|_| cx.render())?;
+    let frame = hex::decode(TO_H3)?;
+
+    let mut total = 0;
+    for (path, hydra_bytes) in PROGRAMS {
+        let text =
+            fs::read_to_string(corpus.join(format!("cornell-netlab/hydra-artifact/{path}.tpc")))?;
+        let text = text.replace("src_addr", "srcAddr").replace("dst_addr", "dstAddr");
+        // Only monitored, so that the packet goes on whatever the verdict.
+        let rig = Rig {
+            mode: Mode::Auto,
+            max_hops: 3,
+            rollout: vec![Rollout::Monitor],
+            ..Rig::new(&topology, &[&program], &text)
+        };
+        let build = rig.compile()?;
+        let in_edge_mode = Rig { mode: Mode::Edge, ..rig.clone() }.compile()?;
+        for linked in build.programs.iter().skip(1).chain(&in_edge_mode.programs) {
+            assert_eq!(p4c_on_text(&linked.text)?.warnings, "", "{path}");
+        }
+        let (switch, linked) = compile_for_bmv2(&build, 0)?;
+        let script =
+            write_commands(&rig.commands(&build, 0), &Catalog::new(&linked.parsed.program));
+        let sent = switch.replay(&script, &[(1, frame.clone())], [3])?.frames;
+        let bytes = sent[0].1.len() - frame.len();
+        println!("{path}: {bytes} bytes, against {hydra_bytes}");
+        assert!(
+            bytes == build.manifest.telemetry_bytes && bytes <= hydra_bytes + 1,
+            "{path}: {bytes}"
+        );
+        total += bytes;
+    }
+    println!("in all: {total} bytes");
+    assert!(total <= 50);
+    Ok(())
+}
