@@ -7,8 +7,19 @@ struct pair_t { bit<8> x; bit<8> y; }
 struct headers_t { data_t data; data_t other; }
 struct metadata_t { pair_t pair; }
 
+parser Checked(inout bit<8> value) {
+    state start { value = value + 1; verify(value[0:0] == 0, error.NoMatch); transition accept; }
+}
+
 parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
-    state start { packet.extract(hdr.data); transition accept; }
+    Checked() alike;
+    Checked() unlike;
+    state start {
+        packet.extract(hdr.data);
+        transition select(hdr.data.pad) { 1: same; 2: different; default: accept; }
+    }
+    state same { alike.apply(hdr.data.a); alike.apply(hdr.data.a); transition accept; }
+    state different { unlike.apply(hdr.data.a); unlike.apply(hdr.data.b); transition accept; }
 }
 
 bit<8> bump(inout bit<8> value) { value = value + 1; return value; }

@@ -15,7 +15,7 @@ use crate::{needs, traffic};
 /// Each program, with how many frames its recording has.
 const PROGRAMS: [(&str, usize); 7] = [
     ("arithmetic", 300),
-    ("calls", 80),
+    ("calls", 150),
     ("externs", 60),
     ("headers", 200),
     ("paths", 150),
@@ -60,9 +60,9 @@ fn compare(name: &str, inputs: &[Frame], mut real: Vec<Frame>) -> Result<(), Fai
     for (input, output) in differences.iter().take(8) {
         let nearest =
             real.iter().min_by_key(|it| distance(it, output)).map(show).unwrap_or_default();
-        write!(
+        writeln!(
             text,
-            "sent       {}simulated  {}nearest    {nearest}\n",
+            "sent       {}simulated  {}nearest    {nearest}",
             show(input),
             show(output)
         )?;

@@ -21,7 +21,7 @@ fn is_written(direction: Direction) -> bool {
 /// When a parameter may be another name for its argument, if no other argument can write that.
 #[derive(Clone, Copy, PartialEq)]
 enum Sharing {
-    /// The callee sees the caller's variables.
+    /// The callee sees the caller's variables, or p4c would copy.
     Never,
     /// An `out` parameter that is not written must still change its argument.
     UnlessOut,
@@ -39,7 +39,9 @@ impl Compiler<'_> {
             Callee::Block(block) => {
                 let arguments: Vec<_> = call.arguments.iter().map(|it| &it.value).collect();
                 let parameters = &self.program[*block].parameters;
-                let copies = self.bind(parameters, &arguments, Sharing::Always)?;
+                let sharing =
+                    if self.copying.contains(block) { Sharing::Never } else { Sharing::Always };
+                let copies = self.bind(parameters, &arguments, sharing)?;
                 self.block_body(*block)?;
                 self.copy_out(&copies).map(|()| 0)
             }

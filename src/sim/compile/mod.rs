@@ -11,11 +11,12 @@ pub mod layout;
 mod packet;
 mod parser;
 mod place;
+mod sharing;
 mod statement;
 mod table;
 
 use num_bigint::BigInt;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::layout::Layout;
 use self::place::Place;
@@ -58,6 +59,8 @@ pub struct Compiler<'p> {
     /// In the order of `tables`.
     table_ids: Vec<TableId>,
     profile_ids: Vec<ExternId>,
+    /// The blocks that never share their arguments.
+    copying: FxHashSet<BlockId>,
     activations: Vec<Activation>,
     /// Where `break` and `continue` go.
     loops: Vec<(Label, Label)>,
@@ -96,6 +99,7 @@ impl<'p> Compiler<'p> {
             tables: Tables::default(),
             table_ids: Vec::new(),
             profile_ids: Vec::new(),
+            copying: sharing::applied_in_different_ways(program),
             activations: Vec::new(),
             loops: Vec::new(),
             steps: 0,
