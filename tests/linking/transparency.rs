@@ -112,8 +112,6 @@ pub fn holds_promises(program: &Program, count: usize) -> Result<(), String> {
     let rig = Rig::new(&topology, &[program, &relay], SLICING);
     let mut unlinked = rig.unlinked()?;
     let expected: Vec<_> = frames.iter().map(|(from, frame)| unlinked.send(*from, frame)).collect();
-    // A frame too short for Ethernet cannot take the tag, and goes untracked.
-    let cases = || frames.iter().zip(&expected).filter(|(_, expected)| !expected.ran_away);
 
     for (mode, properties, encapsulation) in [
         (Mode::Hop, vec![SLICING, REPORTS_PATH, WATCHES_DROPS], None),
@@ -129,6 +127,7 @@ pub fn holds_promises(program: &Program, count: usize) -> Result<(), String> {
         };
         let build = rig.compile()?;
         let mut network = rig.run(&build)?;
+        // A frame too short for Ethernet cannot take the tag, and goes untracked.
         let is_tracked = |frame: &[u8]| {
             frame.len() >= 14 || build.manifest.encapsulation == Encapsulation::Prefix
         };
@@ -162,8 +161,11 @@ pub fn holds_promises(program: &Program, count: usize) -> Result<(), String> {
         let values = json!({ "default": { "slice": 7 }, "switches": { "s1": { "slice": 8 } } });
         let rig = Rig { values, ..rig };
         let mut network = rig.run(&rig.compile()?)?;
-        for ((from, frame), expected) in cases().filter(|((_, frame), _)| is_tracked(frame)) {
+        for ((from, frame), expected) in frames.iter().zip(&expected) {
             let seen = network.send(*from, frame);
+            if expected.ran_away || !is_tracked(frame) {
+                continue;
+            }
             let stays_on_s1 = |to| ids(*from, to) == Value::List(vec![Value::Number(1)]);
             let is_lost = expected.out.iter().any(|(to, _)| !stays_on_s1(*to));
             if seen.out.iter().any(|(to, _)| !stays_on_s1(*to))
