@@ -130,3 +130,12 @@ fn runtime_json_errors_are_at_their_place() {
         assert_refuses(title, place, |cx| load(cx, "", &RUNTIME_JSON.replace(from, to)));
     }
 }
+
+#[test]
+fn a_comment_starts_a_word_or_follows_a_value() {
+    let plain = read("table_set_default filter forward 1", "{}");
+    for ending in [" # x", " //x", "#x", "// x"] {
+        assert_eq!(read(&format!("table_set_default filter forward 1{ending}"), "{}"), plain);
+    }
+    assert_refuses("no table `filter#2`", "filter#2", |cx| load(cx, "table_clear filter#2", "{}"));
+}

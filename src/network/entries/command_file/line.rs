@@ -51,8 +51,7 @@ impl<'a> Line<'a> {
     }
 
     fn new(text: &'a str, span: Span, place: impl Fn(&str) -> Span) -> Self {
-        let comment = [text.find('#'), text.find("//")].into_iter().flatten().min();
-        let words = (text[..comment.unwrap_or(text.len())].split_whitespace())
+        let words = (without_comment(text).split_whitespace())
             .flat_map(|word| match word.find(ARROW) {
                 Some(at) => [&word[..at], &word[at..at + ARROW.len()], &word[at + ARROW.len()..]],
                 None => [word, "", ""],
@@ -89,4 +88,17 @@ impl<'a> Line<'a> {
                 .at(extra.span, "it should end before this")),
         }
     }
+}
+
+/// A name may hold `#` or `//`, so these start a comment only at a word's start or after a value.
+fn without_comment(text: &str) -> &str {
+    for word in text.split_whitespace() {
+        let Some(mark) = [word.find('#'), word.find("//")].into_iter().flatten().min() else {
+            continue;
+        };
+        if mark == 0 || crate::bits::parse_number(&word[..mark]).is_some() {
+            return &text[..word.as_ptr().addr() - text.as_ptr().addr() + mark];
+        }
+    }
+    text
 }
