@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use libtest_mimic::{Failed, Trial};
-use tpc::arch::v1model::Pipeline;
+use libtest_mimic::{Completion, Failed, Trial};
 use tpc::network::topology::Topology;
 use tpc::p4::Options;
 use tpc::place::Mode;
@@ -32,8 +31,10 @@ pub fn trials() -> Vec<Trial> {
     let trials = listed.into_iter().flat_map(|(name, path, options)| {
         let (same_path, same_options) = (path.clone(), options.clone());
         [
-            Trial::test(format!("corpus::simulated::{name}"), move || simulated(&path, &options)),
-            needs::trial(format!("corpus::p4c::{name}"), &[P4C], move || {
+            Trial::ignorable_test(format!("corpus::simulated::{name}"), move || {
+                simulated(&path, &options)
+            }),
+            needs::ignorable_trial(format!("corpus::p4c::{name}"), &[P4C], move || {
                 recompiles(&same_path, &same_options)
             }),
         ]
@@ -41,18 +42,19 @@ pub fn trials() -> Vec<Trial> {
     trials.collect()
 }
 
-/// None for a program that the front end refuses, which its own tests hold against p4c.
-fn load(path: &Path, options: &Options) -> Option<Program> {
-    Program::load(&Disk, path, options).ok().filter(|p| Pipeline::of(&p.parsed.program).is_ok())
-}
-
-fn simulated(path: &Path, options: &Options) -> Result<(), Failed> {
-    let Some(program) = load(path, options).filter(|p| crate::rig::executable(p).is_ok()) else {
-        return Ok(());
+fn simulated(path: &Path, options: &Options) -> Result<Completion, Failed> {
+    // Whether p4c refuses it too is for the test beside this one.
+    let Ok(program) = Program::load(&Disk, path, options) else {
+        return Ok(Completion::ignored_with("not a whole program"));
     };
+    if let Err(reason) = crate::rig::executable(&program) {
+        return Ok(Completion::ignored_with(reason));
+    }
     holds_promises(&program, 40)?;
 
-    let Ok(text) = fs::read_to_string(path.with_extension("stf")) else { return Ok(()) };
+    let Ok(text) = fs::read_to_string(path.with_extension("stf")) else {
+        return Ok(Completion::Completed);
+    };
     let mut cx = Context::default();
     let file = cx.sources.add("test.stf", &text);
     let script = stf::parse(&mut cx, file).map_err(|_| cx.render())?;
@@ -69,7 +71,7 @@ fn simulated(path: &Path, options: &Options) -> Result<(), Failed> {
             (unlinked.frames.clone(), unlinked.failures.clone())
         );
     }
-    Ok(())
+    Ok(Completion::Completed)
 }
 
 pub struct Compiled {
@@ -105,9 +107,16 @@ pub fn p4c_on_text(text: &str) -> Result<Compiled, String> {
 }
 
 /// p4c takes the linked program, and every object in the user's P4Info is as it was, ids included.
-pub fn recompiles(path: &Path, options: &Options) -> Result<(), Failed> {
-    let Some(program) = load(path, options) else { return Ok(()) };
-    let Ok(original) = p4c(path, options) else { return Ok(()) };
+fn recompiles(path: &Path, options: &Options) -> Result<Completion, Failed> {
+    let Ok(original) = p4c(path, options) else {
+        return Ok(Completion::ignored_with("p4c refuses it"));
+    };
+    let program = match Program::load(&Disk, path, options) {
+        Err(said) if said.contains("has no `main`") => {
+            return Ok(Completion::ignored_with("no `main`"));
+        }
+        loaded => loaded?,
+    };
     let topology = star();
     for mode in [Mode::Hop, Mode::Edge] {
         let build = Rig { mode, ..Rig::new(&topology, &[&program], SLICING) }.compile()?;
@@ -116,5 +125,5 @@ pub fn recompiles(path: &Path, options: &Options) -> Result<(), Failed> {
             return Err(format!("this is no longer in the P4Info:\n{object}").into());
         }
     }
-    Ok(())
+    Ok(Completion::Completed)
 }

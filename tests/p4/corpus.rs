@@ -29,22 +29,8 @@ fn testdata() -> PathBuf {
 }
 
 fn listed_programs() -> Vec<(PathBuf, Options)> {
-    let root = needs::corpus().unwrap();
-    let list = fs::read_to_string(root.join("corpus.tsv")).unwrap();
-    let rows = list.lines().filter_map(|row| {
-        let ["v1model", repository, path, flags] = row.split('\t').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let (repository, mut options) = (root.join(repository), Options::default());
-        for flag in flags.split_whitespace() {
-            match flag.split_at(2) {
-                ("-I", folder) => options.include_dirs.push(repository.join(folder)),
-                (_, name) => options.defines.push((name.into(), None)),
-            }
-        }
-        Some((repository.join(path), options))
-    });
-    rows.collect()
+    let listed = crate::corpus_list::v1model_programs(&needs::corpus().unwrap());
+    listed.into_iter().map(|(_, path, options)| (path, options)).collect()
 }
 
 fn loads_all_that_p4c_compiles() {

@@ -2,6 +2,8 @@
 
 mod cases;
 mod corpus;
+#[path = "../support/corpus_list.rs"]
+mod corpus_list;
 mod limits;
 mod names;
 #[path = "../support/needs.rs"]

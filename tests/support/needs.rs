@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use libtest_mimic::{Failed, Trial};
+use libtest_mimic::{Completion, Failed, Trial};
 
 /// Stands for the corpus in a list of needs; any other need is a program on `PATH`.
 pub const CORPUS: &str = "TPC_CORPUS";
@@ -26,9 +26,18 @@ pub fn trial(
     needs: &[&str],
     run: impl FnOnce() -> Result<(), Failed> + Send + 'static,
 ) -> Trial {
+    ignorable_trial(name, needs, || run().map(|()| Completion::Completed))
+}
+
+/// As [`trial`], for a test that may find that it does not apply.
+pub fn ignorable_trial(
+    name: impl Into<String>,
+    needs: &[&str],
+    run: impl FnOnce() -> Result<Completion, Failed> + Send + 'static,
+) -> Trial {
     let missing: Vec<&str> = needs.iter().copied().filter(|need| !is_present(need)).collect();
     if missing.is_empty() {
-        return Trial::test(name, run);
+        return Trial::ignorable_test(name, run);
     }
     let reason = format!("needs {}", missing.join(", "));
     let required = env::var("TPC_REQUIRE_TOOLS").is_ok_and(|value| value == "1");

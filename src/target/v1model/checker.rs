@@ -11,7 +11,7 @@ use super::tables::{Filler, Output, Table};
 use super::{Link, Shared};
 use crate::monitor::Scalar;
 use crate::p4::typed::Program;
-use crate::place::term::{Input, Node, Phase, Term};
+use crate::place::term::{Input, Node, Phase, Range, Term};
 use crate::place::{Check, Role, SensorAccess, leaf_name};
 use crate::report::Statement;
 use crate::target::fields;
@@ -147,13 +147,21 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
     let mut names = shared.names.clone();
 
     let guards = lookup_guards(shared, role, &roots, &texts);
+    let hints = name_hints(shared, role);
     let fixed = |text| shared.names.fixed(text);
     // `settings` are what the configuration holds beside statics. p4c warns of any that is unused.
     let mut control = |config: Table, settings: Vec<Output>, accesses: &[_], roots: &[Term]| {
         let (registers, texts) = (&shared.registers[..], texts.clone());
         let code = Code { tables: vec![config], ..Code::default() };
-        let mut builder =
-            Builder { space, names: &mut names, texts, registers, guards: &guards, code };
+        let mut builder = Builder {
+            space,
+            names: &mut names,
+            texts,
+            registers,
+            guards: &guards,
+            hints: &hints,
+            code,
+        };
         for setting in settings {
             match setting {
                 Output::Rollout(property) => builder.configure(&shared.modes[property], 2, setting),
@@ -222,6 +230,33 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
     }
 }
 
+/// Names each term after the first thing that it goes into: a state, a check or a reported value.
+fn name_hints(shared: &Shared, role: &Role) -> FxHashMap<Term, String> {
+    let (terms, machine) = (&shared.plan.space.terms, &role.machine);
+    let nexts = machine.states.iter().map(|state| (state.next, format!("next_{}", state.name)));
+    let checks = machine.checks.iter().flat_map(|check| {
+        let index = shared.index_of(check);
+        let kind = shared.layout.statements[index].kind.name();
+        let parts = check.values.iter().flat_map(|value| &value.parts);
+        let shown = parts.map(move |&part| (part, format!("shown_in_{index}")));
+        [(check.condition, format!("{kind}_{index}_if"))].into_iter().chain(shown)
+    });
+    let mut hints = FxHashMap::default();
+    for (root, name) in nexts.chain(checks) {
+        for term in terms.reachable_until([root], |term| hints.contains_key(&term)) {
+            let hint = match *terms.node(term) {
+                Node::Not(inner) if matches!(terms.node(inner), Node::Input(_)) => {
+                    format!("not_{}", leaf_name(&shared.plan.space, inner))
+                }
+                _ if term == root => name.clone(),
+                _ => format!("for_{name}"),
+            };
+            hints.entry(term).or_insert(hint);
+        }
+    }
+    hints
+}
+
 /// The terms for each of the values that the report has room for.
 fn shown_parts(statement: &Statement, check: &Check) -> Vec<Vec<Term>> {
     let parts = statement.values.iter().filter_map(|value| {
@@ -276,8 +311,7 @@ fn lookup_guards(
         let Some(&flag) = order.iter().find(|&&t| *terms.node(t) == Node::Input(input)) else {
             continue;
         };
-        let ranges = terms
-            .ranges(&order, |leaf| (leaf == flag).then_some(crate::place::term::Range::exactly(0)));
+        let ranges = terms.ranges(&order, |leaf| (leaf == flag).then_some(Range::exactly(0)));
         // Without the flag, a check that cannot fire needs neither its condition nor its values.
         let firing = role.machine.checks.iter().filter(|check| ranges[&check.condition].high > 0);
         let checked = firing.flat_map(|c| {
@@ -287,8 +321,7 @@ fn lookup_guards(
             checked.chain(role.machine.nexts()).chain(sensors.clone()).collect();
         let mut needed = FxHashSet::default();
         while let Some(term) = pending.pop() {
-            if !ranges.get(&term).is_some_and(|range| range.value().is_none())
-                || !needed.insert(term)
+            if ranges.get(&term).is_none_or(|range| range.value().is_some()) || !needed.insert(term)
             {
                 continue;
             }

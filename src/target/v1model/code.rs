@@ -50,6 +50,8 @@ pub struct Builder<'a> {
     pub registers: &'a [String],
     /// P4 for a condition without which a lookup's result is not used.
     pub guards: &'a FxHashMap<Term, String>,
+    /// Names for terms that no variable of the property holds.
+    pub hints: &'a FxHashMap<Term, String>,
     pub code: Code,
 }
 
@@ -129,8 +131,9 @@ impl Builder<'_> {
     }
 
     fn named(&mut self, term: Term, is_bool: bool) -> String {
-        let name =
-            self.variable(&leaf_name(self.space, term), self.space.terms.width(term), is_bool);
+        let hint = self.hints.get(&term).filter(|_| self.space.terms.name(term).is_none());
+        let wanted = hint.cloned().unwrap_or_else(|| leaf_name(self.space, term));
+        let name = self.variable(&wanted, self.space.terms.width(term), is_bool);
         self.texts.insert(term, Text::new(&name, is_bool));
         name
     }

@@ -66,6 +66,7 @@ pub struct Shared<'a> {
     /// For each property, the variable that says whether it is off, monitored or enforced.
     modes: Vec<String>,
     registers: Vec<String>,
+    is_tag: bool,
     ether_type: u16,
     telemetry_bytes: usize,
     context: Value,
@@ -129,9 +130,10 @@ impl<'a> Shared<'a> {
         let properties = request.monitors.iter().zip(&plan.placements);
         let properties: Vec<String> =
             properties.map(|(m, placement)| format!("{} ({placement})", m.name)).collect();
+        let is_tag = encapsulation == Encapsulation::Tag;
         let context = json!({
             "properties": comment(&properties.join(", ")),
-            "tag": encapsulation == Encapsulation::Tag,
+            "tag": is_tag,
             "ether_type": format!("{:#06X}", request.ether_type),
             "telemetry": telemetry,
             "telemetry_bytes": telemetry_bytes,
@@ -156,6 +158,7 @@ impl<'a> Shared<'a> {
             report_names,
             modes,
             registers,
+            is_tag,
             ether_type,
             telemetry_bytes,
             context,

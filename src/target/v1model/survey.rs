@@ -115,6 +115,7 @@ pub struct Survey {
     pub pipeline: Pipeline,
     /// Whether a packet can run ingress again on the same hop.
     pub loops_back: bool,
+    pub clones_in_ingress: bool,
     /// The field lists with which packets are copied or sent round; the checker's state joins each.
     pub field_lists: BTreeSet<u8>,
     /// The list given to clones that have none; absent if all 256 are in use.
@@ -127,6 +128,12 @@ impl Survey {
         let mut survey = Survey {
             pipeline,
             loops_back: false,
+            clones_in_ingress: reach(program, pipeline.ingress).into_iter().any(|callable| {
+                callable
+                    .calls(program)
+                    .into_iter()
+                    .any(|call| matches!(request(call), Some(Request::Clone { .. })))
+            }),
             field_lists: BTreeSet::new(),
             spare_field_list: None,
             mirror_sessions: BTreeSet::new(),

@@ -71,7 +71,7 @@ fn call_statements(program: &Program, callable: Callable) -> Vec<(Loc, &Call)> {
 pub fn link(
     program: &Program,
     survey: &Survey,
-    watches_drops: bool,
+    works_after_ingress: bool,
     rewriter: &mut Rewriter,
     names: &Names,
 ) -> Threading {
@@ -81,11 +81,11 @@ pub fn link(
     let in_egress = declarations(survey.pipeline.egress);
     let mut threading = Threading::default();
 
-    // An `exit` matters only where a wrapper has work left: after egress, or to catch a drop.
+    // An `exit` matters only where a wrapper has work left, which after egress it always has.
     let exits = Exits::find(program);
     let may_exit = |block| exits.may_exit(Callable::Block(block).declaration(program));
-    threading.exits =
-        may_exit(survey.pipeline.egress) || watches_drops && may_exit(survey.pipeline.ingress);
+    threading.exits = may_exit(survey.pipeline.egress)
+        || works_after_ingress && may_exit(survey.pipeline.ingress);
     let mut requests = BTreeMap::new();
     for callable in Callable::all(program) {
         let declaration = callable.declaration(program);

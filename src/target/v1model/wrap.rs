@@ -57,9 +57,9 @@ impl<'a> Link<'a> {
     pub fn link(&self, shared: &Shared, checker: &Checker, templates: &Templates) -> String {
         let (program, survey, names) = (self.program, &self.survey, &shared.names);
         let mut rewriter = Rewriter::new(self.parsed);
-        let threading =
-            thread::link(program, survey, shared.plan.watches_drops, &mut rewriter, names);
-        let tag_site = self.tag_site.as_ref().ok().filter(|_| shared.context["tag"] == true);
+        let works_after_ingress = shared.plan.watches_drops || self.clears_length(shared);
+        let threading = thread::link(program, survey, works_after_ingress, &mut rewriter, names);
+        let tag_site = self.tag_site.as_ref().ok().filter(|_| shared.is_tag);
         if let Some(site) = tag_site {
             site.link(
                 program,
@@ -92,6 +92,12 @@ impl<'a> Link<'a> {
         let instances: BTreeSet<Loc> = constructors.map(|c| self.declaration_at(c.ty)).collect();
         instances.into_iter().filter(|&loc| loc != main).for_each(|loc| rewriter.replace(loc, ""));
         rewriter.finish()
+    }
+
+    /// BMv2 parses an ingress clone with the `packet_length` that some earlier packet left behind.
+    /// The prefix's parser reads it, so every pass must leave zero there.
+    fn clears_length(&self, shared: &Shared) -> bool {
+        self.survey.clones_in_ingress && !shared.is_tag
     }
 
     fn blocks(&self) -> [BlockId; 6] {
@@ -142,6 +148,7 @@ impl<'a> Link<'a> {
             "ethernet": ethernet,
             "addresses": addresses,
             "loops_back": survey.loops_back,
+            "clears_length": self.clears_length(shared),
             "threads_hop": !threading.takers.is_empty(),
             "exits": threading.exits,
             "clones_in_egress": threading.clones_in_egress,
