@@ -17,6 +17,7 @@ pub mod host;
 pub mod lang;
 pub mod monitor;
 pub mod network;
+pub mod operate;
 pub mod p4;
 pub mod place;
 pub mod report;

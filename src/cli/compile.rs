@@ -14,9 +14,10 @@ use crate::host::{Disk, Staging};
 use crate::network::entries::{Command, write_commands, write_runtime_json};
 use crate::place::PASS_NAMES;
 use crate::source::{Context, Diagnostic, Reported};
-use crate::target::Manifest;
+use crate::target::{self, Manifest};
 
 pub(super) const MANIFEST: &str = "manifest.json";
+const DISSECTOR: &str = "tpc.lua";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -127,7 +128,7 @@ fn render(
     deployment: &Deployment,
     manifest: &Manifest,
 ) -> BTreeMap<String, String> {
-    let mut files = BTreeMap::new();
+    let mut files = BTreeMap::from([(DISSECTOR.to_owned(), target::dissector(manifest))]);
     for (switch, setup) in project.topology.switches.iter().zip(&deployment.setups) {
         let (Some(entry), Some(setup)) = (manifest.switches.get(&switch.name), setup) else {
             continue;

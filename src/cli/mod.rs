@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod deploy;
 pub mod deployment;
 pub mod engine;
 mod plan;
@@ -11,6 +12,7 @@ pub mod settings;
 mod sim;
 mod stf;
 mod test;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -56,6 +58,19 @@ enum Command {
         after_help = "Examples:\n  tpc test examples/slicing --mode edge\n  tpc test parser.stf --p4 parser.p4"
     )]
     Test(test::Arguments),
+    /// Load or update the checker's entries on running switches
+    #[command(
+        after_help = "Examples:\n  tpc deploy --rollout slicing=monitor\n  tpc deploy --values new.toml --dry-run"
+    )]
+    Deploy(deploy::Arguments),
+    /// Show reports from an interface, a P4Runtime stream or a capture
+    #[command(
+        after_help = "Examples:\n  tpc watch --interface eth1 --metrics 9464\n  tpc watch --capture reports.pcap --format json"
+    )]
+    Watch(watch::Arguments),
+    /// Read from running switches how often each statement has fired
+    #[command(after_help = "Example:\n  tpc counters --only s1,s2")]
+    Counters(deploy::counters::Arguments),
 }
 
 /// Whether the expectations of a run that had good input were met.
@@ -107,6 +122,9 @@ fn run(command: Command) -> ExitCode {
         Command::Plan(arguments) => plan::run(session, arguments),
         Command::Sim(arguments) => sim::run(session, arguments),
         Command::Test(arguments) => test::run(session, arguments),
+        Command::Deploy(arguments) => deploy::run(session, arguments),
+        Command::Watch(arguments) => watch::run(session, arguments),
+        Command::Counters(arguments) => deploy::counters::run(session, arguments),
     };
     if let Some(lost_output) = session.terminal.failure() {
         result = Err(session.cx.error(lost_output));

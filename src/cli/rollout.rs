@@ -45,6 +45,10 @@ impl Rule {
     }
 }
 
+pub fn name(rollout: Rollout) -> &'static str {
+    ROLLOUTS.iter().find(|(_, it)| *it == rollout).map_or("", |(name, _)| name)
+}
+
 /// What the rules say of each property. A flag beats the file, and a name beats a word for all.
 ///
 /// The file may name properties that this run leaves out, unless the run has all of the file's.

@@ -2,6 +2,8 @@
 
 pub mod bmv2;
 pub mod capture;
+pub mod collector;
+pub mod control;
 mod disk;
 mod staging;
 mod terminal;

@@ -2,6 +2,7 @@
 
 mod build;
 mod compare;
+mod dissector;
 mod fields;
 mod layout;
 mod manifest;
@@ -11,6 +12,7 @@ mod v1model;
 
 pub use build::compile;
 pub use compare::{Comparison, Possibility, compare};
+pub use dissector::dissector;
 pub use fields::ProgramFields;
 pub use manifest::{Encapsulation, MANIFEST_VERSION, Manifest, SwitchEntry};
 pub use stamp::book_stamp;

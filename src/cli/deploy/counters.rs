@@ -1,0 +1,73 @@
+//! `tpc counters`.
+
+use serde_json::json;
+
+use super::remotes::{RemoteFlags, load_topology};
+use crate::cli::compile::MANIFEST;
+use crate::cli::settings::{Flags, Format, Settings};
+use crate::cli::{Session, Verdict, printable};
+use crate::host::collector::read_manifest;
+use crate::host::control;
+use crate::report::Statement;
+use crate::source::{Diagnostic, Reported};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    remotes: RemoteFlags,
+}
+
+/// Shows the switches that answer, even if others do not.
+pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
+    let settings = Settings::resolve(session, arguments.flags)?;
+    let manifest = session.check(read_manifest(&settings.output_folder().join(MANIFEST)))?;
+    let topology = load_topology(session, &settings)?;
+    let remotes = arguments.remotes.resolve(session, &settings, &topology)?;
+    let answers = control::for_each(&remotes, |(_, remote)| {
+        control::read_counters(&remote.control, &manifest, remote.timeout)
+    });
+    let (mut result, mut switches) = (Ok(Verdict::Passed), serde_json::Map::new());
+    for (name, answer) in remotes.iter().map(|(_, remote)| &remote.name).zip(answers) {
+        match answer.map(|counts| manifest.report.statements.iter().zip(counts)) {
+            Ok(cells) if settings.format == Format::Json => {
+                switches.insert(name.clone(), cells.map(as_json).collect());
+            }
+            Ok(cells) => print(session, name, cells),
+            Err(why) => {
+                let error = Diagnostic::error(format!("cannot read the counters of `{name}`"));
+                result = Err(session.cx.error(error.note(printable(&why))));
+            }
+        }
+    }
+    if settings.format == Format::Json {
+        session.terminal.json(&json!({"switches": switches}));
+    }
+    result
+}
+
+fn as_json((statement, count): (&Statement, u64)) -> serde_json::Value {
+    json!({
+        "kind": statement.kind,
+        "property": statement.property,
+        "file": statement.place.as_ref().map(|place| &place.file),
+        "line": statement.place.as_ref().map(|place| place.line),
+        "message": statement.message,
+        "count": count,
+    })
+}
+
+fn print<'a>(session: &mut Session, name: &str, cells: impl Iterator<Item = (&'a Statement, u64)>) {
+    let fired: Vec<_> = cells.filter(|(_, count)| *count > 0).collect();
+    session
+        .terminal
+        .line(format_args!("{name}{}", if fired.is_empty() { ": nothing has fired" } else { "" }));
+    for (statement, count) in fired {
+        let place =
+            statement.place.as_ref().map(ToString::to_string).or(statement.property.clone());
+        let parts = [place.as_deref(), Some(statement.kind.name()), statement.message.as_deref()];
+        let what = parts.into_iter().flatten().collect::<Vec<_>>().join(": ");
+        session.terminal.line(format_args!("{count:>12}  {}", printable(&what)));
+    }
+}

@@ -1,0 +1,142 @@
+//! The flags that say which running switches to talk to, and how.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::cli::Session;
+use crate::cli::settings::Settings;
+use crate::host::collector::Remote;
+use crate::network::topology::Topology;
+use crate::network::topology::control::{Address, Control, Protocol};
+use crate::source::{Diagnostic, Reported};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running switches")]
+pub struct RemoteFlags {
+    /// Where a switch listens: NAME=thrift://HOST:PORT or NAME=p4runtime://HOST:PORT[/DEVICE]
+    #[arg(long = "switch", value_name = "NAME=URL", value_parser = Given::parse)]
+    given: Vec<Given>,
+    /// Only these switches
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    only: Vec<String>,
+    /// thrift or p4runtime [default: P4Runtime where it answers, or else Thrift]
+    #[arg(long, value_parser = protocol)]
+    protocol: Option<Protocol>,
+    /// The bid to be P4Runtime's primary [default: one that displaces no controller]
+    #[arg(long, value_name = "N")]
+    election_id: Option<u64>,
+    /// How long to wait for each answer
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = positive_seconds)]
+    timeout: Duration,
+}
+
+#[derive(Clone)]
+struct Given {
+    name: String,
+    protocol: Protocol,
+    address: Address,
+    device_id: Option<u64>,
+}
+
+impl Given {
+    fn parse(text: &str) -> Result<Given, &'static str> {
+        const SHAPE: &str =
+            "expected NAME=thrift://HOST:PORT or NAME=p4runtime://HOST:PORT[/DEVICE]";
+        let (name, url) = text.split_once('=').ok_or(SHAPE)?;
+        let (scheme, rest) = url.split_once("://").ok_or(SHAPE)?;
+        let (address, device) = rest.split_once('/').unwrap_or((rest, ""));
+        let device_id =
+            (!device.is_empty()).then(|| device.parse().map_err(|_| SHAPE)).transpose()?;
+        let (protocol, address) = (protocol(scheme)?, Address::parse(address)?);
+        Ok(Given { name: name.to_owned(), protocol, address, device_id })
+    }
+
+    fn apply_to(&self, control: &mut Control) {
+        match self.protocol {
+            Protocol::Thrift => control.thrift = self.address.clone(),
+            Protocol::P4Runtime => control.p4runtime = self.address.clone(),
+        }
+        control.protocol = Some(self.protocol);
+        control.device_id = self.device_id.unwrap_or(control.device_id);
+    }
+}
+
+fn protocol(text: &str) -> Result<Protocol, &'static str> {
+    match text.to_lowercase().as_str() {
+        "thrift" => Ok(Protocol::Thrift),
+        "p4runtime" | "grpc" => Ok(Protocol::P4Runtime),
+        _ => Err("the protocols are `thrift` and `p4runtime`"),
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: f64 = 365.0 * 86_400.0;
+    let number = text.parse().ok().filter(|number| (0.0..=YEAR).contains(number));
+    number.map(Duration::from_secs_f64).ok_or("expected a number of seconds, up to a year's")
+}
+
+fn positive_seconds(text: &str) -> Result<Duration, &'static str> {
+    Some(seconds(text)?).filter(|length| !length.is_zero()).ok_or("it must be more than zero")
+}
+
+impl RemoteFlags {
+    /// The chosen switches, each with its position in the topology.
+    pub fn resolve(
+        &self,
+        session: &mut Session,
+        settings: &Settings,
+        topology: &Topology,
+    ) -> Result<Vec<(usize, Remote)>, Reported> {
+        let path = settings.topology.as_ref().map(|input| input.path.as_path());
+        let controls = Control::load(&mut session.cx, &session.disk, path, topology)?;
+        session.check(self.choose(topology, controls))
+    }
+
+    fn choose(
+        &self,
+        topology: &Topology,
+        controls: Vec<Control>,
+    ) -> Result<Vec<(usize, Remote)>, Diagnostic> {
+        let names = || topology.switches.iter().filter(|it| it.checked).map(|it| &it.name);
+        let mut mentioned = self.only.iter().chain(self.given.iter().map(|given| &given.name));
+        if let Some(unknown) = mentioned.find(|mentioned| names().all(|name| name != *mentioned)) {
+            let error = Diagnostic::error(format!("there is no checked switch `{unknown}`"));
+            return Err(error.suggest(unknown, names()));
+        }
+        let (mut remotes, mut owners) = (Vec::new(), HashMap::new());
+        for (position, (switch, mut control)) in topology.switches.iter().zip(controls).enumerate()
+        {
+            if !switch.checked || !(self.only.is_empty() || self.only.contains(&switch.name)) {
+                continue;
+            }
+            control.protocol = self.protocol.or(control.protocol);
+            (self.given.iter().filter(|it| it.name == switch.name))
+                .for_each(|it| it.apply_to(&mut control));
+            let ways = [
+                (Protocol::Thrift, &control.thrift, None),
+                (Protocol::P4Runtime, &control.p4runtime, Some(control.device_id)),
+            ];
+            for (protocol, address, device) in ways {
+                if control.protocol.is_none_or(|only| only == protocol)
+                    && let Some(other) = owners.insert((address.clone(), device), &switch.name)
+                {
+                    let both = format!("`{other}` and `{}`", switch.name);
+                    return Err(Diagnostic::error(format!(
+                        "{both} have the same address, {address}"
+                    )));
+                }
+            }
+            let (name, timeout, election_id) =
+                (switch.name.clone(), self.timeout, self.election_id);
+            remotes.push((position, Remote { name, control, timeout, election_id }));
+        }
+        Ok(remotes)
+    }
+}
+
+/// The topology alone, for the commands that compile nothing.
+pub fn load_topology(session: &mut Session, settings: &Settings) -> Result<Topology, Reported> {
+    let Some(input) = &settings.topology else { return Ok(Topology::unspecified()) };
+    let program = settings.p4.as_ref().map(|input| input.path.as_path());
+    Topology::load(&mut session.cx, &session.disk, &input.path, input.named_at, program)
+}

@@ -1,0 +1,105 @@
+//! One running switch in the course of a deployment: read, checked, claimed and written.
+
+use crate::cli::printable;
+use crate::host::collector::Remote;
+use crate::host::control::{self, Connection};
+use crate::host::was_interrupted;
+use crate::operate::{self, Change, Config, Stage, State};
+use crate::source::Diagnostic;
+use crate::target::{Manifest, Rollout};
+
+/// How many changes go in one request.
+const BATCH: usize = 256;
+
+const RESTART: &str =
+    "only entries can change while a switch runs: compile, and restart it with its new program";
+
+pub struct Running {
+    /// In the topology.
+    pub position: usize,
+    pub remote: Remote,
+    pub state: State,
+    pub changes: Vec<(Stage, Change)>,
+    connection: Connection,
+}
+
+impl Running {
+    /// Connects to a switch and, if it runs the manifest's build, reads the checker's objects.
+    pub fn read(
+        position: usize,
+        remote: &Remote,
+        manifest: &Manifest,
+    ) -> Result<Running, Diagnostic> {
+        let connection = control::connect(&remote.control, remote.timeout).map_err(|why| {
+            Diagnostic::error(format!("cannot reach `{}`", remote.name))
+                .note(printable(&why))
+                .hint("give its address with `--switch`, or leave it out with `--only`")
+        })?;
+        let (remote, state, changes) = (remote.clone(), State::default(), Vec::new());
+        let mut switch = Running { position, remote, state, changes, connection };
+        (switch.connection.client.schema().check_build(manifest))
+            .map_err(|why| switch.failure("deploy to", &why).hint(RESTART))?;
+        let state = switch.connection.client.read(manifest);
+        switch.state = state.map_err(|why| switch.failure("read", &why))?;
+        Ok(switch)
+    }
+
+    pub fn route(&self) -> &str {
+        &self.connection.route
+    }
+
+    /// Works out the changes, unless making them could give wrong verdicts.
+    pub fn prepare(&mut self, manifest: &Manifest, wanted: &State) -> Result<(), Diagnostic> {
+        let schema = self.connection.client.schema();
+        schema.check_room(wanted).map_err(|why| self.failure("deploy to", &why).hint(RESTART))?;
+        let gives_verdicts = manifest.properties.values().any(|it| it.rollout != Rollout::Off);
+        if let Some(config) = Config::of(&self.state, manifest).filter(|_| gives_verdicts) {
+            self.check_continuity(config, manifest)?;
+        }
+        self.changes = operate::changes(manifest, schema, &self.state, wanted);
+        Ok(())
+    }
+
+    /// Switches change one by one, so what they tell each other must keep its meaning.
+    fn check_continuity(&self, config: Config, manifest: &Manifest) -> Result<(), Diagnostic> {
+        const OR_START_OVER: &str =
+            "or deploy with `--rollout off` and then turn the properties on";
+        let own_id = manifest.switches.get(&self.remote.name).map(|switch| switch.id);
+        if let Some(id) = config.switch_id().filter(|&id| Some(id) != own_id) {
+            let error = self.failure("deploy to", &format!("it holds the entries of switch {id}"));
+            return Err(error.hint(format!("correct its address, {OR_START_OVER}")));
+        }
+        let Some(book) = config.conflicting_book() else { return Ok(()) };
+        let why = format!("its codes for the values of `{book}` come from another manifest");
+        Err(self
+            .failure("deploy to", &why)
+            .hint(format!("name the folder of the last deployment with `-o`, {OR_START_OVER}")))
+    }
+
+    /// Gets the right to write, if there is anything to write.
+    pub fn claim(&mut self) -> Result<(), Diagnostic> {
+        if self.changes.is_empty() {
+            return Ok(());
+        }
+        self.connection.client.claim(self.remote.election_id).map_err(|why| {
+            self.failure("write to", &why)
+                .hint("a higher `--election-id` takes the primary's role for as long as this runs")
+        })
+    }
+
+    pub fn write(&mut self, stage: Stage) -> Result<(), Diagnostic> {
+        let due = self.changes.iter().filter(|(own, _)| *own == stage).map(|(_, change)| change);
+        for batch in due.collect::<Vec<_>>().chunks(BATCH) {
+            if was_interrupted() {
+                return Err(Diagnostic::error("interrupted"));
+            }
+            self.connection.client.write(batch).map_err(|why| self.failure("write to", &why))?;
+        }
+        Ok(())
+    }
+
+    fn failure(&self, verb: &str, why: &str) -> Diagnostic {
+        Diagnostic::error(format!("cannot {verb} `{}`: {}", self.remote.name, printable(why)))
+            .note(format!("it was reached over {}", self.route()))
+    }
+}

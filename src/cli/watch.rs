@@ -1,0 +1,198 @@
+//! `tpc watch`.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+use signal_hook::consts::TERM_SIGNALS;
+use signal_hook::flag;
+
+use super::compile::MANIFEST;
+use super::deploy::remotes::{RemoteFlags, load_topology, seconds};
+use super::settings::{Flags, Format, Settings};
+use super::{Session, Verdict, counted, printable};
+use crate::host::capture::CaptureReader;
+use crate::host::collector::{self, DEFAULT_FOLD, Event, Input, Job, Remote};
+use crate::network::topology::Topology;
+use crate::operate::Sighting;
+use crate::source::{Diagnostic, Reported};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("source").required(true).multiple(true))]
+pub struct Arguments {
+    #[command(flatten)]
+    flags: Flags,
+    /// Listen on an interface that a report port leads to
+    #[arg(
+        short,
+        long,
+        value_name = "NAME",
+        value_delimiter = ',',
+        group = "source",
+        help_heading = "Watching"
+    )]
+    interface: Vec<String>,
+    /// Listen to the switches' P4Runtime streams
+    #[arg(long, group = "source", help_heading = "Watching")]
+    stream: bool,
+    /// Read a pcap or pcapng file
+    #[arg(short = 'r', long, value_name = "FILE", group = "source", conflicts_with_all = ["interface", "stream", "metrics"], help_heading = "Watching")]
+    capture: Vec<PathBuf>,
+    /// How long repeats are gathered into one line; 0 shows every report [default: 5]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Watching")]
+    fold: Option<Duration>,
+    /// Also append JSON Lines to a file
+    #[arg(long, value_name = "FILE", help_heading = "Watching")]
+    jsonl: Option<PathBuf>,
+    /// Serve Prometheus metrics; a port alone is on loopback
+    #[arg(long, value_name = "[IP:]PORT", value_parser = listening_address, help_heading = "Watching")]
+    metrics: Option<SocketAddr>,
+    /// Add the switches' exact counters to the metrics
+    #[arg(long, requires = "metrics", help_heading = "Watching")]
+    counters: bool,
+    /// Stop after this many reports
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Watching")]
+    count: Option<u64>,
+    /// Stop after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Watching")]
+    duration: Option<Duration>,
+    #[command(flatten)]
+    remotes: RemoteFlags,
+}
+
+fn listening_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let on_loopback = text.parse::<u16>().map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    on_loopback.or_else(|_| text.parse()).map_err(|_| "expected a port, or `IP:PORT`")
+}
+
+pub fn run(session: &mut Session, mut arguments: Arguments) -> Result<Verdict, Reported> {
+    let settings = Settings::resolve(session, std::mem::take(&mut arguments.flags))?;
+    let job = job(session, &settings, &arguments)?;
+    let is_live = matches!(job.input, Input::Live { .. });
+    let log = arguments.jsonl.as_deref().map(|path| Log::open(session, path, &job.manifest));
+    let mut log = session.check(log.transpose())?;
+    session.show_diagnostics();
+
+    // The first signal lets the last counts be shown, and a second ends the process.
+    let stop = Arc::new(AtomicBool::new(false));
+    for &signal in TERM_SIGNALS {
+        let _ = flag::register_conditional_default(signal, Arc::clone(&stop));
+        let _ = flag::register(signal, Arc::clone(&stop));
+    }
+    let mut logged = Ok(());
+    let totals = collector::collect(job, &stop, |event| {
+        match event {
+            Event::Ready { metrics: Some(address) } => {
+                tell(&format!("watching; metrics are at http://{address}/metrics"));
+            }
+            Event::Ready { .. } if is_live => tell("watching"),
+            Event::Ready { .. } | Event::Idle => session.terminal.flush(),
+            // Shown directly, since a long watch must neither keep its warnings nor run out of them.
+            Event::Warning(warning) => {
+                session.terminal.flush();
+                tell(warning.render(&session.cx.sources, false).trim_end());
+            }
+            Event::Seen(sighting) => {
+                print(session, settings.format, &sighting);
+                if let (Some(log), Ok(())) = (&mut log, &logged) {
+                    logged = log.append(&sighting);
+                }
+            }
+        }
+        if logged.is_err() || session.terminal.is_closed() {
+            stop.store(true, Ordering::Relaxed);
+        }
+    });
+    let totals = session.check(logged.and(totals))?;
+    session.terminal.flush();
+    tell(&format!("{}, {} damaged", counted(totals.reports, "report"), totals.damaged));
+    Ok(Verdict::Passed)
+}
+
+fn job(session: &mut Session, settings: &Settings, arguments: &Arguments) -> Result<Job, Reported> {
+    let topology = load_topology(session, settings)?;
+    let remotes = arguments.remotes.resolve(session, settings, &topology)?;
+    let remotes_if = |is_wanted| -> Vec<Remote> {
+        remotes.iter().filter(|_| is_wanted).map(|(_, remote)| remote.clone()).collect()
+    };
+    if arguments.stream {
+        warn_of_other_ports(session, &topology, &remotes);
+    }
+    let input = if arguments.capture.is_empty() {
+        let interfaces: indexmap::IndexSet<String> = arguments.interface.iter().cloned().collect();
+        Input::Live {
+            interfaces: Vec::from_iter(interfaces),
+            streams: remotes_if(arguments.stream),
+        }
+    } else {
+        let open =
+            |path: &PathBuf| CaptureReader::open(&session.disk, path, &ProgressBar::hidden());
+        let captures = arguments.capture.iter().map(open).collect();
+        Input::Captures(session.check(captures)?)
+    };
+    Ok(Job {
+        fold: arguments.fold.unwrap_or(DEFAULT_FOLD),
+        metrics: arguments.metrics,
+        polled: remotes_if(arguments.counters),
+        max_reports: arguments.count,
+        max_time: arguments.duration,
+        ..Job::new(settings.output_folder().join(MANIFEST), topology, input)
+    })
+}
+
+fn warn_of_other_ports(session: &mut Session, topology: &Topology, remotes: &[(usize, Remote)]) {
+    let mut switches = remotes.iter().map(|(position, _)| &topology.switches[*position]);
+    if let Some(switch) = switches.find(|switch| switch.cpu_port != Some(switch.report_port)) {
+        let (name, port) = (&switch.name, switch.report_port);
+        session.cx.warn(
+            Diagnostic::warning(format!("`{name}` streams reports only if {port} is its CPU port"))
+                .hint("give each switch the same `cpu_port` and `report_port` in the topology"),
+        );
+    }
+}
+
+fn tell(progress: &str) {
+    // With standard error gone there is nowhere left to complain.
+    let _ = writeln!(io::stderr(), "{progress}");
+}
+
+fn json_line(sighting: &Sighting) -> String {
+    serde_json::to_string(sighting).unwrap_or_default() + "\n"
+}
+
+fn print(session: &mut Session, format: Format, sighting: &Sighting) {
+    match format {
+        Format::Json => session.terminal.write(json_line(sighting)),
+        Format::Text => sighting.lines().iter().for_each(|it| session.terminal.line(printable(it))),
+    }
+}
+
+struct Log {
+    path: PathBuf,
+    file: File,
+}
+
+impl Log {
+    fn open(session: &Session, path: &Path, manifest: &Path) -> Result<Log, Diagnostic> {
+        let identity = crate::host::Disk::identity;
+        if session.disk.is_input(path) || identity(path) == identity(manifest) {
+            return Err(unwritable(path, "it is an input of this run"));
+        }
+        let file = OpenOptions::new().create(true).append(true).open(path);
+        Ok(Log { path: path.to_owned(), file: file.map_err(|cause| unwritable(path, cause))? })
+    }
+
+    /// One write a line, so that a reader which follows the file sees whole lines.
+    fn append(&mut self, sighting: &Sighting) -> Result<(), Diagnostic> {
+        self.file.write_all(json_line(sighting).as_bytes()).map_err(|it| unwritable(&self.path, it))
+    }
+}
+
+fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("cannot write `{}`: {cause}", path.display()))
+}

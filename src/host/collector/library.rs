@@ -1,0 +1,81 @@
+//! The manifest as it is now, and the few before it, which switches may still be running.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::host::{Disk, failure};
+use crate::network::topology::Topology;
+use crate::operate::{Atlas, Sighting};
+use crate::report::{Damage, Layout};
+use crate::source::{Diagnostic, Loader, Severity};
+use crate::target::{MANIFEST_VERSION, Manifest};
+
+const MAX_BUILDS: usize = 8;
+
+pub fn read_manifest(path: &Path) -> Result<Manifest, Diagnostic> {
+    let unusable = |cause: String| {
+        failure("read", path, cause).hint("`tpc compile` writes it, and `-o` names its folder")
+    };
+    let text = Disk::default().read(path).map_err(|cause| unusable(cause.to_string()))?;
+    let manifest: Manifest =
+        serde_json::from_slice(&text).map_err(|it| unusable(it.to_string()))?;
+    if manifest.version != MANIFEST_VERSION {
+        return Err(unusable(format!("it has version {}", manifest.version)));
+    }
+    let mut values = manifest.report.statements.iter().flat_map(|statement| &statement.values);
+    if values.any(|it| it.fields.is_empty() || it.fields.iter().any(|field| field.bits > 128)) {
+        return Err(unusable("its layout of reports is damaged".to_owned()));
+    }
+    Ok(manifest)
+}
+
+pub struct Library {
+    path: PathBuf,
+    topology: Topology,
+    version: Option<(SystemTime, u64)>,
+    /// The newest first.
+    builds: Vec<(Layout, Atlas)>,
+}
+
+impl Library {
+    pub fn open(path: PathBuf, topology: Topology) -> Result<Library, Diagnostic> {
+        let mut library =
+            Library { version: version_of(&path), path, topology, builds: Vec::new() };
+        library.load().map(|()| library)
+    }
+
+    /// Reads the manifest if it has changed. One that cannot be read is a warning, once.
+    pub fn refresh(&mut self) -> Result<(), Diagnostic> {
+        let version = version_of(&self.path);
+        if std::mem::replace(&mut self.version, version) == version {
+            return Ok(());
+        }
+        self.load().map_err(|error| Diagnostic { severity: Severity::Warning, ..error })
+    }
+
+    fn load(&mut self) -> Result<(), Diagnostic> {
+        let manifest = read_manifest(&self.path)?;
+        let atlas = Atlas::new(&manifest, &self.topology);
+        self.builds.retain(|(layout, _)| layout.build != manifest.report.build);
+        self.builds.insert(0, (manifest.report, atlas));
+        self.builds.truncate(MAX_BUILDS);
+        Ok(())
+    }
+
+    pub fn decode(&self, frame: &[u8], time_ns: u64) -> Result<Sighting, Damage> {
+        let mut damage = Damage::NotAReport;
+        for (layout, atlas) in &self.builds {
+            match layout.decode(frame) {
+                Err(other @ Damage::OtherBuild(_)) => damage = other,
+                result => return result.map(|report| atlas.sight(report, time_ns)),
+            }
+        }
+        Err(damage)
+    }
+}
+
+fn version_of(path: &Path) -> Option<(SystemTime, u64)> {
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}

@@ -1,0 +1,279 @@
+//! Collecting reports from interfaces, P4Runtime streams or captures.
+
+mod interface;
+mod library;
+mod metrics;
+mod stream;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use self::interface::Interface;
+use self::library::Library;
+pub use self::library::read_manifest;
+use self::metrics::{Metrics, Server};
+use super::capture::CaptureReader;
+use crate::network::topology::Topology;
+use crate::network::topology::control::Control;
+use crate::operate::{Folder, Sighting};
+use crate::report::Damage;
+use crate::source::Diagnostic;
+
+/// How long a thread waits before it looks whether it should stop.
+const TICK: Duration = Duration::from_millis(100);
+/// Frames that wait to be decoded. Beyond this the kernel or the switch drops them.
+const QUEUE_LENGTH: usize = 1024;
+
+pub const DEFAULT_FOLD: Duration = Duration::from_secs(5);
+
+pub struct Job {
+    /// It is read again whenever it changes.
+    pub manifest: PathBuf,
+    pub topology: Topology,
+    pub input: Input,
+    /// How long repeats are gathered.
+    pub fold: Duration,
+    /// Where to serve metrics.
+    pub metrics: Option<SocketAddr>,
+    /// The switches whose exact counters go into the metrics.
+    pub polled: Vec<Remote>,
+    pub max_reports: Option<u64>,
+    pub max_time: Option<Duration>,
+}
+
+pub enum Input {
+    Live { interfaces: Vec<String>, streams: Vec<Remote> },
+    Captures(Vec<CaptureReader>),
+}
+
+/// A switch, and how to reach it.
+#[derive(Debug, Clone)]
+pub struct Remote {
+    pub name: String,
+    pub control: Control,
+    pub timeout: Duration,
+    pub election_id: Option<u64>,
+}
+
+pub enum Event {
+    /// Every source is open.
+    Ready {
+        metrics: Option<SocketAddr>,
+    },
+    Seen(Box<Sighting>),
+    Warning(Diagnostic),
+    /// Nothing is waiting, so what is buffered should be shown.
+    Idle,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub reports: u64,
+    pub damaged: u64,
+}
+
+impl Job {
+    pub fn new(manifest: PathBuf, topology: Topology, input: Input) -> Job {
+        Job {
+            manifest,
+            topology,
+            input,
+            fold: DEFAULT_FOLD,
+            metrics: None,
+            polled: Vec::new(),
+            max_reports: None,
+            max_time: None,
+        }
+    }
+}
+
+enum Message {
+    Frame(Vec<u8>),
+    Warning(Diagnostic),
+}
+
+/// What a source's thread sends to, until the collector is done.
+#[derive(Clone)]
+struct Outlet<'a> {
+    queue: SyncSender<Message>,
+    done: &'a AtomicBool,
+}
+
+impl Outlet<'_> {
+    fn is_open(&self) -> bool {
+        !self.done.load(Ordering::Relaxed)
+    }
+
+    fn send(&self, message: Message) {
+        // It fails only once the collector is done.
+        let _ = self.queue.send(message);
+    }
+
+    fn warn(&self, title: String) {
+        self.send(Message::Warning(Diagnostic::warning(title)));
+    }
+
+    /// Sleeps, and returns whether to go on.
+    fn pause(&self, length: Duration) -> bool {
+        let started = Instant::now();
+        while self.is_open() && started.elapsed() < length {
+            thread::sleep(TICK);
+        }
+        self.is_open()
+    }
+}
+
+/// Runs until `stop` is set, a limit of the job is reached, or the captures end.
+pub fn collect(job: Job, stop: &AtomicBool, emit: impl FnMut(Event)) -> Result<Totals, Diagnostic> {
+    let library = Library::open(job.manifest.clone(), job.topology)?;
+    let metrics = &Metrics::new();
+    let server = job.metrics.map(Server::bind).transpose()?;
+    let ready = Event::Ready { metrics: server.as_ref().map(|server| server.address) };
+    let mut collector = Collector {
+        library,
+        metrics,
+        folder: Folder::new(job.fold.as_nanos().try_into().unwrap_or(u64::MAX)),
+        totals: Totals::default(),
+        warned_of: Vec::new(),
+        stop,
+        max_reports: job.max_reports.unwrap_or(u64::MAX),
+        deadline: job.max_time.and_then(|length| Instant::now().checked_add(length)),
+        emit,
+    };
+    let (queue, messages) = mpsc::sync_channel(QUEUE_LENGTH);
+    let done = AtomicBool::new(false);
+    let outlet = &Outlet { queue, done: &done };
+    let result = thread::scope(|scope| {
+        if let Some(server) = server {
+            scope.spawn(move || server.serve(metrics, outlet));
+            scope.spawn(|| metrics.poll(&job.polled, &job.manifest, outlet));
+        }
+        let result = match job.input {
+            Input::Captures(captures) => {
+                (collector.emit)(ready);
+                collector.replay(captures)
+            }
+            Input::Live { interfaces, streams } => {
+                open(&interfaces, &streams).map(|(interfaces, streams)| {
+                    interfaces.into_iter().for_each(|it| _ = scope.spawn(|| it.read(outlet)));
+                    streams.into_iter().for_each(|it| _ = scope.spawn(|| it.read(outlet)));
+                    (collector.emit)(ready);
+                    collector.follow(&messages);
+                })
+            }
+        };
+        done.store(true, Ordering::Relaxed);
+        drop(messages);
+        result
+    });
+    let unshown = collector.folder.flush();
+    collector.show(unshown);
+    result.map(|()| collector.totals)
+}
+
+fn open(
+    interfaces: &[String],
+    streams: &[Remote],
+) -> Result<(Vec<Interface>, Vec<stream::Stream>), Diagnostic> {
+    let interfaces =
+        interfaces.iter().map(|name| Interface::open(name)).collect::<Result<_, _>>()?;
+    let streams = super::control::for_each(streams, stream::Stream::open);
+    Ok((interfaces, streams.into_iter().collect::<Result<_, _>>()?))
+}
+
+struct Collector<'a, Emit> {
+    library: Library,
+    metrics: &'a Metrics,
+    folder: Folder,
+    totals: Totals,
+    /// The kinds of damage that have been mentioned.
+    warned_of: Vec<&'static str>,
+    stop: &'a AtomicBool,
+    max_reports: u64,
+    deadline: Option<Instant>,
+    emit: Emit,
+}
+
+impl<Emit: FnMut(Event)> Collector<'_, Emit> {
+    fn goes_on(&self) -> bool {
+        !self.stop.load(Ordering::Relaxed)
+            && self.totals.reports < self.max_reports
+            && self.deadline.is_none_or(|deadline| Instant::now() < deadline)
+    }
+
+    /// Takes the frames of all captures in the order of their times.
+    fn replay(&mut self, mut captures: Vec<CaptureReader>) -> Result<(), Diagnostic> {
+        for at in (0..captures.len()).rev() {
+            if !captures[at].advance()? {
+                captures.remove(at);
+            }
+        }
+        while let Some(at) = (0..captures.len()).min_by_key(|&at| captures[at].time_ns) {
+            self.take(&captures[at].frame, captures[at].time_ns);
+            if !self.goes_on() {
+                break;
+            }
+            if !captures[at].advance()? {
+                captures.remove(at);
+            }
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, messages: &Receiver<Message>) {
+        while self.goes_on() {
+            let message = messages.try_recv().or_else(|_| {
+                (self.emit)(Event::Idle);
+                messages.recv_timeout(TICK)
+            });
+            let now =
+                SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+            let due = self.folder.due(now);
+            self.show(due);
+            match message {
+                Ok(Message::Frame(frame)) => {
+                    if let Err(unreadable) = self.library.refresh() {
+                        (self.emit)(Event::Warning(unreadable));
+                    }
+                    self.take(&frame, now);
+                }
+                Ok(Message::Warning(warning)) => (self.emit)(Event::Warning(warning)),
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn take(&mut self, frame: &[u8], time_ns: u64) {
+        let damage = match self.library.decode(frame, time_ns) {
+            Ok(sighting) => {
+                self.totals.reports += 1;
+                self.metrics.count_report(&sighting);
+                let shown = self.folder.add(sighting);
+                return self.show(shown);
+            }
+            Err(damage) => damage,
+        };
+        let reason = match damage {
+            Damage::NotAReport => return,
+            Damage::CutShort => "cut_short",
+            Damage::OtherVersion(_) => "other_version",
+            Damage::OtherBuild(_) => "other_build",
+            Damage::Inconsistent => "inconsistent",
+        };
+        self.totals.damaged += 1;
+        self.metrics.count_damage(reason);
+        if !self.warned_of.contains(&reason) {
+            self.warned_of.push(reason);
+            let warning = Diagnostic::warning(format!("a report is skipped: {damage}"));
+            (self.emit)(Event::Warning(warning.note("more of this kind are only counted")));
+        }
+    }
+
+    fn show(&mut self, sightings: Vec<Sighting>) {
+        sightings.into_iter().for_each(|sighting| (self.emit)(Event::Seen(Box::new(sighting))));
+    }
+}

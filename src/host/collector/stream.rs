@@ -1,0 +1,57 @@
+//! The frames that a switch sends to its CPU port, which P4Runtime delivers to the primary.
+
+use std::time::Duration;
+
+use super::{Message, Outlet, Remote, TICK};
+use crate::host::control::Outcome;
+use crate::host::control::p4runtime::{Heard, P4Runtime, Standing};
+use crate::source::Diagnostic;
+
+pub struct Stream {
+    remote: Remote,
+    client: P4Runtime,
+}
+
+impl Stream {
+    pub fn open(remote: &Remote) -> Result<Stream, Diagnostic> {
+        let (name, address) = (&remote.name, &remote.control.p4runtime);
+        let failed = |why: &str| {
+            Diagnostic::error(format!("cannot listen to `{name}`: P4Runtime at {address}: {why}"))
+        };
+        match listen(remote).map_err(|why| failed(&why))? {
+            (client, Standing::Primary) => Ok(Stream { remote: remote.clone(), client }),
+            _ => Err(failed("another client is the primary, and only that one is sent reports")
+                .hint("give reports a port of their own and use `--interface`, or outbid it with `--election-id`")),
+        }
+    }
+
+    /// Connects again, once a second, to a switch that has gone.
+    pub fn read(mut self, outlet: &Outlet) {
+        let name = &self.remote.name;
+        while outlet.is_open() {
+            match self.client.hear(TICK) {
+                Ok(Some(Heard::Frame(frame))) => outlet.send(Message::Frame(frame)),
+                Ok(Some(Heard::Standing(Standing::Backup(id)))) => outlet.warn(format!(
+                    "`{name}` sends its reports to the client with election id {id} until that leaves"
+                )),
+                Ok(None | Some(Heard::Standing(Standing::Primary))) => {}
+                // Some servers leave it to a backup to bid again.
+                Ok(Some(Heard::Standing(_))) => _ = self.client.listen(self.remote.election_id),
+                Err(why) => {
+                    outlet.warn(format!("waiting for `{name}`: {why}"));
+                    while outlet.pause(Duration::from_secs(1)) {
+                        if let Ok((client, Standing::Primary)) = listen(&self.remote) {
+                            self.client = client;
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn listen(remote: &Remote) -> Outcome<(P4Runtime, Standing)> {
+    let mut client = P4Runtime::connect(&remote.control, remote.timeout)?;
+    client.listen(remote.election_id).map(|standing| (client, standing))
+}

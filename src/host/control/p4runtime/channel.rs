@@ -1,0 +1,175 @@
+//! gRPC calls that block, and the stream on which clients bid to be the primary.
+
+use std::time::Duration;
+
+use prost::Message;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::client::Grpc;
+use tonic::transport::Endpoint;
+use tonic::{Code, Request, Streaming};
+use tonic_prost::ProstCodec;
+
+use super::messages::{Arbitration, Status, StreamMessage, Uint128, UpdateError};
+use crate::host::control::{Outcome, silence};
+use crate::network::topology::control::Address;
+
+const MAX_MESSAGE_BYTES: usize = 256 << 20;
+const KEEPALIVE: Duration = Duration::from_secs(10);
+
+pub struct Channel {
+    grpc: Grpc<tonic::transport::Channel>,
+    stream: Option<(mpsc::Sender<StreamMessage>, Streaming<StreamMessage>)>,
+    runtime: Runtime,
+    timeout: Duration,
+}
+
+/// The answer to a bid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Primary,
+    /// Another client is the primary, with this election id.
+    Backup(u128),
+    /// Another client has made the same bid.
+    Taken,
+    /// There is no primary, but an earlier one had this election id, which the next must reach.
+    Vacant(u128),
+}
+
+impl Standing {
+    pub fn of(answer: &Arbitration) -> Standing {
+        let id = answer
+            .election_id
+            .as_ref()
+            .map_or(0, |id| u128::from(id.high) << 64 | u128::from(id.low));
+        match Code::from(answer.status.as_ref().map_or(0, |status| status.code)) {
+            Code::Ok => Standing::Primary,
+            Code::NotFound => Standing::Vacant(id),
+            _ => Standing::Backup(id),
+        }
+    }
+}
+
+pub fn election_id(id: u128) -> Option<Uint128> {
+    Some(Uint128 { high: (id >> 64) as u64, low: id as u64 })
+}
+
+impl Channel {
+    pub fn connect(address: &Address, timeout: Duration) -> Outcome<Channel> {
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(|it| root(&it))?;
+        let endpoint =
+            Endpoint::from_shared(format!("http://{address}")).map_err(|it| root(&it))?;
+        let endpoint = endpoint.tcp_keepalive(Some(KEEPALIVE));
+        let channel = within(&runtime, timeout, endpoint.connect())?.map_err(|it| root(&it))?;
+        let grpc = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        Ok(Channel { grpc, stream: None, runtime, timeout })
+    }
+
+    /// Calls a method that takes one message, and returns all that it answers.
+    pub fn call<Q, A>(&mut self, method: &str, request: Q) -> Outcome<Vec<A>>
+    where
+        Q: Message + 'static,
+        A: Message + Default + 'static,
+    {
+        let call = async {
+            let mut answers = open(&mut self.grpc, method, tokio_stream::once(request)).await?;
+            let mut all = Vec::new();
+            while let Some(answer) = answers.message().await? {
+                all.push(answer);
+            }
+            Ok(all)
+        };
+        within(&self.runtime, self.timeout, call)?.map_err(|status| explain(&status))
+    }
+
+    /// Opens the stream, in place of any earlier one, with a bid.
+    pub fn bid(&mut self, device_id: u64, id: u128) -> Outcome<Standing> {
+        self.close_stream();
+        let (sender, requests) = mpsc::channel(1);
+        let arbitration =
+            Some(Arbitration { device_id, election_id: election_id(id), status: None });
+        let _ = sender.try_send(StreamMessage { arbitration, packet: None });
+        let call = async {
+            let requests = ReceiverStream::new(requests);
+            let mut answers =
+                open::<_, StreamMessage>(&mut self.grpc, "StreamChannel", requests).await?;
+            while let Some(answer) = answers.message().await? {
+                if let Some(arbitration) = answer.arbitration {
+                    return Ok((Standing::of(&arbitration), answers));
+                }
+            }
+            Err(tonic::Status::aborted("it closed the stream"))
+        };
+        match within(&self.runtime, self.timeout, call)? {
+            Ok((standing, answers)) => {
+                self.stream = Some((sender, answers));
+                Ok(standing)
+            }
+            Err(status) if status.code() == Code::InvalidArgument => Ok(Standing::Taken),
+            Err(status) => Err(explain(&status)),
+        }
+    }
+
+    /// The stream's next message, if one comes within `patience`.
+    pub fn receive(&mut self, patience: Duration) -> Outcome<Option<StreamMessage>> {
+        let (_, answers) = self.stream.as_mut().ok_or("the stream is closed")?;
+        match within(&self.runtime, patience, answers.message()) {
+            Err(_) => Ok(None),
+            Ok(Ok(None)) => Err("it closed the stream".to_owned()),
+            Ok(message) => message.map_err(|status| explain(&status)),
+        }
+    }
+
+    /// Waits for the server to let go too, so that the same bid can be made again at once.
+    fn close_stream(&mut self) {
+        if let Some((sender, mut answers)) = self.stream.take() {
+            drop(sender);
+            let drain = async { while let Ok(Some(_)) = answers.message().await {} };
+            let _ = within(&self.runtime, self.timeout.min(Duration::from_secs(1)), drain);
+        }
+    }
+}
+
+impl Drop for Channel {
+    fn drop(&mut self) {
+        self.close_stream();
+    }
+}
+
+/// On the wire every kind of call is a stream each way.
+async fn open<Q: Message + 'static, A: Message + Default + 'static>(
+    grpc: &mut Grpc<tonic::transport::Channel>,
+    method: &str,
+    requests: impl tokio_stream::Stream<Item = Q> + Send + 'static,
+) -> Result<Streaming<A>, tonic::Status> {
+    grpc.ready().await.map_err(|cause| tonic::Status::unavailable(root(&cause)))?;
+    let path = format!("/p4.v1.P4Runtime/{method}").try_into();
+    let path = path.map_err(|_| tonic::Status::unimplemented(method))?;
+    Ok(grpc.streaming(Request::new(requests), path, ProstCodec::default()).await?.into_inner())
+}
+
+fn within<T>(runtime: &Runtime, timeout: Duration, job: impl Future<Output = T>) -> Outcome<T> {
+    runtime
+        .block_on(async { tokio::time::timeout(timeout, job).await })
+        .map_err(|_| silence(timeout))
+}
+
+/// The first cause of an error, which is the one that says something.
+fn root(error: &(dyn std::error::Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root)
+}
+
+/// A failed write says what became of each update; the first that failed is the reason.
+fn explain(status: &tonic::Status) -> String {
+    if let Some(cause) = std::error::Error::source(status) {
+        return format!("the connection broke: {}", root(cause));
+    }
+    let details = Status::decode(status.details()).unwrap_or_default().details;
+    let mut updates = details.iter().filter_map(|any| UpdateError::decode(&any.value[..]).ok());
+    let (code, message) = match updates.find(|update| update.code != 0) {
+        Some(update) => (Code::from(update.code), update.message),
+        None => (status.code(), status.message().to_owned()),
+    };
+    format!("{message} ({code:?})")
+}

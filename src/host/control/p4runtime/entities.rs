@@ -1,0 +1,160 @@
+//! Between the checker's objects and P4Runtime's entities.
+
+use num_bigint::BigUint;
+use num_traits::ToPrimitive;
+
+use super::id_of;
+use super::messages::*;
+use crate::host::control::{Outcome, lacks};
+use crate::network::entries::{self, KeyMatch};
+use crate::operate::{ActionInfo, Change, Field, Key, Mirror, Schema, State, TableInfo};
+
+impl From<TableEntry> for Entity {
+    fn from(entry: TableEntry) -> Entity {
+        Entity { table_entry: Some(entry), ..Entity::default() }
+    }
+}
+
+impl From<MeterEntry> for Entity {
+    fn from(entry: MeterEntry) -> Entity {
+        Entity { meter_entry: Some(entry), ..Entity::default() }
+    }
+}
+
+impl From<CloneSession> for Entity {
+    fn from(session: CloneSession) -> Entity {
+        Entity {
+            replication: Some(Replication { clone_session: Some(session) }),
+            ..Entity::default()
+        }
+    }
+}
+
+pub fn schema(info: &P4Info) -> Schema {
+    let fields = |members: &[Member]| {
+        members.iter().map(|member| Field { id: member.id, width: member.bitwidth }).collect()
+    };
+    let tables = info.tables.iter().map(|table| {
+        let (id, size) = (table.preamble.id, table.size as usize);
+        (table.preamble.name.clone(), TableInfo { id, keys: fields(&table.match_fields), size })
+    });
+    let actions = info.actions.iter().map(|Action { preamble, params }| {
+        (preamble.name.clone(), ActionInfo { id: preamble.id, parameters: fields(params) })
+    });
+    Schema { tables: tables.collect(), actions: actions.collect() }
+}
+
+/// In P4Runtime the highest priority wins. This converts either way.
+fn inverted(priority: u32) -> u32 {
+    (i32::MAX as u32).saturating_sub(priority)
+}
+
+/// Adds an entry that was read to `state`.
+pub fn record(state: &mut State, schema: &Schema, entry: TableEntry) {
+    let Some((name, table)) = schema.tables.iter().find(|(_, it)| it.id == entry.table_id) else {
+        return;
+    };
+    let number = |bytes: &[u8]| BigUint::from_bytes_be(bytes);
+    let given = entry.action.unwrap_or_default().action;
+    let action = schema.actions.iter().find(|(_, action)| action.id == given.action_id);
+    let arguments = action.iter().flat_map(|(_, action)| &action.parameters).map(|field| {
+        let argument = given.params.iter().find(|argument| argument.param_id == field.id);
+        number(argument.map_or(&[], |argument| &argument.value))
+    });
+    let call = entries::ActionCall {
+        arguments: arguments.collect(),
+        action: action.map(|(name, _)| name.clone()).unwrap_or_default(),
+    };
+    let fields = table.keys.iter().map(|&field| {
+        match entry.matches.iter().find(|given| given.field_id == field.id) {
+            Some(FieldMatch { exact: Some(exact), .. }) => KeyMatch::Exact(number(&exact.low)),
+            Some(FieldMatch { range: Some(range), .. }) => {
+                KeyMatch::Range { low: number(&range.low), high: number(&range.high) }
+            }
+            _ => every_value(field),
+        }
+    });
+    let contents = state.tables.entry(name.clone()).or_default();
+    if entry.is_default_action {
+        contents.default = Some(call);
+    } else {
+        let priority = (entry.priority > 0).then(|| inverted(entry.priority as u32));
+        contents.entries.insert(Key { fields: fields.collect(), priority }, call);
+    }
+}
+
+/// The range that P4Runtime writes by leaving its field out.
+fn every_value(field: Field) -> KeyMatch {
+    KeyMatch::Range { low: BigUint::ZERO, high: (BigUint::from(1u8) << field.width) - 1u8 }
+}
+
+pub fn mirror(session: &CloneSession) -> Mirror {
+    let ([replica], 0) = (&session.replicas[..], session.packet_length_bytes) else {
+        return Mirror::Other;
+    };
+    let port = replica.egress_port.map_or(BigUint::from_bytes_be(&replica.port), BigUint::from);
+    port.to_u16().map_or(Mirror::Other, Mirror::Port)
+}
+
+pub fn update(info: &P4Info, schema: &Schema, change: &Change) -> Outcome<Update> {
+    let entry = |table, key, call| table_entry(schema, table, key, call).map(Entity::from);
+    let (kind, entity) = match change {
+        &Change::Mirror { session, port, exists } => {
+            let replicas = vec![Replica { egress_port: Some(port.into()), port: Vec::new() }];
+            let session = CloneSession { session_id: session, replicas, packet_length_bytes: 0 };
+            (if exists { MODIFY } else { INSERT }, session.into())
+        }
+        Change::Limit { meter, limit } => {
+            let config = limit.map(|limit| {
+                let (rate, burst) = (limit.per_second as i64, limit.burst as i64);
+                MeterConfig { cir: rate, cburst: burst, pir: rate, pburst: burst }
+            });
+            let meter_id = id_of(&info.meters, meter)?;
+            (MODIFY, MeterEntry { meter_id, index: Index::default(), config }.into())
+        }
+        Change::Default { table, call } => (MODIFY, entry(table, None, Some(call))?),
+        Change::Insert { table, key, call } => (INSERT, entry(table, Some(key), Some(call))?),
+        Change::Modify { table, key, call } => (MODIFY, entry(table, Some(key), Some(call))?),
+        Change::Delete { table, key } => (DELETE, entry(table, Some(key), None)?),
+    };
+    Ok(Update { kind, entity })
+}
+
+/// With no key, the default entry.
+fn table_entry(
+    schema: &Schema,
+    name: &str,
+    key: Option<&Key>,
+    call: Option<&entries::ActionCall>,
+) -> Outcome<TableEntry> {
+    let table = schema.tables.get(name).ok_or_else(|| lacks(name))?;
+    let mut matches = Vec::new();
+    for (&field, given) in table.keys.iter().zip(key.iter().flat_map(|key| &key.fields)) {
+        let (exact, range) = match given {
+            _ if *given == every_value(field) => continue,
+            KeyMatch::Exact(value) => {
+                (Some(Bounds { low: field.bytes(value), high: Vec::new() }), None)
+            }
+            KeyMatch::Range { low, high } => {
+                (None, Some(Bounds { low: field.bytes(low), high: field.bytes(high) }))
+            }
+            _ => return Err(format!("`{name}` is not a table of the checker")),
+        };
+        matches.push(FieldMatch { field_id: field.id, exact, range });
+    }
+    let action = call.map(|call| {
+        let info = schema.actions.get(&call.action).ok_or_else(|| lacks(&call.action))?;
+        let params = (info.parameters.iter().zip(&call.arguments))
+            .map(|(field, value)| Argument { param_id: field.id, value: field.bytes(value) });
+        Outcome::Ok(TableAction {
+            action: ActionCall { action_id: info.id, params: params.collect() },
+        })
+    });
+    Ok(TableEntry {
+        table_id: table.id,
+        matches,
+        action: action.transpose()?,
+        priority: key.and_then(|key| key.priority).map_or(0, |it| inverted(it) as i32),
+        is_default_action: key.is_none(),
+    })
+}

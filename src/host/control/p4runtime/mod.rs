@@ -1,0 +1,165 @@
+//! P4Runtime, as `simple_switch_grpc` serves it.
+
+mod channel;
+mod entities;
+mod messages;
+
+use std::time::Duration;
+
+use num_bigint::BigUint;
+
+pub use self::channel::Standing;
+use self::channel::{Channel, election_id};
+use self::messages::*;
+use super::{Client, Outcome, lacks};
+use crate::network::topology::control::Control;
+use crate::operate::{Change, Field, Limit, Schema, State};
+use crate::target::Manifest;
+
+/// A listener bids least, so that it never keeps a controller or a deployment from being the primary.
+const LISTENER_BID: u128 = 0;
+const WRITER_BID: u128 = 1;
+
+pub struct P4Runtime {
+    channel: Channel,
+    device_id: u64,
+    election_id: u128,
+    info: P4Info,
+    schema: Schema,
+}
+
+/// What a stream delivers.
+pub enum Heard {
+    Frame(Vec<u8>),
+    Standing(Standing),
+}
+
+impl P4Runtime {
+    pub fn connect(control: &Control, timeout: Duration) -> Outcome<P4Runtime> {
+        let mut channel = Channel::connect(&control.p4runtime, timeout)?;
+        let device_id = control.device_id;
+        let request = GetConfigRequest { device_id, response_type: P4INFO_AND_COOKIE };
+        let answers: Vec<GetConfigResponse> = (channel
+            .call("GetForwardingPipelineConfig", request))
+        .map_err(|why| format!("device {device_id}: {why}"))?;
+        let info = answers.into_iter().find_map(|answer| answer.config?.p4info);
+        let info = info.ok_or_else(|| format!("device {device_id} has been given no program"))?;
+        Ok(P4Runtime { channel, device_id, election_id: 0, schema: entities::schema(&info), info })
+    }
+
+    fn bid(&mut self, id: u128) -> Outcome<Standing> {
+        self.election_id = id;
+        match self.channel.bid(self.device_id, id)? {
+            Standing::Vacant(highest) => {
+                self.election_id = highest.max(WRITER_BID);
+                self.channel.bid(self.device_id, self.election_id)
+            }
+            standing => Ok(standing),
+        }
+    }
+
+    /// Opens the stream. Only the primary is sent frames.
+    pub fn listen(&mut self, election_id: Option<u64>) -> Outcome<Standing> {
+        self.bid(election_id.map_or(LISTENER_BID, u128::from))
+    }
+
+    /// What the stream delivers next, if it does within `patience`.
+    pub fn hear(&mut self, patience: Duration) -> Outcome<Option<Heard>> {
+        let message = self.channel.receive(patience)?.unwrap_or_default();
+        let standing = message.arbitration.map(|it| Heard::Standing(Standing::of(&it)));
+        Ok(standing.or(message.packet.map(|packet| Heard::Frame(self.rejoin(packet)))))
+    }
+
+    /// The server takes the start of every frame for the program's `packet_in` header.
+    fn rejoin(&self, packet: PacketIn) -> Vec<u8> {
+        let headers = self.info.packet_headers.iter().filter(|it| it.preamble.name == "packet_in");
+        let (mut bits, mut width) = (BigUint::ZERO, 0);
+        for field in headers.flat_map(|header| &header.metadata) {
+            let given = packet.metadata.iter().find(|given| given.id == field.id);
+            let value = BigUint::from_bytes_be(given.map_or(&[], |given| &given.value));
+            (bits, width) = (bits << field.bitwidth | value, width + field.bitwidth);
+        }
+        if width == 0 {
+            return packet.payload;
+        }
+        let padding = width.next_multiple_of(8) - width;
+        [Field { id: 0, width }.bytes(&(bits << padding)), packet.payload].concat()
+    }
+
+    fn query(&mut self, entities: Vec<Entity>) -> Outcome<impl Iterator<Item = Entity> + use<>> {
+        let request = ReadRequest { device_id: self.device_id, entities };
+        let answers: Vec<ReadResponse> = self.channel.call("Read", request)?;
+        Ok(answers.into_iter().flat_map(|answer| answer.entities))
+    }
+}
+
+fn id_of(objects: &[Named], name: &str) -> Outcome<u32> {
+    let found = objects.iter().find(|object| object.preamble.name == name);
+    found.map(|object| object.preamble.id).ok_or_else(|| lacks(name))
+}
+
+impl Client for P4Runtime {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn read(&mut self, manifest: &Manifest) -> Outcome<State> {
+        let tables = self.schema.checker_tables(&manifest.prefix).flat_map(|(_, table)| {
+            [false, true].map(|is_default_action| {
+                TableEntry { table_id: table.id, is_default_action, ..TableEntry::default() }.into()
+            })
+        });
+        let meter_id = id_of(&self.info.meters, &manifest.meter)?;
+        let meter = MeterEntry { meter_id, ..MeterEntry::default() };
+        // Asking for a session that does not exist is an error, so all are listed.
+        let queries = tables.chain([meter.into(), CloneSession::default().into()]).collect();
+        let mut state = State::default();
+        for entity in self.query(queries)? {
+            if let Some(entry) = entity.table_entry {
+                entities::record(&mut state, &self.schema, entry);
+            }
+            if let Some(config) = entity.meter_entry.and_then(|meter| meter.config) {
+                state.limit =
+                    Some(Limit { per_second: config.cir as u64, burst: config.cburst as u64 });
+            }
+            let session = entity.replication.and_then(|it| it.clone_session);
+            if let Some(session) = session.filter(|it| it.session_id == manifest.mirror_session) {
+                state.mirror = Some(entities::mirror(&session));
+            }
+        }
+        Ok(state)
+    }
+
+    fn claim(&mut self, election_id: Option<u64>) -> Outcome<()> {
+        match self.bid(election_id.map_or(WRITER_BID, u128::from))? {
+            Standing::Primary => Ok(()),
+            Standing::Backup(id) | Standing::Vacant(id) => {
+                Err(format!("a controller is the primary, with election id {id}"))
+            }
+            Standing::Taken => Err(format!("a controller holds election id {}", self.election_id)),
+        }
+    }
+
+    fn write(&mut self, changes: &[&Change]) -> Outcome<()> {
+        let updates = changes.iter().map(|it| entities::update(&self.info, &self.schema, it));
+        let request = WriteRequest {
+            device_id: self.device_id,
+            election_id: election_id(self.election_id),
+            updates: updates.collect::<Outcome<_>>()?,
+        };
+        self.channel.call::<_, ()>("Write", request).map(drop)
+    }
+
+    fn counters(&mut self, manifest: &Manifest) -> Outcome<Vec<u64>> {
+        let counter_id = id_of(&self.info.counters, &manifest.counter)?;
+        let counter_entry = Some(CounterEntry { counter_id, ..CounterEntry::default() });
+        let mut counts = vec![0; manifest.report.statements.len()];
+        let cells = self.query(vec![Entity { counter_entry, ..Entity::default() }])?;
+        for cell in cells.filter_map(|entity| entity.counter_entry) {
+            if let Some(count) = counts.get_mut(cell.index.unwrap_or_default().index as usize) {
+                *count = cell.data.unwrap_or_default().packet_count as u64;
+            }
+        }
+        Ok(counts)
+    }
+}

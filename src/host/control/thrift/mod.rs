@@ -1,0 +1,189 @@
+//! BMv2's own control interface, which `simple_switch_CLI` also uses.
+
+mod program;
+mod wire;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use num_bigint::BigUint;
+use thrift::protocol::TType;
+
+use self::wire::{Value, Wire};
+use super::{Client, Outcome, lacks};
+use crate::network::entries::{ActionCall, KeyMatch};
+use crate::network::topology::control::Address;
+use crate::operate::{Change, Key, Limit, Mirror, Schema, State, TableState};
+use crate::target::Manifest;
+
+/// The kinds of match, and the field of a match that holds each one's values.
+const EXACT: (i32, i16) = (0, 2);
+const RANGE: (i32, i16) = (4, 6);
+
+pub struct Thrift {
+    wire: Wire,
+    schema: Schema,
+    /// BMv2 names an entry by its handle, not by its key.
+    handles: HashMap<(String, Key), i32>,
+}
+
+impl Thrift {
+    pub fn connect(address: &Address, timeout: Duration) -> Outcome<Thrift> {
+        let mut wire = Wire::connect(address, timeout)?;
+        let json = wire.call("standard:bm_get_config", Vec::new())?.unwrap_or(Value::Absent);
+        let schema = program::schema(json.bytes()).map_err(|_| "it runs no program")?;
+        Ok(Thrift { wire, schema, handles: HashMap::new() })
+    }
+
+    /// Calls a method whose first two arguments are the context and an object's name.
+    fn call(&mut self, method: &str, object: &str, rest: Vec<Value>) -> Outcome<Value> {
+        let arguments = [Value::I32(0), Value::text(object)].into_iter().chain(rest).collect();
+        self.wire.call(&format!("standard:{method}"), arguments)?.map_err(|code| {
+            match (method.starts_with("bm_mt_"), code) {
+                (true, 1) => format!("`{object}` is full"),
+                (true, 2 | 3 | 17) => format!("something else has just changed `{object}`"),
+                _ => format!("`{method}` on `{object}` failed with code {code}"),
+            }
+        })
+    }
+
+    fn read_table(&mut self, name: &str) -> Outcome<TableState> {
+        let default = action_in(&self.call("bm_mt_get_default_entry", name, Vec::new())?);
+        let mut table = TableState { default: Some(default), ..TableState::default() };
+        for entry in self.call("bm_mt_get_entries", name, Vec::new())?.items() {
+            let fields: Vec<KeyMatch> = entry.field(1).items().iter().map(match_in).collect();
+            let is_ranked = fields.iter().any(|field| matches!(field, KeyMatch::Range { .. }));
+            let key =
+                Key { fields, priority: entry.field(2).field(1).number().filter(|_| is_ranked) };
+            self.handles
+                .insert((name.to_owned(), key.clone()), entry.field(3).number().unwrap_or(-1));
+            table.entries.insert(key, action_in(entry.field(4)));
+        }
+        Ok(table)
+    }
+
+    fn matches(&self, table: &str, key: &Key) -> Outcome<Value> {
+        let info = self.schema.tables.get(table).ok_or_else(|| lacks(table))?;
+        let matches = info.keys.iter().zip(&key.fields).map(|(field, given)| {
+            let ((kind, slot), values) = match given {
+                KeyMatch::Exact(value) => (EXACT, vec![value]),
+                KeyMatch::Range { low, high } => (RANGE, vec![low, high]),
+                _ => return Err(format!("`{table}` is not a table of the checker")),
+            };
+            let values = Value::fields(values.into_iter().map(|it| Value::Bytes(field.bytes(it))));
+            Ok(Value::Struct(vec![(1, Value::I32(kind)), (slot, values)]))
+        });
+        Ok(Value::List(TType::Struct, matches.collect::<Outcome<_>>()?))
+    }
+
+    /// The action's name and its data.
+    fn action(&self, call: &ActionCall) -> Outcome<Vec<Value>> {
+        let info = self.schema.actions.get(&call.action).ok_or_else(|| lacks(&call.action))?;
+        let data = info.parameters.iter().zip(&call.arguments);
+        let data = data.map(|(field, value)| Value::Bytes(field.bytes(value))).collect();
+        Ok(vec![Value::text(&call.action), Value::List(TType::String, data)])
+    }
+
+    fn handle(&self, table: &str, key: &Key) -> Outcome<Vec<Value>> {
+        let handle = self.handles.get(&(table.to_owned(), key.clone()));
+        Ok(vec![Value::I32(*handle.ok_or_else(|| format!("`{table}` has no entry {key}"))?)])
+    }
+
+    fn make(&mut self, change: &Change) -> Outcome<()> {
+        let (method, object, arguments) = match change {
+            Change::Mirror { session, port, .. } => {
+                let config = Value::fields([Value::I32((*port).into())]);
+                let arguments = vec![Value::I32(*session as i32), config];
+                let result = self.wire.call("simple_switch:mirroring_session_add", arguments)?;
+                return result
+                    .map(drop)
+                    .map_err(|_| format!("it refuses mirror session {session}"));
+            }
+            Change::Limit { meter, limit } => {
+                let Limit { per_second, burst } = limit.unwrap_or(Limit::UNREACHABLE);
+                let rate = [Value::Double(per_second as f64 / 1e6), Value::I32(burst as i32)];
+                let rates = Value::List(TType::Struct, vec![Value::fields(rate); 2]);
+                ("bm_meter_set_rates", meter, vec![Value::I32(0), rates])
+            }
+            Change::Default { table, call } => {
+                ("bm_mt_set_default_action", table, self.action(call)?)
+            }
+            Change::Insert { table, key, call } => {
+                let options = Value::fields(key.priority.map(|it| Value::I32(it as i32)));
+                let parts = [vec![self.matches(table, key)?], self.action(call)?, vec![options]];
+                ("bm_mt_add_entry", table, parts.concat())
+            }
+            Change::Modify { table, key, call } => (
+                "bm_mt_modify_entry",
+                table,
+                [self.handle(table, key)?, self.action(call)?].concat(),
+            ),
+            Change::Delete { table, key } => {
+                ("bm_mt_delete_entry", table, self.handle(table, key)?)
+            }
+        };
+        self.call(method, object, arguments).map(drop)
+    }
+}
+
+fn action_in(entry: &Value) -> ActionCall {
+    let arguments = entry.field(3).items().iter().map(|it| BigUint::from_bytes_be(it.bytes()));
+    let action = String::from_utf8_lossy(entry.field(2).bytes()).into_owned();
+    ActionCall { action, arguments: arguments.collect() }
+}
+
+/// The checker's tables have only exact keys and ranges.
+fn match_in(given: &Value) -> KeyMatch {
+    let part = |(_, slot), number| BigUint::from_bytes_be(given.field(slot).field(number).bytes());
+    match given.field(1).number() == Some(RANGE.0) {
+        true => KeyMatch::Range { low: part(RANGE, 1), high: part(RANGE, 2) },
+        false => KeyMatch::Exact(part(EXACT, 1)),
+    }
+}
+
+impl Client for Thrift {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn read(&mut self, manifest: &Manifest) -> Outcome<State> {
+        let mut state = State::default();
+        let names: Vec<String> =
+            self.schema.checker_tables(&manifest.prefix).map(|(name, _)| name.clone()).collect();
+        for name in names {
+            let table = self.read_table(&name)?;
+            state.tables.insert(name, table);
+        }
+        let session = vec![Value::I32(manifest.mirror_session as i32)];
+        let session = self.wire.call("simple_switch:mirroring_session_get", session)?;
+        state.mirror = session.ok().map(|it| match (it.field(1).number(), it.field(2)) {
+            (Some(port), Value::Absent) => Mirror::Port(port),
+            _ => Mirror::Other,
+        });
+        let rates = self.call("bm_meter_get_rates", &manifest.meter, vec![Value::I32(0)])?;
+        state.limit = rates.items().first().and_then(|rate| match rate.field(1) {
+            Value::Double(per_microsecond) => {
+                Some(Limit::new(*per_microsecond, rate.field(2).number()?))
+            }
+            _ => None,
+        });
+        Ok(state)
+    }
+
+    fn claim(&mut self, _: Option<u64>) -> Outcome<()> {
+        Ok(())
+    }
+
+    fn write(&mut self, changes: &[&Change]) -> Outcome<()> {
+        changes.iter().try_for_each(|change| self.make(change))
+    }
+
+    fn counters(&mut self, manifest: &Manifest) -> Outcome<Vec<u64>> {
+        let cells = (0..manifest.report.statements.len()).map(|index| {
+            let cell =
+                self.call("bm_counter_read", &manifest.counter, vec![Value::I32(index as i32)]);
+            Ok(cell?.field(2).number().unwrap_or_default())
+        });
+        cells.collect()
+    }
+}

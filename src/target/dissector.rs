@@ -1,0 +1,94 @@
+//! A Wireshark dissector, in Lua, for one build's telemetry and reports.
+
+use handlebars::Handlebars;
+use serde_json::{Value, json};
+
+use super::{Encapsulation, Manifest};
+use crate::report::{self, Statement};
+
+const TEMPLATE: &str = include_str!("../../p4-templates/dissector.lua.hbs");
+
+pub fn dissector(manifest: &Manifest) -> String {
+    let layout = &manifest.report;
+    let book = |name: &Option<String>| name.as_deref().map_or("nil".to_owned(), quoted);
+    let telemetry = manifest.telemetry.iter().filter(|field| field.bits > 0).map(|field| {
+        let values = field.codes.iter().filter_map(|name| layout.codes.get(name)).flatten();
+        let widest = values.map(|value| u128::BITS - value.0.leading_zeros()).max().unwrap_or(0);
+        json!({
+            "filter": filter_name(&field.name),
+            "label": quoted(&field.name),
+            "bits": field.bits,
+            "width": field.bits.max(widest),
+            "book": book(&field.codes),
+        })
+    });
+    let telemetry: Vec<Value> = telemetry.collect();
+    let statements = layout.statements.iter().map(|statement| {
+        let values = statement.values.iter().map(|value| {
+            let parts =
+                value.fields.iter().map(|it| json!({"bits": it.bits, "book": book(&it.codes)}));
+            json!({
+                "filter": filter_name(&value.label),
+                "label": quoted(&value.label),
+                "width": value.width,
+                "is_list": value.is_list,
+                "parts": parts.collect::<Vec<_>>(),
+            })
+        });
+        json!({"description": description(statement), "values": values.collect::<Vec<_>>()})
+    });
+    let books = layout.codes.iter().map(|(name, values)| {
+        let values: Vec<String> = values.iter().map(|value| format!("{:x}", value.0)).collect();
+        json!({"name": quoted(name), "values": values})
+    });
+    let switches =
+        manifest.switches.iter().map(|(name, it)| json!({"id": it.id, "name": quoted(name)}));
+    let context = json!({
+        "build": format!("{:08x}", layout.build),
+        "telemetry_type": format!("{:#06x}", manifest.ether_type),
+        "telemetry_bytes": manifest.telemetry_bytes,
+        "tag": manifest.encapsulation == Encapsulation::Tag,
+        "telemetry": telemetry,
+        "report_type": format!("{:#06x}", report::ETHER_TYPE),
+        "report_version": report::VERSION,
+        "report_bytes": layout.header_bytes(),
+        "statements": statements.collect::<Vec<_>>(),
+        "books": books.collect::<Vec<_>>(),
+        "switches": switches.collect::<Vec<_>>(),
+    });
+    let mut registry = Handlebars::new();
+    registry.set_strict_mode(true);
+    registry.register_escape_fn(handlebars::no_escape);
+    registry.render_template(TEMPLATE, &context).expect("the template is given all that it uses")
+}
+
+/// The members of a Lua table that say which statement this is.
+fn description(statement: &Statement) -> String {
+    let place = statement.place.as_ref();
+    let members = [
+        ("kind", Some(statement.kind.name().to_owned())),
+        ("property", statement.property.clone()),
+        ("message", statement.message.clone()),
+        ("place", place.map(ToString::to_string)),
+        ("source", place.map(|place| place.text.trim().to_owned())),
+    ];
+    let given =
+        members.into_iter().filter_map(|(key, text)| Some(format!("{key} = {}", quoted(&text?))));
+    given.collect::<Vec<_>>().join(", ")
+}
+
+/// A Lua string that holds exactly `text`, on one line of ASCII.
+fn quoted(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+/// What a display filter can call `label`.
+fn filter_name(label: &str) -> String {
+    let words = label.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+    if name.is_empty() { "unnamed".to_owned() } else { name }
+}
