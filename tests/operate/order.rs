@@ -1,0 +1,101 @@
+//! Every point at which a deployment can be broken off.
+
+use libtest_mimic::Trial;
+use tpc::network::entries::{ActionCall, KeyMatch};
+use tpc::operate::{Change, Config, Key, Schema, Stage, State, TableInfo, changes};
+use tpc::target::{Manifest, Rollout};
+
+use crate::plain;
+use crate::project::Project;
+
+const DICT: &str = "tpc_egress.tpc_closed_table";
+const PORTS: [&str; 2] = ["tpc_ingress.tpc_ingress_ports", "tpc_egress.tpc_egress_ports"];
+const SIZE: usize = 6;
+
+pub fn trials() -> Vec<Trial> {
+    vec![plain("order::is_safe_at_every_step", &[], is_safe_at_every_step)]
+}
+
+fn call(action: &str, arguments: &[u8]) -> ActionCall {
+    ActionCall { action: action.into(), arguments: arguments.iter().map(|&it| it.into()).collect() }
+}
+
+fn key(number: u8) -> Key {
+    Key { fields: vec![KeyMatch::Exact(number.into())], priority: None }
+}
+
+fn random_state(random: &mut fastrand::Rng, manifest: &Manifest) -> State {
+    let mut state = State::default();
+    let config = call("configure", &[1, random.u8(..3), random.u8(..3), random.u8(..2)]);
+    state.tables.entry(Config::table(manifest)).or_default().default = Some(config);
+    for _ in 0..SIZE {
+        let value = call("set", &[random.u8(..2)]);
+        state.tables.entry(DICT.into()).or_default().entries.insert(key(random.u8(..12)), value);
+    }
+    for table in PORTS {
+        let role = call(if random.bool() { "to_edge" } else { "to_fabric" }, &[]);
+        state.tables.entry(table.into()).or_default().entries.insert(key(random.u8(..2)), role);
+    }
+    state
+}
+
+fn apply(state: &mut State, change: Change) {
+    let tables = &mut state.tables;
+    match change {
+        Change::Default { table, call } => tables.get_mut(&table).unwrap().default = Some(call),
+        Change::Insert { table, key, call } => {
+            assert_eq!(tables.get_mut(&table).unwrap().entries.insert(key, call), None);
+        }
+        Change::Modify { table, key, call } => {
+            let entry = &mut tables.get_mut(&table).unwrap().entries[&key];
+            assert_ne!(std::mem::replace(entry, call.clone()), call);
+        }
+        Change::Delete { table, key } => {
+            assert!(tables.get_mut(&table).unwrap().entries.shift_remove(&key).is_some());
+        }
+        other => panic!("{other} is needless"),
+    }
+    assert!(tables.values().all(|table| table.entries.len() <= SIZE));
+}
+
+fn is_safe_at_every_step() {
+    let manifest: Manifest =
+        serde_json::from_str(&Project::new().run("tpc compile --format json", 0).out).unwrap();
+    let names = [DICT, PORTS[0], PORTS[1], &Config::table(&manifest), "Ingress.tpc_routes"]
+        .map(String::from);
+    let tables = names.map(|name| (name, TableInfo { id: 0, keys: Vec::new(), size: SIZE }));
+    let schema = Schema { tables: tables.into(), ..Schema::default() };
+    let enforced = |state: &State| -> Vec<bool> {
+        let rollout = Config::of(state, &manifest).unwrap().rollout();
+        rollout.into_iter().map(|it| it == Rollout::Enforce).collect()
+    };
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..500 {
+        let [old, new] = [(); 2].map(|()| random_state(&mut random, &manifest));
+        let throughout: Vec<bool> =
+            enforced(&old).iter().zip(enforced(&new)).map(|(a, b)| *a && b).collect();
+        let mut state = old.clone();
+        for (stage, change) in changes(&manifest, &schema, &old, &new) {
+            if ![Stage::Relax, Stage::Tighten].contains(&stage) {
+                assert_eq!(enforced(&state), throughout);
+            }
+            apply(&mut state, change);
+            for key in (0..12).map(key) {
+                let [before, now, after] =
+                    [&old, &state, &new].map(|it| it.tables[DICT].entries.get(&key));
+                assert!(now == before || now == after);
+            }
+            let mut resumed = state.clone();
+            let rest = changes(&manifest, &schema, &state, &new);
+            rest.into_iter().for_each(|(_, change)| apply(&mut resumed, change));
+            assert_eq!(resumed, new);
+        }
+        assert_eq!(state, new);
+
+        // Neither the user's tables nor port tables that the operator fills are emptied.
+        let mut without_ports = new.clone();
+        without_ports.tables.retain(|name, _| !PORTS.contains(&name.as_str()));
+        state.tables.insert("Ingress.tpc_routes".into(), old.tables[DICT].clone());
+        assert_eq!(changes(&manifest, &schema, &state, &without_ports), []);
+    }
+}

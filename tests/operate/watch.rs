@@ -1,0 +1,153 @@
+//! `tpc watch` and the dissector against real switches.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use libtest_mimic::Trial;
+use serde_json::json;
+
+use crate::isolated;
+use crate::lab::{GRPC, Lab, Process, THRIFT, Tap, eventually};
+use crate::project::{MESSAGE, Project, assert_has, json_lines, udp};
+
+pub fn trials() -> Vec<Trial> {
+    vec![
+        isolated("watch::reads_an_interface", &[], || {
+            names_the_fault(Project::new(), THRIFT, "-i r1,s2r")
+        }),
+        isolated("watch::reads_a_stream", &[GRPC], reads_a_stream),
+        isolated("watch::counts_a_flood_exactly", &[], counts_a_flood_exactly),
+        isolated("dissector::decodes_the_tag", &["tshark"], || tshark_decodes("tag")),
+        isolated("dissector::decodes_the_prefix", &["tshark"], || tshark_decodes("prefix")),
+    ]
+}
+
+/// The server takes this header's bytes off the front of every frame, a report's too.
+fn reads_a_stream() {
+    let project = Project::new();
+    let header = "@controller_header(\"packet_in\") header up_t { bit<9> port; bit<111> rest; }";
+    project.edit(
+        "router.p4",
+        "struct headers_t {",
+        &format!("{header}\nstruct headers_t {{ up_t up;"),
+    );
+    names_the_fault(project, GRPC, "--stream");
+}
+
+fn names_the_fault(project: Project, binary: &'static str, source: &str) {
+    let lab = Lab::start(project, binary);
+    let _watch = lab.watch(&format!("{source} --jsonl log.jsonl --metrics 9464 --counters"));
+    // The value 9 gets its code after the watch has read the manifest.
+    lab.project.split_zones(9);
+    lab.deploy("");
+    assert!(!lab.delivers(80));
+    lab.wait_for("watch.out", "from s1 (port 1) to h2 (port 2), path s1 > s2\n");
+    let shown = lab.project.read("watch.out");
+    assert_has(&shown, " s2 dropped udp 10.0.1.1:1000 > 10.0.2.2:80\n");
+    assert_has(
+        &shown,
+        &format!("  zones: reject: {MESSAGE}\n    zones.tpc:9: if (zone != @zone) reject("),
+    );
+    let logged = &json_lines(&lab.project.read("log.jsonl"))[0];
+    assert_eq!(logged["fired"][0]["values"], json!({"zone": 700_000, "@zone": 9, "path": [1, 2]}));
+
+    let labels = r#"{switch="s2",property="zones",kind="reject",line="9",statement="#;
+    eventually("the metrics agree", || {
+        ["tpc_reported_total", "tpc_fired_total"]
+            .iter()
+            .all(|name| metric(&format!("{name}{labels}")) == 1)
+    });
+}
+
+/// The sum of the series that start so.
+fn metric(start: &str) -> u64 {
+    let mut server = TcpStream::connect("127.0.0.1:9464").unwrap();
+    server.write_all(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    let mut page = String::new();
+    server.read_to_string(&mut page).unwrap();
+    let series = page.lines().filter(|line| line.starts_with(start));
+    series.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+}
+
+fn resident_kilobytes(process: &Process) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.0.id())).unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmRSS")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+/// Every packet is of another flow, which is the most that a collector can be asked to remember.
+fn counts_a_flood_exactly() {
+    const BURST: u64 = 50;
+    let project = Project::new();
+    project.split_zones(9);
+    let lab = Lab::start(project, THRIFT);
+    lab.deploy("--rollout monitor --report-rate 0");
+    let watch = lab.watch("--interface r2 --metrics 9464 --fold 3600");
+    let (h1, mut h2) = (Tap::open("h1"), Tap::open("h2"));
+    // Waiting for each burst keeps the switches' queues from losing any.
+    let mut flood = |packets: std::ops::Range<u64>| {
+        for first in packets.step_by(BURST as usize) {
+            (first..first + BURST).for_each(|it| h1.send(&udp(it as u16, 100 + (it >> 16) as u16)));
+            (0..BURST).for_each(|_| _ = h2.wait());
+        }
+    };
+    flood(0..20_000);
+    let early = resident_kilobytes(&watch);
+    flood(20_000..100_000);
+    let late = resident_kilobytes(&watch);
+    let (fired, reported) = (lab.fired("zones"), metric("tpc_reports_total"));
+    println!("{fired} counted, {reported} reported; the collector grew from {early} to {late} kB");
+    assert_eq!(fired, 100_000);
+    assert!(reported > 20_000 && late < early + 2048);
+    drop(watch);
+
+    // A burst of ten, and then one a second.
+    lab.deploy("--report-rate 1");
+    let (started, mut reports) = (std::time::Instant::now(), Tap::open("r2"));
+    flood(0..1000);
+    let reported = std::iter::from_fn(|| reports.next()).count() as u64;
+    assert!((10..=11 + started.elapsed().as_secs()).contains(&reported), "{reported} reports");
+    assert_eq!(lab.fired("zones"), 101_000);
+}
+
+fn tshark_decodes(encapsulation: &str) {
+    let project = Project::new();
+    project.edit("tpc.toml", "p4 =", &format!("encapsulation = \"{encapsulation}\"\np4 ="));
+    project.split_zones(9);
+    let lab = Lab::start(project, THRIFT);
+    lab.deploy("");
+    let (mut link, mut reports) = (Tap::open("s2p1"), Tap::open("r2"));
+    Tap::open("h1").send(&udp(1000, 23));
+    let (carrier, report) = (link.wait(), reports.wait());
+    let cuts = [carrier[..15].to_vec(), report[..20].to_vec()];
+    lab.project.write_capture("real.pcap", &[&[carrier, report][..], &cuts].concat());
+
+    // As root, tshark runs no script.
+    let tshark = |filter: &str, fields: &[&str]| {
+        let command = "unshare --user tshark -X lua_script:build/tpc.lua -r real.pcap -T fields";
+        lab.project.run(&format!("{command} -Y {filter} -e {}", fields.join(" -e ")), 0).out
+    };
+    assert_eq!(
+        tshark("tpc&&udp", &["tpc.state.zones_zone", "ip.dst", "udp.dstport"]),
+        "700000\t10.0.2.2\t23\n"
+    );
+    let fields = [
+        "switch",
+        "property",
+        "place",
+        "value.zone",
+        "value.path",
+        "value.closed_hdr_ipv4_dst_hdr_ports_dst",
+    ];
+    let fields = fields.map(|name| format!("tpc_report.{name}"));
+    assert_eq!(
+        tshark("tpc_report&&udp.dstport==23", &fields.each_ref().map(String::as_str)),
+        "2\tzones,ports\tzones.tpc:9,ports.tpc:4\t700000,9\t1,2\t17592186044417\n"
+    );
+    assert_has(&tshark("tpc_report&&udp", &["tpc_report.message"]), MESSAGE);
+    assert_eq!(
+        tshark("tpc.cut_short||tpc_report.damaged||_ws.lua.error", &["frame.number"]),
+        "3\n4\n"
+    );
+    assert_eq!(tshark("_ws.lua.error", &["frame.number"]), "");
+}
