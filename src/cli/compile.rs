@@ -12,6 +12,7 @@ use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, counted};
 use crate::host::{Disk, Staging};
 use crate::network::entries::{Command, write_commands, write_runtime_json};
+use crate::operate;
 use crate::place::PASS_NAMES;
 use crate::source::{Context, Diagnostic, Reported};
 use crate::target::{self, Manifest};
@@ -133,18 +134,19 @@ fn render(
         let (Some(entry), Some(setup)) = (manifest.switches.get(&switch.name), setup) else {
             continue;
         };
-        let (program, commands) = (&setup.program, &setup.commands);
+        let program = &setup.program;
+        let mut commands = setup.commands.clone();
+        commands.extend(operate::stamps(manifest));
         files
             .entry(entry.program.clone())
             .or_insert_with(|| program.linked_text.clone().unwrap_or_default());
-        files.insert(entry.commands.clone(), write_commands(commands, &program.catalog));
+        files.insert(entry.commands.clone(), write_commands(&commands, &program.catalog));
         // The format has no meters, which is worth a warning only if the user has set a limit.
-        let is_usual_limit = |command: &&Command| {
+        let is_usual_limit = |command: &Command| {
             project.settings.report_rate.is_none()
                 && matches!(command, Command::MeterSetRates { meter, .. } if *meter == manifest.meter)
         };
-        let commands: Vec<Command> =
-            commands.iter().filter(|it| !is_usual_limit(it)).cloned().collect();
+        commands.retain(|command| !is_usual_limit(command));
         let runtime_json = write_runtime_json(cx, &commands, &program.catalog, &entry.program);
         files.insert(entry.runtime_json.clone(), runtime_json);
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Config, Key, Limit, Mirror, Schema, State, TableState};
+use super::{Config, Key, Limit, Mirror, Schema, State, TableState, stamp};
 use crate::network::entries::{ActionCall, KeyMatch};
 use crate::network::topology::Port;
 use crate::target::Manifest;
@@ -15,6 +15,7 @@ use crate::target::Manifest;
 pub enum Stage {
     Relax,
     Reports,
+    AddStamps,
     /// Removals from a table that cannot hold the old entries and the new ones together.
     MakeRoom,
     AddStatics,
@@ -23,6 +24,7 @@ pub enum Stage {
     InnerPorts,
     EdgeExits,
     EdgeEntrances,
+    /// Old stamps go with the ports, once no entry holds a code that only they explain.
     RemovePorts,
     Tighten,
 }
@@ -54,29 +56,25 @@ pub fn changes(manifest: &Manifest, schema: &Schema, current: &State, wanted: &S
     let (empty, config_table) = (TableState::default(), Config::table(manifest));
     for (name, info) in schema.checker_tables(&manifest.prefix) {
         let [old, new] = [current, wanted].map(|state| state.tables.get(name).unwrap_or(&empty));
-        let configs = Config::of(current, manifest).zip(Config::of(wanted, manifest));
+        let configs =
+            Config::of(current, manifest, schema).zip(Config::of(wanted, manifest, schema));
         if let Some((old, new)) = configs.filter(|_| *name == config_table) {
-            staged.extend(reconfigure(name, old, new));
+            staged.extend(reconfigure(name, &old, &new));
             continue;
         }
-        let role = TableRole::of(name, &manifest.prefix);
-        // Where the topology gives no roles, the port tables are the operator's.
-        if role == TableRole::Statics || !new.entries.is_empty() {
-            staged.extend(refill(name, role, info.size, old, new));
-        }
+        staged.extend(refill(name, TableRole::of(name, &manifest.prefix), info.size, old, new));
     }
     staged.sort_by_key(|(stage, _)| *stage);
     staged
 }
 
 /// Statics change under the milder of the two rollouts.
-fn reconfigure(table: &str, old: Config, new: Config) -> Staged {
-    let milder = old.milder(&new.rollout());
-    let mut last = old.with_rollout(&old.rollout());
+fn reconfigure(table: &str, old: &Config, new: &Config) -> Staged {
+    let mut last = old.call().clone();
     let steps = [
-        (Stage::Relax, old.with_rollout(&milder)),
-        (Stage::SetStatics, new.with_rollout(&milder)),
-        (Stage::Tighten, new.with_rollout(&new.rollout())),
+        (Stage::Relax, old.softened_by(new)),
+        (Stage::SetStatics, new.softened_by(old)),
+        (Stage::Tighten, new.call().clone()),
     ];
     let needed =
         steps.into_iter().filter(|(_, call)| std::mem::replace(&mut last, call.clone()) != *call);
@@ -100,9 +98,10 @@ impl TableRole {
         }
     }
 
-    fn stage_of(self, call: &ActionCall) -> Stage {
+    fn stage_of(self, key: &Key, call: &ActionCall) -> Stage {
         match self {
             TableRole::Statics => Stage::AddStatics,
+            _ if stamp::is_stamp(key) => Stage::AddStamps,
             _ if !call.action.ends_with("_edge") => Stage::InnerPorts,
             TableRole::EgressPorts => Stage::EdgeExits,
             TableRole::IngressPorts => Stage::EdgeEntrances,
@@ -114,7 +113,7 @@ fn refill(name: &str, role: TableRole, size: usize, old: &TableState, new: &Tabl
     let mut staged = Vec::new();
     for (key, call) in new.entries.iter().filter(|(key, call)| old.entries.get(*key) != Some(call))
     {
-        let (stage, exists) = (role.stage_of(call), old.entries.contains_key(key));
+        let (stage, exists) = (role.stage_of(key, call), old.entries.contains_key(key));
         let (table, key, call) = (name.to_owned(), key.clone(), call.clone());
         staged.push(match exists {
             true => (stage, Change::Modify { table, key, call }),
@@ -124,8 +123,10 @@ fn refill(name: &str, role: TableRole, size: usize, old: &TableState, new: &Tabl
     if let Some(call) = new.default.clone().filter(|_| old.default != new.default) {
         staged.push((Stage::SetStatics, Change::Default { table: name.to_owned(), call }));
     }
-    let stale: Vec<&Key> =
-        old.entries.keys().filter(|key| !new.entries.contains_key(*key)).collect();
+    // Where the topology gives no roles, the entries for ports are the operator's.
+    let owns_all = role == TableRole::Statics || !new.entries.keys().all(stamp::is_stamp);
+    let unwanted = old.entries.keys().filter(|key| !new.entries.contains_key(*key));
+    let stale: Vec<&Key> = unwanted.filter(|key| owns_all || stamp::is_stamp(key)).collect();
     let excess = (new.entries.len() + stale.len()).saturating_sub(size);
     let late = if role == TableRole::Statics { Stage::RemoveStatics } else { Stage::RemovePorts };
     staged.extend(stale.into_iter().enumerate().map(|(number, key)| {

@@ -2,16 +2,16 @@
 
 use num_traits::ToPrimitive;
 
-use super::State;
+use super::{Schema, State};
 use crate::network::entries::ActionCall;
-use crate::target::{Manifest, Rollout, book_stamp};
+use crate::target::{Manifest, Rollout};
 
-/// The default action of `tpc_config`. Its arguments are the switch's id, each property's rollout,
-/// each code book's stamp, and then statics.
-#[derive(Clone, Copy)]
+/// The default action of `tpc_config`. Its arguments are the switch's id, the rollout of each
+/// property that the switch's role checks, and then statics.
 pub struct Config<'a> {
     call: &'a ActionCall,
-    manifest: &'a Manifest,
+    /// For each property, the argument that holds its rollout.
+    slots: Vec<Option<usize>>,
 }
 
 impl<'a> Config<'a> {
@@ -20,46 +20,48 @@ impl<'a> Config<'a> {
     }
 
     /// Absent on a switch that has never been loaded.
-    pub fn of(state: &'a State, manifest: &'a Manifest) -> Option<Config<'a>> {
+    pub fn of(state: &'a State, manifest: &Manifest, schema: &Schema) -> Option<Config<'a>> {
         let call = state.tables.get(&Config::table(manifest))?.default.as_ref()?;
-        (call.arguments.len() > manifest.properties.len()).then_some(Config { call, manifest })
+        let names = &schema.actions.get(&call.action)?.parameter_names;
+        let mut parameters = names.iter().take(call.arguments.len()).enumerate().peekable();
+        parameters.next()?;
+        let slots = manifest.properties.keys().map(|property| {
+            let plain = property.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+            let expected = format!("{}new_{plain}_mode", manifest.prefix);
+            // A name that is taken gets a number.
+            let is_numbered = |rest: &str| rest.bytes().all(|it| it == b'_' || it.is_ascii_digit());
+            let found = parameters
+                .next_if(|(_, name)| name.strip_prefix(&expected).is_some_and(is_numbered));
+            found.map(|(slot, _)| slot)
+        });
+        Some(Config { call, slots: slots.collect() })
     }
 
-    pub fn switch_id(self) -> Option<u16> {
+    pub fn call(&self) -> &ActionCall {
+        self.call
+    }
+
+    pub fn switch_id(&self) -> Option<u16> {
         self.call.arguments[0].to_u16()
     }
 
-    pub fn rollout(self) -> Vec<Rollout> {
-        let arguments = self.call.arguments[1..].iter().take(self.manifest.properties.len());
-        let rollout = |number| match number {
-            Some(0) => Rollout::Off,
-            Some(2) => Rollout::Enforce,
-            _ => Rollout::Monitor,
-        };
-        arguments.map(|argument| rollout(argument.to_u8())).collect()
+    /// Makes each property's rollout in `rollout` no stricter than this switch's.
+    pub fn soften(&self, rollout: &mut [Rollout]) {
+        for (slot, rollout) in self.slots.iter().zip(rollout) {
+            match slot.and_then(|slot| self.call.arguments[slot].to_u8()) {
+                Some(0) => *rollout = Rollout::Off,
+                Some(1) if *rollout == Rollout::Enforce => *rollout = Rollout::Monitor,
+                _ => {}
+            }
+        }
     }
 
-    /// For each property, the milder of this switch's rollout and `other`.
-    pub fn milder(self, other: &[Rollout]) -> Vec<Rollout> {
-        let pairs = self.rollout().into_iter().zip(other);
-        pairs.map(|(own, &other)| std::cmp::min_by_key(own, other, |it| *it as u8)).collect()
-    }
-
-    pub(super) fn with_rollout(self, rollout: &[Rollout]) -> ActionCall {
+    /// The same entry, with no rollout stricter than in `other`.
+    pub(super) fn softened_by(&self, other: &Config) -> ActionCall {
         let mut call = self.call.clone();
-        for (argument, &rollout) in call.arguments[1..].iter_mut().zip(rollout) {
-            *argument = (rollout as u8).into();
+        for (own, theirs) in self.slots.iter().zip(&other.slots).filter_map(|(a, b)| a.zip(*b)) {
+            call.arguments[own] = (&call.arguments[own]).min(&other.call.arguments[theirs]).clone();
         }
         call
-    }
-
-    /// A code book in which the manifest and the switch give some code different meanings.
-    pub fn conflicting_book(self) -> Option<&'a str> {
-        let stamps = &self.call.arguments[1 + self.manifest.properties.len()..];
-        self.manifest.report.codes.iter().zip(stamps).find_map(|((name, book), stamp)| {
-            let stamp = stamp.to_u64().unwrap_or_default();
-            let known = book.iter().take((stamp >> 32) as usize).map(|value| value.0);
-            (book_stamp(known) != stamp).then_some(name.as_str())
-        })
     }
 }

@@ -7,6 +7,7 @@ mod flow;
 mod fold;
 mod schema;
 mod sighting;
+mod stamp;
 mod state;
 
 pub use change::{Change, Stage, changes};
@@ -15,4 +16,5 @@ pub use flow::Flow;
 pub use fold::Folder;
 pub use schema::{ActionInfo, Field, Schema, TableInfo};
 pub use sighting::{Atlas, Sighting};
+pub use stamp::{has_foreign_codes, stamps};
 pub use state::{Key, Limit, Mirror, State, TableState};

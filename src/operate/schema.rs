@@ -24,6 +24,7 @@ pub struct TableInfo {
 pub struct ActionInfo {
     pub id: u32,
     pub parameters: Vec<Field>,
+    pub parameter_names: Vec<String>,
 }
 
 /// A key or a parameter.

@@ -7,7 +7,6 @@ mod fields;
 mod layout;
 mod manifest;
 mod names;
-mod stamp;
 mod v1model;
 
 pub use build::compile;
@@ -15,7 +14,6 @@ pub use compare::{Comparison, Possibility, compare};
 pub use dissector::dissector;
 pub use fields::ProgramFields;
 pub use manifest::{Encapsulation, MANIFEST_VERSION, Manifest, SwitchEntry};
-pub use stamp::book_stamp;
 
 use serde::{Deserialize, Serialize};
 

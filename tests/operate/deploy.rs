@@ -103,7 +103,7 @@ fn keeps_the_meaning_of_codes() {
     // Under the older manifest, 5 would take the code that `s2` holds for 9.
     fs::write(project.path("build/manifest.json"), stale).unwrap();
     project.split_zones(5);
-    let conflict = "its codes for the values of `zone` come from another manifest";
+    let conflict = "its codes for static values come from another manifest";
     assert_has(&project.run("tpc deploy", 2).err, conflict);
     fs::remove_dir_all(project.path("build")).unwrap();
     assert_has(&project.run("tpc deploy", 2).err, conflict);

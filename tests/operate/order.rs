@@ -2,8 +2,8 @@
 
 use libtest_mimic::Trial;
 use tpc::network::entries::{ActionCall, KeyMatch};
-use tpc::operate::{Change, Config, Key, Schema, Stage, State, TableInfo, changes};
-use tpc::target::{Manifest, Rollout};
+use tpc::operate::{ActionInfo, Change, Config, Key, Schema, Stage, State, TableInfo, changes};
+use tpc::target::Manifest;
 
 use crate::plain;
 use crate::project::Project;
@@ -64,10 +64,15 @@ fn is_safe_at_every_step() {
     let names = [DICT, PORTS[0], PORTS[1], &Config::table(&manifest), "Ingress.tpc_routes"]
         .map(String::from);
     let tables = names.map(|name| (name, TableInfo { id: 0, keys: Vec::new(), size: SIZE }));
-    let schema = Schema { tables: tables.into(), ..Schema::default() };
+    let parameter_names =
+        ["switch_id", "zones_mode", "ports_mode", "zone"].map(|it| format!("tpc_new_{it}"));
+    let configure =
+        ActionInfo { id: 0, parameters: Vec::new(), parameter_names: parameter_names.into() };
+    let schema =
+        Schema { tables: tables.into(), actions: [("configure".into(), configure)].into() };
     let enforced = |state: &State| -> Vec<bool> {
-        let rollout = Config::of(state, &manifest).unwrap().rollout();
-        rollout.into_iter().map(|it| it == Rollout::Enforce).collect()
+        let config = state.tables[&Config::table(&manifest)].default.as_ref().unwrap();
+        config.arguments[1..3].iter().map(|it| *it == 2u8.into()).collect()
     };
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..500 {

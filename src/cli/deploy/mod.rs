@@ -16,7 +16,7 @@ use super::project::{Project, Variation, all};
 use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, counted, printable, rollout};
 use crate::host::control;
-use crate::operate::{Config, Stage, State};
+use crate::operate::{self, Stage, State};
 use crate::source::{Diagnostic, Reported};
 use crate::target::{Manifest, Rollout};
 
@@ -71,14 +71,16 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
 
 /// So that changing a static never starts to drop what was only being reported.
 fn mildest_rollout(switches: &[Running], manifest: &Manifest) -> Vec<Rollout> {
-    let configs = switches.iter().filter_map(|switch| Config::of(&switch.state, manifest));
-    configs.fold(vec![Rollout::Enforce; manifest.properties.len()], |so_far, it| it.milder(&so_far))
+    let mut rollout = vec![Rollout::Enforce; manifest.properties.len()];
+    switches.iter().filter_map(|it| it.config(manifest)).for_each(|it| it.soften(&mut rollout));
+    rollout
 }
 
 fn wanted_state(project: &Project, deployment: &Deployment, position: usize) -> State {
     let users_own = project.setups[position].as_ref().map_or(0, |setup| setup.commands.len());
-    let linked = deployment.setups[position].as_ref();
-    State::after(linked.map_or(&[], |setup| &setup.commands[users_own..]))
+    let linked = deployment.setups[position].iter().flat_map(|setup| &setup.commands[users_own..]);
+    let stamps = deployment.manifest.iter().flat_map(|manifest| operate::stamps(manifest));
+    State::after(&linked.cloned().chain(stamps).collect::<Vec<_>>())
 }
 
 fn write(switches: &mut [Running]) -> Result<(), Diagnostic> {

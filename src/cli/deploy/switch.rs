@@ -48,31 +48,39 @@ impl Running {
         &self.connection.route
     }
 
+    pub fn config(&self, manifest: &Manifest) -> Option<Config<'_>> {
+        Config::of(&self.state, manifest, self.connection.client.schema())
+    }
+
     /// Works out the changes, unless making them could give wrong verdicts.
     pub fn prepare(&mut self, manifest: &Manifest, wanted: &State) -> Result<(), Diagnostic> {
         let schema = self.connection.client.schema();
         schema.check_room(wanted).map_err(|why| self.failure("deploy to", &why).hint(RESTART))?;
         let gives_verdicts = manifest.properties.values().any(|it| it.rollout != Rollout::Off);
-        if let Some(config) = Config::of(&self.state, manifest).filter(|_| gives_verdicts) {
-            self.check_continuity(config, manifest)?;
+        if gives_verdicts {
+            self.check_continuity(manifest)?;
         }
         self.changes = operate::changes(manifest, schema, &self.state, wanted);
         Ok(())
     }
 
     /// Switches change one by one, so what they tell each other must keep its meaning.
-    fn check_continuity(&self, config: Config, manifest: &Manifest) -> Result<(), Diagnostic> {
+    fn check_continuity(&self, manifest: &Manifest) -> Result<(), Diagnostic> {
         const OR_START_OVER: &str =
             "or deploy with `--rollout off` and then turn the properties on";
         let own_id = manifest.switches.get(&self.remote.name).map(|switch| switch.id);
-        if let Some(id) = config.switch_id().filter(|&id| Some(id) != own_id) {
+        if let Some(id) =
+            self.config(manifest).and_then(|it| it.switch_id()).filter(|&id| Some(id) != own_id)
+        {
             let error = self.failure("deploy to", &format!("it holds the entries of switch {id}"));
             return Err(error.hint(format!("correct its address, {OR_START_OVER}")));
         }
-        let Some(book) = config.conflicting_book() else { return Ok(()) };
-        let why = format!("its codes for the values of `{book}` come from another manifest");
+        if !operate::has_foreign_codes(&self.state, manifest) {
+            return Ok(());
+        }
+        let why = "its codes for static values come from another manifest";
         Err(self
-            .failure("deploy to", &why)
+            .failure("deploy to", why)
             .hint(format!("name the folder of the last deployment with `-o`, {OR_START_OVER}")))
     }
 

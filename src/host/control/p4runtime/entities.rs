@@ -39,7 +39,11 @@ pub fn schema(info: &P4Info) -> Schema {
         (table.preamble.name.clone(), TableInfo { id, keys: fields(&table.match_fields), size })
     });
     let actions = info.actions.iter().map(|Action { preamble, params }| {
-        (preamble.name.clone(), ActionInfo { id: preamble.id, parameters: fields(params) })
+        let parameter_names = params.iter().map(|param| param.name.clone()).collect();
+        (
+            preamble.name.clone(),
+            ActionInfo { id: preamble.id, parameters: fields(params), parameter_names },
+        )
     });
     Schema { tables: tables.collect(), actions: actions.collect() }
 }

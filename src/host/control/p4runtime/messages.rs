@@ -87,6 +87,8 @@ pub struct PacketHeader {
 pub struct Member {
     #[prost(uint32, tag = "1")]
     pub id: u32,
+    #[prost(string, tag = "2")]
+    pub name: String,
     #[prost(uint32, tag = "4")]
     pub bitwidth: u32,
 }

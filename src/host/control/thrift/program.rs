@@ -35,6 +35,7 @@ struct Action {
 
 #[derive(Deserialize)]
 struct Parameter {
+    name: String,
     bitwidth: u32,
 }
 
@@ -72,7 +73,8 @@ pub fn schema(json: &[u8]) -> serde_json::Result<Schema> {
     });
     let actions = program.actions.iter().map(|action| {
         let parameters = action.runtime_data.iter().map(|it| field(Some(it.bitwidth))).collect();
-        (action.name.clone(), ActionInfo { id: 0, parameters })
+        let parameter_names = action.runtime_data.iter().map(|it| it.name.clone()).collect();
+        (action.name.clone(), ActionInfo { id: 0, parameters, parameter_names })
     });
     Ok(Schema { tables: tables.collect(), actions: actions.collect() })
 }
