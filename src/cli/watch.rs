@@ -95,7 +95,8 @@ pub fn run(session: &mut Session, mut arguments: Arguments) -> Result<Verdict, R
             // Shown directly, since a long watch must neither keep its warnings nor run out of them.
             Event::Warning(warning) => {
                 session.terminal.flush();
-                tell(warning.render(&session.cx.sources, false).trim_end());
+                let text = warning.render(&session.cx.sources, false);
+                text.trim_end().lines().for_each(|line| tell(&printable(line)));
             }
             Event::Seen(sighting) => {
                 print(session, settings.format, &sighting);

@@ -10,16 +10,20 @@ use crate::project::{Project, assert_has};
 
 pub fn trials() -> Vec<Trial> {
     vec![
-        isolated("deploy::rolls_out_over_thrift", &[], || rolls_out(THRIFT, "Thrift")),
-        isolated("deploy::rolls_out_over_p4runtime", &[GRPC], || rolls_out(GRPC, "P4Runtime")),
+        isolated("deploy::rolls_out_over_thrift", &[], || rolls_out(THRIFT, "Thrift", "hop")),
+        isolated("deploy::rolls_out_over_p4runtime", &[GRPC], || {
+            rolls_out(GRPC, "P4Runtime", "edge")
+        }),
         isolated("deploy::refuses_before_it_writes", &[], refuses_before_it_writes),
         isolated("deploy::keeps_the_meaning_of_codes", &[], keeps_the_meaning_of_codes),
         isolated("deploy::yields_to_a_primary", &[GRPC], yields_to_a_primary),
     ]
 }
 
-fn rolls_out(binary: &'static str, protocol: &str) {
-    let lab = Lab::start(Project::new(), binary);
+fn rolls_out(binary: &'static str, protocol: &str, mode: &str) {
+    let project = Project::new();
+    project.edit("tpc.toml", "p4 =", &format!("mode = \"{mode}\"\np4 ="));
+    let lab = Lab::start(project, binary);
     let project = &lab.project;
     let users_state = || lab.cli(0, "table_dump routes\nmirroring_get 7\n");
     lab.cli(0, "mirroring_add 7 2\n");
@@ -110,6 +114,7 @@ fn keeps_the_meaning_of_codes() {
     project.run("tpc compile", 0);
     assert_has(&project.run("tpc deploy --rollout monitor", 2).err, conflict);
 
+    assert_has(&project.run("tpc deploy --rollout off --only s1", 2).err, conflict);
     lab.deploy("--rollout off");
     lab.deploy("--rollout enforce");
     assert!(!lab.delivers(80));

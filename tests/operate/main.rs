@@ -1,6 +1,8 @@
 //! `deploy`, `watch`, `counters` and the dissector, on captures and on real switches.
 
+#[cfg(target_os = "linux")]
 mod deploy;
+#[cfg(target_os = "linux")]
 mod lab;
 #[path = "../support/needs.rs"]
 #[allow(dead_code)]
@@ -8,6 +10,7 @@ mod needs;
 mod offline;
 mod order;
 mod project;
+#[cfg(target_os = "linux")]
 mod watch;
 
 use std::process::Command;
@@ -43,6 +46,13 @@ fn isolated(name: &'static str, more_tools: &[&str], test: fn()) -> Trial {
 }
 
 fn main() {
-    let trials = [offline::trials(), order::trials(), deploy::trials(), watch::trials()];
+    let trials = [
+        offline::trials(),
+        order::trials(),
+        #[cfg(target_os = "linux")]
+        deploy::trials(),
+        #[cfg(target_os = "linux")]
+        watch::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

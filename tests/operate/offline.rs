@@ -159,6 +159,8 @@ fn give_addresses() {
     let errors = by_flag(format!("--only s2 --switch s2=thrift://{first}"));
     assert_has(&errors, &format!("= Thrift at {first}: no answer in 200ms\n"));
     assert_has(&by_flag(format!("--switch s1=thrift://{second}")), "have the same address");
+    project.run("tpc compile", 0);
+    assert_has(&project.run("tpc watch --stream --only s2", 2).err, "which has no stream");
     assert_has(&by_flag("--only s3".into()), "there is no checked switch `s3`");
     project.edit("topology.json", &first.to_string(), "a host:1");
     assert_has(&by_flag(String::new()), "expected `HOST:PORT`");

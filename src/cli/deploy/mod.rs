@@ -50,9 +50,12 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         deployment = deployer.link(&mut session.cx, variation)?;
         manifest = deployment.manifest.clone().unwrap_or(manifest);
     }
+    // With every property off on every switch, nothing that they hold can give a wrong verdict.
+    let starts_over = switches.len() == manifest.switches.len()
+        && manifest.properties.values().all(|property| property.rollout == Rollout::Off);
     all(switches.iter_mut().map(|switch| {
         let wanted = wanted_state(&project, &deployment, switch.position);
-        session.check(switch.prepare(&manifest, &wanted))
+        session.check(switch.prepare(&manifest, &wanted, starts_over))
     }))?;
 
     if !arguments.dry_run {

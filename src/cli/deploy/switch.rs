@@ -6,7 +6,7 @@ use crate::host::control::{self, Connection};
 use crate::host::was_interrupted;
 use crate::operate::{self, Change, Config, Stage, State};
 use crate::source::Diagnostic;
-use crate::target::{Manifest, Rollout};
+use crate::target::Manifest;
 
 /// How many changes go in one request.
 const BATCH: usize = 256;
@@ -53,11 +53,15 @@ impl Running {
     }
 
     /// Works out the changes, unless making them could give wrong verdicts.
-    pub fn prepare(&mut self, manifest: &Manifest, wanted: &State) -> Result<(), Diagnostic> {
+    pub fn prepare(
+        &mut self,
+        manifest: &Manifest,
+        wanted: &State,
+        starts_over: bool,
+    ) -> Result<(), Diagnostic> {
         let schema = self.connection.client.schema();
         schema.check_room(wanted).map_err(|why| self.failure("deploy to", &why).hint(RESTART))?;
-        let gives_verdicts = manifest.properties.values().any(|it| it.rollout != Rollout::Off);
-        if gives_verdicts {
+        if !starts_over {
             self.check_continuity(manifest)?;
         }
         self.changes = operate::changes(manifest, schema, &self.state, wanted);
@@ -67,7 +71,7 @@ impl Running {
     /// Switches change one by one, so what they tell each other must keep its meaning.
     fn check_continuity(&self, manifest: &Manifest) -> Result<(), Diagnostic> {
         const OR_START_OVER: &str =
-            "or deploy with `--rollout off` and then turn the properties on";
+            "or deploy to all switches with `--rollout off`, and then turn the properties on";
         let own_id = manifest.switches.get(&self.remote.name).map(|switch| switch.id);
         if let Some(id) =
             self.config(manifest).and_then(|it| it.switch_id()).filter(|&id| Some(id) != own_id)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Message, Outlet, Remote, TICK};
 use crate::host::control::Outcome;
 use crate::host::control::p4runtime::{Heard, P4Runtime, Standing};
+use crate::network::topology::control::Protocol;
 use crate::source::Diagnostic;
 
 pub struct Stream {
@@ -15,6 +16,12 @@ pub struct Stream {
 impl Stream {
     pub fn open(remote: &Remote) -> Result<Stream, Diagnostic> {
         let (name, address) = (&remote.name, &remote.control.p4runtime);
+        if remote.control.protocol == Some(Protocol::Thrift) {
+            return Err(Diagnostic::error(format!(
+                "`{name}` is reached over Thrift, which has no stream"
+            ))
+            .hint("use `--interface`, or leave it out with `--only`"));
+        }
         let failed = |why: &str| {
             Diagnostic::error(format!("cannot listen to `{name}`: P4Runtime at {address}: {why}"))
         };
