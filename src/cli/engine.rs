@@ -68,6 +68,20 @@ pub fn run_on_bmv2(
     packets: &[Packet],
     forecast: &[Vec<Emission>],
 ) -> Result<Vec<Vec<Emission>>, Reported> {
+    let loads = loads(cx, bmv2, project, deployment)?;
+    let injections: Vec<Injection> = (packets.iter().zip(forecast))
+        .map(|(&(host, frame), forecast)| Injection { host, frame, forecast })
+        .collect();
+    bmv2.run(&project.topology, &loads, &injections).map_err(|error| cx.error(error))
+}
+
+/// What each switch runs, compiled with p4c.
+pub fn loads(
+    cx: &mut Context,
+    bmv2: &Bmv2,
+    project: &Project,
+    deployment: &Deployment,
+) -> Result<Vec<Option<Load>>, Reported> {
     let mut compiled = HashMap::new();
     let mut loads = Vec::new();
     for setup in &deployment.setups {
@@ -83,10 +97,7 @@ pub fn run_on_bmv2(
             commands: write_commands(&setup.commands, &setup.program.catalog),
         }));
     }
-    let injections: Vec<Injection> = (packets.iter().zip(forecast))
-        .map(|(&(host, frame), forecast)| Injection { host, frame, forecast })
-        .collect();
-    bmv2.run(&project.topology, &loads, &injections).map_err(|error| cx.error(error))
+    Ok(loads)
 }
 
 /// Compiles a program with p4c.

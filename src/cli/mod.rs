@@ -5,6 +5,7 @@ mod compile;
 mod deploy;
 pub mod deployment;
 pub mod engine;
+mod init;
 mod plan;
 pub mod project;
 mod rollout;
@@ -12,6 +13,7 @@ pub mod settings;
 mod sim;
 mod stf;
 mod test;
+mod up;
 mod watch;
 
 use std::process::ExitCode;
@@ -37,6 +39,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a project of a folder that has a P4 program and a topology
+    #[command(after_help = "Example:\n  tpc init tutorials/exercises/basic --p4 solution/basic.p4")]
+    Init(init::Arguments),
     /// Parse and type-check the properties, and the P4 program if one is given
     #[command(after_help = "Example:\n  tpc check slicing.tpc --p4 router.p4")]
     Check(check::Arguments),
@@ -58,6 +63,9 @@ enum Command {
         after_help = "Examples:\n  tpc test examples/slicing --mode edge\n  tpc test parser.stf --p4 parser.p4"
     )]
     Test(test::Arguments),
+    /// Run the network on BMv2 under Mininet, show its reports, and give Mininet's prompt
+    #[command(after_help = "Example:\n  tpc up examples/slicing")]
+    Up(up::Arguments),
     /// Load or update the checker's entries on running switches
     #[command(
         after_help = "Examples:\n  tpc deploy --rollout slicing=monitor\n  tpc deploy --values new.toml --dry-run"
@@ -117,6 +125,8 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> ExitCode {
     let session = &mut Session::default();
     let mut result = match command {
+        Command::Init(arguments) => init::run(session, arguments),
+        Command::Up(arguments) => up::run(session, arguments),
         Command::Check(arguments) => check::run(session, arguments),
         Command::Compile(arguments) => compile::run(session, arguments),
         Command::Plan(arguments) => plan::run(session, arguments),

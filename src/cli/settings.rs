@@ -14,7 +14,7 @@ use crate::source::{Diagnostic, Reported, Span};
 use crate::target::{DEFAULT_ETHER_TYPE, Encapsulation};
 use crate::{bits, p4, report};
 
-const PROJECT_FILE: &str = "tpc.toml";
+pub(super) const PROJECT_FILE: &str = "tpc.toml";
 
 /// Reports a second from each switch, where switches are real.
 const DEFAULT_REPORT_RATE: u32 = 1000;

@@ -27,7 +27,7 @@ pub struct Arguments {
 enum Engine {
     /// The built-in simulator
     Sim,
-    /// p4c-bm2-ss and simple_switch, in a network namespace
+    /// p4c-bm2-ss and simple_switch, under Mininet
     Bmv2,
 }
 

@@ -37,13 +37,20 @@ impl Disk {
 
     /// The files in `folder` that end in `.extension`, sorted.
     pub fn list(folder: &Path, extension: &str) -> Vec<PathBuf> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut paths: Vec<PathBuf> = (entries.map(|entry| entry.path()))
-            .filter(|path| path.extension().is_some_and(|it| it == extension) && path.is_file())
-            .collect();
-        paths.sort();
-        paths
+        entries(folder, |path| path.extension().is_some_and(|it| it == extension) && path.is_file())
     }
+
+    /// The folders in `folder`, sorted.
+    pub fn folders(folder: &Path) -> Vec<PathBuf> {
+        entries(folder, |path| path.is_dir())
+    }
+}
+
+fn entries(folder: &Path, is_wanted: impl Fn(&PathBuf) -> bool) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).filter(is_wanted).collect();
+    paths.sort();
+    paths
 }
 
 impl Loader for Disk {

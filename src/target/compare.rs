@@ -6,12 +6,10 @@ use serde::Serialize;
 
 use super::build::{survey, with_problem};
 use super::v1model::{self, Filler, Link, Shared, Templates};
-use super::{Encapsulation, Request, layout, names::USUAL_PREFIX};
+use super::{Encapsulation, Request, USUAL_MTU, layout, names::USUAL_PREFIX};
 use crate::monitor::Monitor;
 use crate::place::{self, Mode, Outcome, Placement, Plan, Role};
 use crate::source::{Context, Diagnostic, Reported, Sources};
-
-const USUAL_MTU: usize = 1500;
 
 #[derive(Serialize)]
 pub struct Comparison {

@@ -24,6 +24,9 @@ use crate::network::values::Values;
 use crate::p4::Parsed;
 use crate::place::Mode;
 
+/// The MTU of hosts' links. The fabric's must be larger by the telemetry.
+pub const USUAL_MTU: usize = 1500;
+
 /// IEEE 802 sets this EtherType aside for local experiments.
 pub const DEFAULT_ETHER_TYPE: u16 = 0x88B5;
 

@@ -1,4 +1,6 @@
-//! Running packets through real `simple_switch` processes, in a network namespace of their own.
+//! Running packets through real `simple_switch` processes, under Mininet.
+
+mod mininet;
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -7,16 +9,19 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::json;
 
+pub use self::mininet::Blueprint;
 use super::failure;
-use crate::network::topology::{Endpoint, Port, Topology};
+use crate::network::topology::control::Control;
+use crate::network::topology::{Port, Topology};
 use crate::p4::Options;
 use crate::source::Diagnostic;
 
 /// The programs that must be on `PATH`.
 pub const TOOLS: &[&str] =
-    &["p4c-bm2-ss", "simple_switch", "simple_switch_CLI", "unshare", "ip", "python3"];
+    &["p4c-bm2-ss", "simple_switch", "simple_switch_CLI", "mn", "unshare", "ip", "ethtool"];
 
-const DRIVER: &str = include_str!("driver.py");
+/// Room for any frame that a scenario sends.
+const SCENARIO_MTU: usize = 9500;
 
 /// A frame that left a switch.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +68,8 @@ impl Bmv2 {
 
     /// Keeps compiled programs only while it lives.
     pub fn temporary() -> Result<Bmv2, Diagnostic> {
+        // Ctrl-C ends the tools that are running, and the folder goes as their failure is returned.
+        super::staging::defer_signals();
         let folder = tempfile::tempdir()
             .map_err(|cause| failure("write to", &std::env::temp_dir(), cause))?;
         Ok(Bmv2 { folder: folder.path().to_owned(), _temporary: Some(folder) })
@@ -117,16 +124,22 @@ impl Bmv2 {
         injections: &[Injection],
     ) -> Result<Vec<Vec<Emission>>, Diagnostic> {
         let scratch = self.scratch()?;
-        let path = scratch.path().join("job.json");
-        let (script, python) = cli_script().unzip();
-        let mut job = job(topology, loads, injections);
-        job["cli_script"] = script.into();
-        fs::write(&path, job.to_string()).map_err(|cause| failure("write", &path, cause))?;
-        // The user namespace makes root needless. The PID namespace takes the switches with it.
-        let mut driver = Command::new("unshare");
-        driver.args(["--map-root-user", "--net", "--pid", "--fork", "--kill-child"]);
-        driver.args(python.as_deref().unwrap_or("python3").split_whitespace());
-        driver.args(["-c", DRIVER]).arg(&path).current_dir(scratch.path());
+        // A program that chooses no port sends to port 0.
+        let forecast = injections.iter().flat_map(|it| it.forecast).map(|it| (it.switch, it.port));
+        let blueprint = Blueprint {
+            topology,
+            loads,
+            thrift_ports: (0..loads.len()).map(|at| Control::usual(at).thrift.port).collect(),
+            spare_ports: (0..loads.len()).map(|switch| (switch, 0)).chain(forecast).collect(),
+            host_mtu: SCENARIO_MTU,
+            fabric_mtu: SCENARIO_MTU,
+            is_shaped: false,
+        };
+        let packets = injections.iter().map(|it| {
+            let host = &topology.hosts[it.host].name;
+            json!({"host": host, "frame": hex::encode(it.frame), "forecast": it.forecast.len()})
+        });
+        let mut driver = blueprint.command(scratch.path(), ("packets", packets.collect()))?;
         let output = run(&mut driver, "the BMv2 network")?;
 
         let garbled = |cause: String| {
@@ -144,19 +157,37 @@ impl Bmv2 {
         packets.into_iter().map(|frames| frames.into_iter().map(emission).collect()).collect()
     }
 
+    /// Replaces this process by the network and Mininet's prompt, and so returns only on failure.
+    /// `watch` is the command that collects reports, less its interfaces.
+    pub fn become_prompt(
+        &self,
+        blueprint: &Blueprint,
+        watch: Option<Vec<String>>,
+        static_arp: bool,
+    ) -> Diagnostic {
+        let prompt = json!({"watch": watch, "static_arp": static_arp});
+        match blueprint.command(&self.folder, ("prompt", prompt)) {
+            Ok(mut command) => {
+                let cause = replace_process(&mut command);
+                failure("run", Path::new(command.get_program()), cause)
+            }
+            Err(error) => error,
+        }
+    }
+
     fn scratch(&self) -> Result<tempfile::TempDir, Diagnostic> {
         tempfile::tempdir_in(&self.folder).map_err(|cause| failure("write to", &self.folder, cause))
     }
 }
 
-/// The path of `simple_switch_CLI` and the command that interprets it, if it is a Python script.
-fn cli_script() -> Option<(String, String)> {
-    let folders = std::env::var_os("PATH")?;
-    let mut paths = std::env::split_paths(&folders).map(|folder| folder.join("simple_switch_CLI"));
-    let path = std::path::absolute(paths.find(|path| path.is_file())?).ok()?;
-    let text = fs::read_to_string(&path).ok()?;
-    let interpreter = text.lines().next()?.strip_prefix("#!").filter(|it| it.contains("python"))?;
-    Some((path.to_str()?.to_owned(), interpreter.to_owned()))
+#[cfg(unix)]
+fn replace_process(command: &mut Command) -> std::io::Error {
+    std::os::unix::process::CommandExt::exec(command)
+}
+
+#[cfg(not(unix))]
+fn replace_process(_: &mut Command) -> std::io::Error {
+    std::io::Error::other("Mininet needs Linux")
 }
 
 fn fingerprint(contents: impl Hash) -> u64 {
@@ -168,54 +199,12 @@ fn fingerprint(contents: impl Hash) -> u64 {
 fn run(command: &mut Command, what: &str) -> Result<Output, Diagnostic> {
     let output = command.stdin(Stdio::null()).output().map_err(|cause| {
         failure("run", Path::new(command.get_program()), cause)
-            .note(format!("the BMv2 engine needs Linux and `{}`", TOOLS.join("`, `")))
+            .note(format!("BMv2 under Mininet needs Linux and `{}`", TOOLS.join("`, `")))
+            .hint("for p4c see https://github.com/p4lang/p4c, and for BMv2 https://github.com/p4lang/behavioral-model")
     })?;
     if output.status.success() {
         return Ok(output);
     }
     Err(Diagnostic::error(format!("{what} failed"))
         .note(String::from_utf8_lossy(&output.stderr).trim()))
-}
-
-/// Each wire is a veth pair, given as the names of its two interfaces.
-fn job(topology: &Topology, loads: &[Option<Load>], injections: &[Injection]) -> serde_json::Value {
-    let mut ports = vec![std::collections::BTreeMap::new(); topology.switches.len()];
-    let mut hosts = vec![None; topology.hosts.len()];
-    let mut wires = Vec::new();
-    for (index, link) in topology.links.iter().enumerate() {
-        let wire = ["a", "b"].map(|side| format!("link{index}{side}"));
-        for (end, interface) in link.ends.into_iter().zip(wire.clone()) {
-            match end {
-                Endpoint::Host(host) => _ = hosts[host].get_or_insert(interface),
-                Endpoint::Switch(switch, port) => _ = ports[switch].insert(port, interface),
-            }
-        }
-        wires.push(wire);
-    }
-    // A program that chooses no port sends to port 0.
-    let running = topology.switches.iter().enumerate().filter(|(index, _)| loads[*index].is_some());
-    let always = running.flat_map(|(index, switch)| {
-        [0, switch.report_port].into_iter().chain(switch.cpu_port).map(move |port| (index, port))
-    });
-    let forecast = injections.iter().flat_map(|it| it.forecast).map(|it| (it.switch, it.port));
-    for (switch, port) in always.chain(forecast) {
-        ports[switch].entry(port).or_insert_with(|| {
-            let wire = ["a", "b"].map(|side| format!("link{}{side}", wires.len()));
-            wires.push(wire.clone());
-            wire[0].clone()
-        });
-    }
-    let switches = topology.switches.iter().zip(loads).zip(ports).map(|((switch, load), ports)| {
-        json!({
-            "name": switch.name,
-            "json": load.as_ref().map(|load| load.json.to_string_lossy()),
-            "commands": load.as_ref().map(|load| &load.commands),
-            "ports": ports,
-            "priority_queues": switch.priority_queues,
-        })
-    });
-    let packets = injections.iter().map(|it| {
-        json!({"interface": hosts[it.host], "frame": hex::encode(it.frame), "forecast": it.forecast.len()})
-    });
-    json!({"wires": wires, "switches": switches.collect::<Vec<_>>(), "packets": packets.collect::<Vec<_>>()})
 }

@@ -1,0 +1,93 @@
+"""Starting simple_switch, and loading its entries."""
+
+import contextlib
+import io
+import re
+import runpy
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest import mock
+
+from job import Job
+
+START_SECONDS = 60.0
+# simple_switch_CLI reports a failed command only in its output.
+CLI_ERROR = re.compile(r"^(?:RuntimeCmd: )*((?:Error|Invalid|\*\*\* Unknown).*)", re.MULTILINE)
+
+
+class Process:
+    """One running simple_switch."""
+
+    def __init__(self, job: Job, index: int, ports: dict[int, str], usage: str) -> None:
+        switch = self.switch = job["switches"][index]
+        self.thrift_port = switch["thrift_port"]
+        self.log = Path(job["folder"], f"{switch['name']}.log")
+        command = ["simple_switch", "--log-level", "off", "--device-id", str(index)]
+        command += ["--thrift-port", str(self.thrift_port)]
+        if "--notifications-addr" in usage:
+            command += ["--notifications-addr", f"ipc://notifications{index}.ipc"]
+        for port, interface in ports.items():
+            command += ["-i", f"{port}@{interface}"]
+        command.append(str(switch["json"]))
+        if switch["priority_queues"] > 1:
+            command += ["--", "--priority-queues", str(switch["priority_queues"])]
+        with self.log.open("w") as log:
+            # In a session of its own, so that Ctrl-C at the prompt leaves it running.
+            self.process = subprocess.Popen(
+                command,
+                cwd=job["folder"],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def check_alive(self) -> None:
+        if self.process.poll() is not None:
+            sys.exit(f"{self.switch['name']} stopped:\n{self.log.read_text()[-2000:]}")
+
+    def wait_until_listening(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            self.check_alive()
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.thrift_port)) == 0:
+                    return
+            time.sleep(0.02)
+        sys.exit(f"{self.switch['name']} did not start")
+
+    def load(self, cli_script: str | None) -> None:
+        self.wait_until_listening()
+        arguments = ["--thrift-ip", "127.0.0.1", "--thrift-port", str(self.thrift_port)]
+        output = run_cli(cli_script, arguments, self.switch["commands"] or "")
+        if errors := CLI_ERROR.findall(output):
+            sys.exit("\n".join([f"{self.switch['name']} refused its commands:", *errors[:10]]))
+
+
+def run_cli(script: str | None, arguments: list[str], commands: str) -> str:
+    """Starting simple_switch_CLI costs more than all the rest, so it runs in this process."""
+    if script is None:
+        command = ["simple_switch_CLI", *arguments]
+        return subprocess.check_output(command, input=commands, text=True)
+    with (
+        mock.patch.multiple(sys, argv=[script, *arguments], stdin=io.StringIO(commands)),
+        contextlib.redirect_stdout(io.StringIO()) as output,
+    ):
+        runpy.run_path(script, run_name="__main__")
+    return output.getvalue()
+
+
+def start_all(job: Job, ports: list[dict[int, str]]) -> list[Process]:
+    """`ports` has each switch's interfaces."""
+    usage = subprocess.run(["simple_switch", "--help"], capture_output=True, text=True, check=False)
+    processes = [
+        Process(job, index, ports[index], usage.stdout)
+        for index, switch in enumerate(job["switches"])
+        if switch["json"] is not None
+    ]
+    for process in processes:
+        process.load(job["cli_script"])
+    return processes

@@ -1,0 +1,126 @@
+//! Handing a network to the Python in `mininet/`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::Load;
+use crate::host::failure;
+use crate::network::topology::{Endpoint, Port, PortRole, Topology};
+use crate::source::Diagnostic;
+
+macro_rules! embed {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../mininet/", $name)))),*] };
+}
+
+const SCRIPTS: [(&str, &str); 6] =
+    embed!("launch.py", "job.py", "network.py", "switch.py", "scenarios.py", "prompt.py");
+
+/// How a topology is to be built.
+pub struct Blueprint<'a> {
+    pub topology: &'a Topology,
+    /// A switch with no load is a Linux bridge.
+    pub loads: &'a [Option<Load>],
+    pub thrift_ports: Vec<u16>,
+    /// Beside the report and CPU ports, the ports with no link that get an interface.
+    pub spare_ports: BTreeSet<(usize, Port)>,
+    pub host_mtu: usize,
+    pub fabric_mtu: usize,
+    /// Whether links have the topology's delays and rates.
+    pub is_shaped: bool,
+}
+
+impl Blueprint<'_> {
+    /// Writes the scripts and the job into `folder`, and gives the command that runs it. `task` is the
+    /// job's `packets` or its `prompt`.
+    pub fn command(&self, folder: &Path, task: (&str, Value)) -> Result<Command, Diagnostic> {
+        let missing = || {
+            Diagnostic::error("Mininet's `mn` is not on PATH")
+                .hint("install the package `mininet`, or see https://mininet.org/download")
+        };
+        // This interpreter is the one that has Mininet's modules.
+        let (_, python) = python_script("mn").ok_or_else(missing)?;
+        let cli = python_script("simple_switch_CLI").filter(|(_, own)| *own == python);
+        let mut job = self.job();
+        job["folder"] = folder.to_string_lossy().into();
+        job["cli_script"] = cli.map(|(path, _)| path.to_string_lossy().into_owned()).into();
+        job[task.0] = task.1;
+        let job = job.to_string();
+        for (name, text) in SCRIPTS.into_iter().chain([("job.json", &job[..])]) {
+            let path = folder.join(name);
+            fs::write(&path, text).map_err(|cause| failure("write", &path, cause))?;
+        }
+        let mut words = python.split_whitespace();
+        let mut command = Command::new(words.next().ok_or_else(missing)?);
+        command.args(words).arg("-B").args(["launch.py", "job.json"].map(|name| folder.join(name)));
+        Ok(command)
+    }
+
+    fn job(&self) -> Value {
+        let topology = self.topology;
+        let hosts = topology.hosts.iter().map(|host| {
+            let mac = host.mac.to_be_bytes().map(|byte| format!("{byte:02x}"))[2..].join(":");
+            let ip = format!("{}/{}", host.ip, host.prefix_length);
+            json!({"name": host.name, "ip": ip, "mac": mac, "commands": host.commands})
+        });
+        let linked: BTreeSet<Endpoint> = topology.links.iter().flat_map(|link| link.ends).collect();
+        let switches =
+            topology.switches.iter().zip(self.loads).enumerate().map(|(at, (switch, load))| {
+                let asked =
+                    self.spare_ports.range((at, 0)..=(at, Port::MAX)).map(|(_, port)| *port);
+                let spare: BTreeSet<Port> = (asked
+                    .chain([switch.report_port])
+                    .chain(switch.cpu_port))
+                .filter(|&port| load.is_some() && !linked.contains(&Endpoint::Switch(at, port)))
+                .collect();
+                json!({
+                    "name": switch.name,
+                    "json": load.as_ref().map(|load| load.json.to_string_lossy()),
+                    "commands": load.as_ref().map(|load| &load.commands),
+                    "thrift_port": self.thrift_ports[at],
+                    "priority_queues": switch.priority_queues,
+                    "spare_ports": spare,
+                    "report_port": (switch.checked && load.is_some()).then_some(switch.report_port),
+                })
+            });
+        let links = topology.links.iter().map(|link| {
+            let port = |end| match end {
+                Endpoint::Switch(_, port) => Some(port),
+                Endpoint::Host(_) => None,
+            };
+            let may_carry_telemetry = |end: &Endpoint| match *end {
+                Endpoint::Switch(at, port) => {
+                    let switch = &topology.switches[at];
+                    !switch.checked || switch.roles.get(&port) == Some(&PortRole::Fabric)
+                }
+                Endpoint::Host(_) => false,
+            };
+            json!({
+                "ends": link.ends.map(|end| json!({"node": topology.name_of(end), "port": port(end)})),
+                "mtu": if link.ends.iter().all(may_carry_telemetry) { self.fabric_mtu } else { self.host_mtu },
+                "delay_us": if self.is_shaped { link.delay_ns / 1000 } else { 0 },
+                "megabits": link.bits_per_second.filter(|_| self.is_shaped).map(|rate| rate as f64 / 1e6),
+            })
+        });
+        json!({
+            "hosts": hosts.collect::<Value>(),
+            "switches": switches.collect::<Value>(),
+            "links": links.collect::<Value>(),
+            "packets": [],
+            "prompt": null,
+        })
+    }
+}
+
+/// The path of a Python script on `PATH`, and the command that interprets it.
+fn python_script(name: &str) -> Option<(PathBuf, String)> {
+    let folders = std::env::var_os("PATH")?;
+    let mut paths = std::env::split_paths(&folders).map(|folder| folder.join(name));
+    let path = std::path::absolute(paths.find(|path| path.is_file())?).ok()?;
+    let text = fs::read_to_string(&path).ok()?;
+    let interpreter = text.lines().next()?.strip_prefix("#!").filter(|it| it.contains("python"))?;
+    Some((path, interpreter.trim().to_owned()))
+}

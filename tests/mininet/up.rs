@@ -1,0 +1,152 @@
+//! `tpc up`, driven through its prompt and from outside.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use libtest_mimic::{Failed, Trial};
+use tpc::host::bmv2::TOOLS;
+
+use crate::{expect, flooding, needs, tpc};
+
+const PATIENCE: Duration = Duration::from_secs(180);
+
+pub fn trials() -> Vec<Trial> {
+    let with_traffic = [TOOLS, &["ping", "iperf3"]].concat();
+    vec![
+        needs::trial("up::a_fault_is_watched_and_then_stopped", &with_traffic, watched_and_stopped),
+        needs::trial("up::a_kill_leaves_nothing_behind", TOOLS, a_kill_leaves_nothing_behind),
+        needs::trial("up::names_what_is_in_its_way", TOOLS, names_what_is_in_its_way),
+    ]
+}
+
+struct Up {
+    process: Child,
+    lines: Receiver<String>,
+}
+
+impl Up {
+    fn start(folder: &Path, flags: &[&str]) -> Up {
+        let (reader, writer) = std::io::pipe().unwrap();
+        let mut command = tpc(folder, &[&["up"], flags].concat());
+        command.stdin(Stdio::piped()).stdout(writer.try_clone().unwrap()).stderr(writer);
+        let (sender, lines) = channel();
+        thread::spawn(move || {
+            BufReader::new(reader)
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        let up = Up { process: command.spawn().unwrap(), lines };
+        drop(command);
+        up.read_until("The network is up");
+        up
+    }
+
+    fn read_until(&self, words: &str) -> String {
+        let mut said = String::new();
+        while !said.contains(words) {
+            let line = self.lines.recv_timeout(PATIENCE);
+            said += &(line.unwrap_or_else(|_| panic!("no {words:?} in:\n{said}")) + "\n");
+        }
+        said
+    }
+
+    fn type_in(&mut self, line: &str) {
+        writeln!(self.process.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    #[track_caller]
+    fn expect(&mut self, command: &str, words: &str) -> String {
+        self.type_in(&format!("{command}\npy 'fin' + 'ished'"));
+        let said = self.read_until("finished");
+        assert!(said.contains(words), "no {words:?} in:\n{said}");
+        said
+    }
+}
+
+impl Drop for Up {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn watched_and_stopped() -> Result<(), Failed> {
+    let (folder, ports) = flooding();
+    let folder = folder.path();
+    expect(&mut tpc(folder, &["init"]), 0, "");
+    fs::write(folder.join("values.toml"), "default.slice = 1\nswitches.s3.slice = 2\n")?;
+    let mut up = Up::start(folder, &["--arp", "--rollout", "monitor"]);
+    let ping = "h1 ping -c 3 -i 0.2 -W 5 10.0.0.22";
+    up.expect("h1 ip neighbour | wc -l", "0");
+    let said = up.expect(ping, " 3 received");
+    assert!(!said.contains("slicing"), "{said}");
+    up.expect("h1 ping -c 1 -W 5 -M do -s 1472 h2", " 1 received");
+    up.expect(
+        "h2 iperf3 --server --one-off --daemon; until ss -tln | grep -q 5201; do sleep 0.1; done",
+        "",
+    );
+    let said = up.expect("h1 iperf3 --client h2 --bytes 1M --verbose", "iperf Done");
+    assert!(said.contains("TCP MSS: 1448"), "{said}");
+
+    fs::write(folder.join("break"), "table_modify addresses forward 0 => 3\n")?;
+    let mut cli = Command::new("simple_switch_CLI");
+    cli.args(["--thrift-ip", "127.0.0.1", "--thrift-port", &ports[0].to_string()]);
+    expect(cli.stdin(fs::File::open(folder.join("break"))?), 0, "Modifying entry 0");
+    let said = up.expect(ping, " 3 received");
+    assert!(
+        ["s3", "slicing.tpc:", "left its slice"].iter().all(|words| said.contains(words)),
+        "{said}"
+    );
+
+    expect(&mut tpc(folder, &["deploy", "--rollout", "enforce"]), 0, "");
+    up.expect("h1 ping -c 3 -i 0.2 -W 1 10.0.0.22", " 0 received");
+    up.type_in("exit");
+    assert!(up.process.wait()?.success());
+    assert!(
+        fs::read_to_string(folder.join("build/tpc-mininet/reports.jsonl"))?
+            .contains("left its slice")
+    );
+    Ok(())
+}
+
+/// The processes whose arguments name `folder`.
+fn processes_of(folder: &Path) -> usize {
+    let all = fs::read_dir("/proc").unwrap().flatten();
+    let arguments = all.filter_map(|process| fs::read(process.path().join("cmdline")).ok());
+    arguments
+        .filter(|text| String::from_utf8_lossy(text).contains(folder.to_str().unwrap()))
+        .count()
+}
+
+fn a_kill_leaves_nothing_behind() -> Result<(), Failed> {
+    let (folder, ports) = flooding();
+    let folder = folder.path();
+    let mut up = Up::start(folder, &["--p4", "bridge.p4", "--topology", "topology.json"]);
+    assert!(processes_of(folder) > ports.len());
+    assert!(!fs::read_to_string("/proc/net/dev")?.contains("s3-eth1"));
+    up.process.kill()?;
+    let started = Instant::now();
+    while processes_of(folder) > 0 || TcpStream::connect(("127.0.0.1", ports[0])).is_ok() {
+        assert!(started.elapsed() < PATIENCE, "the network outlives tpc");
+        thread::sleep(Duration::from_millis(50));
+    }
+    Ok(())
+}
+
+fn names_what_is_in_its_way() -> Result<(), Failed> {
+    let (folder, ports) = flooding();
+    let up = || tpc(folder.path(), &["up", "--p4", "bridge.p4", "--topology", "topology.json"]);
+    expect(up().env("PATH", ""), 2, "cannot run `p4c-bm2-ss`");
+    let _taken = TcpListener::bind(("127.0.0.1", ports[1]))?;
+    expect(&mut up(), 2, "for `s2`: it is in use");
+    // By now the program is compiled.
+    expect(up().env("PATH", ""), 2, "install the package `mininet`");
+    Ok(())
+}
