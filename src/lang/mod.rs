@@ -9,23 +9,9 @@ mod lower;
 mod parse;
 mod syntax;
 
+pub use crate::monitor::{FieldError, FieldTypes};
 use crate::monitor::{Monitor, Scalar};
 use crate::source::{Context, Diagnostic, FileId, Reported, Severity};
-
-/// Knows the types of the forwarding program's headers and metadata.
-pub trait FieldTypes {
-    /// The type of `path`, written as in [`crate::monitor::Field::path`]. `Ok(None)` means that there
-    /// is no program to ask, so the type comes from an alias or from the use.
-    fn type_of(&self, path: &str) -> Result<Option<Scalar>, FieldError>;
-}
-
-/// Why a property cannot read a path.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct FieldError {
-    pub message: String,
-    /// The path that was probably meant.
-    pub suggestion: Option<String>,
-}
 
 /// For checking a property without a forwarding program.
 pub struct NoProgram;

@@ -2,8 +2,10 @@
 
 mod display;
 mod evaluate;
+mod fields;
 mod form;
 mod size;
 
 pub use evaluate::{Block, Fired, Hop, Outcome, Sensors, Switch, Trace, Value};
+pub use fields::{FieldError, FieldTypes};
 pub use form::*;

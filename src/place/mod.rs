@@ -25,7 +25,6 @@ pub use statics::shape_of;
 use crate::monitor::Monitor;
 use crate::network::topology::Topology;
 use crate::network::values::Values;
-use crate::report::Number;
 use crate::source::{Context, Diagnostic, Reported};
 use catalog::{Bounds, Catalog};
 use passes::Pipeline;
@@ -65,7 +64,7 @@ pub struct Problem<'a> {
     pub values: &'a Values,
     pub mode: Mode,
     pub max_hops: u32,
-    pub earlier_codes: &'a BTreeMap<String, Vec<Number>>,
+    pub earlier_codes: &'a BTreeMap<String, Vec<u128>>,
     pub print_after: &'a [String],
     /// Says why the target cannot run a machine.
     pub check_target: &'a dyn Fn(&Workspace, &Machine) -> Result<(), Diagnostic>,

@@ -117,7 +117,9 @@ pub fn survey<'a>(
 }
 
 pub fn with_problem<T>(request: &Request, solve: impl FnOnce(&Problem) -> T) -> T {
-    let no_codes = BTreeMap::new();
+    let books = request.previous.iter().flat_map(|manifest| &manifest.report.codes);
+    let earlier_codes =
+        books.map(|(name, values)| (name.clone(), values.iter().map(|value| value.0).collect()));
     let check_target = |space: &Workspace, machine: &Machine| -> Result<(), Diagnostic> {
         v1model::check(space, machine)?;
         layout::check_size(space, machine, request.monitors)
@@ -128,7 +130,7 @@ pub fn with_problem<T>(request: &Request, solve: impl FnOnce(&Problem) -> T) -> 
         values: request.values,
         mode: request.mode,
         max_hops: request.max_hops,
-        earlier_codes: request.previous.map_or(&no_codes, |manifest| &manifest.report.codes),
+        earlier_codes: &earlier_codes.collect(),
         print_after: request.print_after,
         check_target: &check_target,
     })

@@ -1,8 +1,7 @@
 //! Finding a property's `%` paths in the forwarding program.
 
 use crate::arch::v1model::Pipeline;
-use crate::lang::{FieldError, FieldTypes};
-use crate::monitor::{MAX_WIDTH, Scalar};
+use crate::monitor::{FieldError, FieldTypes, MAX_WIDTH, Scalar};
 use crate::p4::typed::{Program, RecordKind, Type, TypeId};
 use crate::source::closest;
 

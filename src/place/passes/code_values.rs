@@ -18,7 +18,6 @@ use crate::monitor::{BinaryOp, Scalar, StaticType, Type};
 use crate::place::catalog::Static;
 use crate::place::machine::{Machine, Workspace};
 use crate::place::term::{Input, Lookup, Node, Part, Term, Terms};
-use crate::report::Number;
 
 /// Terms among which values flow unchanged, or are compared.
 #[derive(Default)]
@@ -41,7 +40,7 @@ impl Book {
     }
 }
 
-pub fn run(space: &mut Workspace, machine: &mut Machine, earlier: &BTreeMap<String, Vec<Number>>) {
+pub fn run(space: &mut Workspace, machine: &mut Machine, earlier: &BTreeMap<String, Vec<u128>>) {
     let (bits, _) = needed_bits(space, machine);
     let bits: FxHashMap<Term, u32> = machine.states.iter().map(|s| s.term).zip(bits).collect();
     let mut books: Vec<Book> = Vec::new();
@@ -161,7 +160,7 @@ fn static_behind(space: &Workspace, source: Term) -> Option<Static> {
     }
 }
 
-fn book_for(space: &Workspace, class: &Class, earlier: &BTreeMap<String, Vec<Number>>) -> Book {
+fn book_for(space: &Workspace, class: &Class, earlier: &BTreeMap<String, Vec<u128>>) -> Book {
     let mut statics: Vec<Static> =
         class.sources.iter().filter_map(|&source| static_behind(space, source)).collect();
     statics.sort_by(|a, b| a.name.cmp(&b.name));
@@ -175,7 +174,7 @@ fn book_for(space: &Workspace, class: &Class, earlier: &BTreeMap<String, Vec<Num
     let contents =
         statics.iter().flat_map(|s| s.values.default.iter().chain(s.values.switches.values()));
     let given: BTreeSet<u128> = contents.flat_map(|c| c.values().flatten().copied()).collect();
-    let kept = earlier.get(&name).into_iter().flatten().map(|number| number.0);
+    let kept = earlier.get(&name).into_iter().flatten().copied();
     let values = [0].into_iter().chain(kept).chain(constants).chain(given).collect();
     Book { name, values }
 }

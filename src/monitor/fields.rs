@@ -1,0 +1,18 @@
+//! How a front end learns the types of `%` paths, without knowing P4.
+
+use super::Scalar;
+
+/// Knows the types of the forwarding program's headers and metadata.
+pub trait FieldTypes {
+    /// The type of `path`, written as in [`super::Field::path`]. `Ok(None)` means that there
+    /// is no program to ask, so the type comes from an alias or from the use.
+    fn type_of(&self, path: &str) -> Result<Option<Scalar>, FieldError>;
+}
+
+/// Why a property cannot read a path.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FieldError {
+    pub message: String,
+    /// The path that was probably meant.
+    pub suggestion: Option<String>,
+}
