@@ -19,6 +19,7 @@ pub mod monitor;
 pub mod network;
 pub mod operate;
 pub mod p4;
+pub mod page;
 pub mod place;
 pub mod report;
 pub mod scenario;

@@ -5,6 +5,7 @@ mod compile;
 mod deploy;
 pub mod deployment;
 pub mod engine;
+mod html;
 mod init;
 mod plan;
 pub mod project;

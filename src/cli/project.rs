@@ -65,6 +65,8 @@ pub struct Project {
 #[derive(Default, Clone, Copy)]
 pub struct Variation<'a> {
     pub scenario: Option<&'a Scenario>,
+    /// Overrides the scenario's and the user's.
+    pub mode: Option<Mode>,
     pub previous: Option<&'a Manifest>,
     pub print_after: &'a [String],
     /// Whether reports are limited unless the user says otherwise.
@@ -216,7 +218,9 @@ impl Project {
             values: &values,
             programs: &programs,
             switches: &switches,
-            mode: variation.scenario.and_then(|it| self.mode_for(it)).unwrap_or(self.settings.mode),
+            mode: (variation.mode)
+                .or_else(|| self.mode_for(variation.scenario?))
+                .unwrap_or(self.settings.mode),
             max_hops: max_hops.unwrap_or_else(|| self.topology.default_max_hops()),
             ether_type: self.settings.ether_type,
             encapsulation: self.settings.encapsulation,

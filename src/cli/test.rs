@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::deployment::Deployer;
 use super::engine::{self, Observer, Packet};
+use super::html::{Html, HtmlFlag};
 use super::project::Project;
 use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, printable, stf};
@@ -18,6 +19,8 @@ use crate::source::{Context, Diagnostic, Reported};
 pub struct Arguments {
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    page: HtmlFlag,
     /// What runs the packets
     #[arg(long, default_value = "sim")]
     engine: Engine,
@@ -62,6 +65,11 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     if arguments.engine == Engine::Bmv2 && !settings.packet_tests.is_empty() {
         return Err(session.cx.error(Diagnostic::error("`.stf` files run only on `--engine sim`")));
     }
+    if arguments.page.html.is_some() && settings.scenarios.is_empty() {
+        return Err(session
+            .cx
+            .error(Diagnostic::error("`--html` draws scenarios, not `.stf` files")));
+    }
     let mut tally = Tally { format: settings.format, outcomes: Vec::new() };
     for (input, failures) in settings.packet_tests.iter().zip(stf::run(session, &settings)?) {
         tally.add(session, &input.path.to_string_lossy(), Some(&failures));
@@ -71,13 +79,16 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         project.require_network(&mut session.cx)?;
         let bmv2 =
             session.check((arguments.engine == Engine::Bmv2).then(Bmv2::temporary).transpose())?;
+        let mut html = arguments.page.open(session, "test", &project)?;
         let mut deployer = Deployer::new(&project);
         for scenario in project.scenarios(session, Absent::Refused)? {
             let applies = project.mode_for(&scenario).is_some();
-            let failures = applies
-                .then(|| run_scenario(&mut session.cx, &mut deployer, &scenario, bmv2.as_ref()));
+            let failures = applies.then(|| {
+                run_scenario(&mut session.cx, &mut deployer, &scenario, bmv2.as_ref(), &mut html)
+            });
             tally.add(session, &scenario.name, failures.transpose()?.as_deref());
         }
+        html.map(|html| html.write(session)).transpose()?;
     }
     Ok(tally.finish(session))
 }
@@ -88,6 +99,7 @@ fn run_scenario(
     deployer: &mut Deployer,
     scenario: &Scenario,
     bmv2: Option<&Bmv2>,
+    html: &mut Option<Html>,
 ) -> Result<Vec<Diagnostic>, Reported> {
     let project = deployer.project;
     let deployment = deployer.for_scenario(cx, scenario)?;
@@ -105,6 +117,7 @@ fn run_scenario(
     };
     let (observer, modes) = (Observer::new(&project.topology, &deployment), deployment.modes());
     let mut failures = Vec::new();
+    html.iter_mut().for_each(|html| html.start(cx, &deployment, Some(scenario)));
     for send in &scenario.sends {
         let mut judge = Judge::new(send, &project.topology, &modes);
         for _ in 0..send.count {
@@ -112,9 +125,13 @@ fn run_scenario(
                 Some(results) => results.next().unwrap_or_default(),
                 None => engine::simulate_packet(cx, &mut network, (send.host, &send.frame)),
             };
+            html.iter_mut().for_each(|html| html.emitted((send.host, &send.frame), &emissions));
             judge.observe(observer.observe(send.host, &emissions));
         }
         failures.extend(judge.failure());
+    }
+    if let Some(html) = html {
+        failures.iter().for_each(|failure| html.fail(cx, failure));
     }
     Ok(failures)
 }

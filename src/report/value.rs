@@ -45,7 +45,7 @@ pub enum Value {
 }
 
 impl Value {
-    pub(super) fn scalar(label: &str, width: u32, value: u128) -> Value {
+    pub fn scalar(label: &str, width: u32, value: u128) -> Value {
         let label = label.to_lowercase();
         let mut words = label.split(|c: char| !c.is_ascii_alphanumeric());
         let names_address = label.contains("addr")

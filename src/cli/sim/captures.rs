@@ -85,6 +85,7 @@ struct Outputs<'a> {
 impl Outputs<'_> {
     fn take(&mut self, run: &mut Run, event: Event) {
         warn_of_fault(&mut run.session.cx, &event);
+        run.html.iter_mut().for_each(|html| html.record(event));
         let report = report_of(&event, self.topology, self.deployment);
         if let Some(recorder) = &mut self.recorder {
             if let EventKind::Delivered { host, frame } = event.kind {
@@ -139,7 +140,7 @@ pub fn send(run: &mut Run, sends: &[(String, PathBuf)]) -> Result<(), Reported> 
 
     let mut sent_at = None;
     while let Some(Reverse((captured_at, index))) = merge.queue.pop() {
-        if host::was_interrupted() || (folder.is_none() && run.session.terminal.is_closed()) {
+        if host::was_interrupted() || (folder.is_none() && run.is_unwatched()) {
             break;
         }
         let time = captured_at.saturating_sub(outputs.start_ns).min(LATEST_NS);
@@ -148,6 +149,7 @@ pub fn send(run: &mut Run, sends: &[(String, PathBuf)]) -> Result<(), Reported> 
         let (host, capture) = &merge.captures[index];
         let packet = network.inject(Endpoint::Host(*host), time, &capture.frame);
         outputs.tracker.iter_mut().for_each(|tracker| tracker.begin(packet, *host, &capture.frame));
+        run.html.iter_mut().for_each(|html| html.send((*host, &capture.frame), Some(time)));
         network.run_until(time, &mut |event| outputs.take(run, event));
         let relieved = outputs.recorder.iter_mut().try_for_each(Recorder::relieve);
         run.session.check(relieved.and_then(|()| merge.advance(index)))?;

@@ -11,18 +11,21 @@ use self::journey::{Journey, Tracker};
 use self::printer::Printer;
 use super::deployment::{Deployer, Deployment};
 use super::engine::warn_of_fault;
+use super::html::{Html, HtmlFlag};
 use super::project::Project;
 use super::settings::{Flags, Settings};
 use super::{Session, Verdict};
 use crate::network::topology::Endpoint;
 use crate::scenario::{self, Absent, Judge, Scenario};
 use crate::sim::Network;
-use crate::source::{Context, Reported};
+use crate::source::Reported;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    page: HtmlFlag,
     /// Send a pcap or pcapng file from a host. With -o, write DIR/HOST.pcap and DIR/reports.jsonl
     #[arg(long, value_name = "HOST=FILE", value_parser = host_and_file)]
     send: Vec<(String, PathBuf)>,
@@ -44,6 +47,7 @@ struct Run<'a> {
     deployer: Deployer<'a>,
     printer: Printer<'a>,
     is_tracing: bool,
+    html: Option<Html<'a>>,
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
@@ -57,7 +61,8 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         false => Vec::new(),
     };
     let (deployer, printer) = (Deployer::new(&project), Printer::new(&project));
-    let mut run = Run { session, deployer, printer, is_tracing: arguments.trace };
+    let html = arguments.page.open(session, "sim", &project)?;
+    let mut run = Run { session, deployer, printer, html, is_tracing: arguments.trace };
     if !arguments.send.is_empty() {
         captures::send(&mut run, &arguments.send)?;
     } else if scenarios.is_empty() {
@@ -66,7 +71,9 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     for scenario in scenarios.iter().filter(|scenario| project.mode_for(scenario).is_some()) {
         run.scenario(scenario)?;
     }
-    Ok(run.printer.finish(run.session))
+    let verdict = run.printer.finish(run.session);
+    run.html.map(|html| html.write(run.session)).transpose()?;
+    Ok(verdict)
 }
 
 impl Run<'_> {
@@ -80,7 +87,13 @@ impl Run<'_> {
         network.set_tracing(self.is_tracing);
         self.session.show_diagnostics();
         self.printer.heading(self.session, deployment, scenario.map(|it| it.name.as_str()));
+        self.html.iter_mut().for_each(|it| it.start(&mut self.session.cx, deployment, scenario));
         Ok(network)
+    }
+
+    /// Whether nobody is left to see what more packets do.
+    fn is_unwatched(&self) -> bool {
+        self.html.is_none() && self.session.terminal.is_closed()
     }
 
     fn all_pairs(&mut self) -> Result<(), Reported> {
@@ -90,13 +103,11 @@ impl Run<'_> {
         let mut tracker = Tracker::new(topology, &deployment);
         for (sender, from) in topology.hosts.iter().enumerate() {
             for to in topology.hosts.iter().filter(|to| to.name != from.name) {
-                if self.session.terminal.is_closed() {
+                if self.is_unwatched() {
                     return Ok(());
                 }
                 let frame = scenario::ordinary_packet(from, to);
-                if let Some(journey) =
-                    follow(&mut self.session.cx, &mut network, &mut tracker, sender, &frame)
-                {
+                if let Some(journey) = follow(self, &mut network, &mut tracker, sender, &frame) {
                     self.printer.journey(self.session, journey);
                 }
             }
@@ -113,13 +124,14 @@ impl Run<'_> {
             let mut judge = Judge::new(send, topology, &modes);
             for _ in 0..send.count {
                 if let Some(journey) =
-                    follow(&mut self.session.cx, &mut network, &mut tracker, send.host, &send.frame)
+                    follow(self, &mut network, &mut tracker, send.host, &send.frame)
                 {
                     judge.observe(journey.observation.clone());
                     self.printer.journey(self.session, journey);
                 }
             }
             if let Some(failure) = judge.failure() {
+                self.html.iter_mut().for_each(|html| html.fail(&self.session.cx, &failure));
                 self.printer.failure(self.session, &failure);
             }
         }
@@ -129,7 +141,7 @@ impl Run<'_> {
 
 /// Runs one packet until it has left the network.
 fn follow(
-    cx: &mut Context,
+    run: &mut Run,
     network: &mut Network,
     tracker: &mut Tracker,
     sender: usize,
@@ -137,9 +149,11 @@ fn follow(
 ) -> Option<Journey> {
     let packet = network.inject(Endpoint::Host(sender), network.now(), frame);
     tracker.begin(packet, sender, frame);
+    run.html.iter_mut().for_each(|html| html.send((sender, frame), None));
     let mut finished = None;
     network.run(&mut |event| {
-        warn_of_fault(cx, &event);
+        warn_of_fault(&mut run.session.cx, &event);
+        run.html.iter_mut().for_each(|html| html.record(event));
         finished = tracker.record(event).or(finished.take());
     });
     finished

@@ -1,0 +1,182 @@
+//! The packets that one fresh network was sent, and the choice of those that the page keeps.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::trail::{Outcome, Trail, Verdict};
+use crate::network::topology::{Endpoint, Topology};
+use crate::place::Placement;
+use crate::target::Manifest;
+
+/// Of different packets with the same path and outcome.
+const MAX_ALIKE: usize = 10;
+const MAX_FAILURES: usize = 20;
+
+/// Each class of packet has its own room, so that a flood of one cannot crowd out another.
+#[derive(Default)]
+pub(super) struct Allowances {
+    /// For the first packet of a run with its outcome.
+    first: Allowance<300>,
+    /// For packets that were not simply delivered.
+    notable: Allowance<300>,
+    ordinary: Allowance<300>,
+    /// For each of the others in each placement.
+    replayed: Allowance<1800>,
+}
+
+#[derive(Default)]
+struct Allowance<const PACKETS: usize> {
+    packets: usize,
+    bytes: usize,
+}
+
+impl<const PACKETS: usize> Allowance<PACKETS> {
+    const BYTES: usize = PACKETS * 2000;
+
+    /// The last that it admits may pass the limit on bytes.
+    fn admit(&mut self, show: impl FnOnce() -> Value) -> Option<Value> {
+        (self.packets < PACKETS && self.bytes < Self::BYTES).then(|| {
+            let shown = show();
+            self.packets += 1;
+            self.bytes += shown.to_string().len();
+            shown
+        })
+    }
+}
+
+#[derive(Serialize)]
+pub struct Run {
+    /// Absent for traffic that no scenario describes.
+    scenario: Option<String>,
+    build: Build,
+    /// The placements that the packets were sent through again, in the order of their replays.
+    replays: Vec<Replay>,
+    /// Of every packet, kept or not.
+    totals: BTreeMap<Verdict, u64>,
+    packets: Vec<Packet>,
+    failures: Vec<String>,
+    failure_count: usize,
+    #[serde(skip)]
+    outcomes: HashSet<Outcome>,
+    /// The kept packets, with their positions in `packets`.
+    #[serde(skip)]
+    alike: HashMap<(Outcome, Vec<Endpoint>), Vec<(Trail, usize)>>,
+}
+
+#[derive(Serialize)]
+struct Packet {
+    /// Its place in the order of sending, from 0.
+    number: u64,
+    description: String,
+    /// How many packets did just the same.
+    count: u64,
+    trail: Value,
+    /// By position in [`Run::replays`].
+    replayed: IndexMap<usize, Value>,
+}
+
+#[derive(Serialize)]
+struct Replay {
+    placement: Placement,
+    /// Absent if the properties cannot all be placed so.
+    build: Option<Build>,
+}
+
+/// Absent where nothing is linked.
+struct Build(Option<Rc<Manifest>>);
+
+impl Serialize for Build {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let shown = self.0.as_ref().map(|manifest| {
+            json!({
+                "properties": manifest.properties,
+                "telemetry_bytes": manifest.telemetry_bytes,
+                "fields": manifest.telemetry,
+            })
+        });
+        shown.serialize(out)
+    }
+}
+
+impl Run {
+    pub fn new(scenario: Option<&str>, manifest: Option<Rc<Manifest>>) -> Run {
+        Run {
+            scenario: scenario.map(str::to_owned),
+            build: Build(manifest),
+            replays: Vec::new(),
+            totals: BTreeMap::new(),
+            packets: Vec::new(),
+            failures: Vec::new(),
+            failure_count: 0,
+            outcomes: HashSet::new(),
+            alike: HashMap::new(),
+        }
+    }
+
+    /// Records an unmet expectation.
+    pub fn fail(&mut self, failure: String) {
+        self.failure_count += 1;
+        if self.failures.len() < MAX_FAILURES {
+            self.failures.push(failure);
+        }
+    }
+
+    pub fn has_packets(&self) -> bool {
+        !self.packets.is_empty()
+    }
+
+    /// `manifest` is absent if nothing can be built in that placement.
+    pub fn begin_replay(&mut self, placement: Placement, manifest: Option<Rc<Manifest>>) {
+        self.replays.push(Replay { placement, build: manifest.map(|it| Build(Some(it))) });
+    }
+
+    pub(super) fn add(
+        &mut self,
+        topology: &Topology,
+        number: u64,
+        trail: Trail,
+        allowances: &mut Allowances,
+    ) {
+        *self.totals.entry(trail.verdict).or_default() += 1;
+        let key = (trail.outcome(), trail.path());
+        let alike = self.alike.get(&key).map_or(&[][..], Vec::as_slice);
+        if let Some((_, position)) = alike.iter().find(|(kept, _)| *kept == trail) {
+            self.packets[*position].count += 1;
+            return;
+        }
+        if alike.len() == MAX_ALIKE {
+            return;
+        }
+        let show = || trail.shown(topology, self.build.0.as_deref());
+        let first = (!self.outcomes.contains(&key.0)).then(|| allowances.first.admit(show));
+        let shown = first.flatten().or_else(|| match trail.verdict {
+            Verdict::Delivered => allowances.ordinary.admit(show),
+            _ => allowances.notable.admit(show),
+        });
+        let Some(shown) = shown else { return };
+        let (position, description) = (self.packets.len(), trail.description.clone());
+        let replayed = IndexMap::new();
+        self.packets.push(Packet { number, description, count: 1, trail: shown, replayed });
+        self.outcomes.insert(key.0.clone());
+        self.alike.entry(key).or_default().push((trail, position));
+    }
+
+    pub(super) fn add_replayed(
+        &mut self,
+        topology: &Topology,
+        number: u64,
+        trail: &Trail,
+        allowances: &mut Allowances,
+    ) {
+        let packet = self.packets.iter_mut().find(|packet| packet.number == number);
+        let Some((packet, replay)) = packet.zip(self.replays.last()) else { return };
+        let manifest = replay.build.as_ref().and_then(|build| build.0.as_deref());
+        if let Some(shown) = allowances.replayed.admit(|| trail.shown(topology, manifest)) {
+            packet.replayed.insert(self.replays.len() - 1, shown);
+        }
+    }
+}
