@@ -9,8 +9,9 @@ const MAX_REMEMBERED: usize = 4096;
 
 pub struct Folder {
     window_ns: u64,
-    /// The last report not yet shown of each identity, which holds their count.
-    unshown: HashMap<String, Option<Sighting>>,
+    /// The last report not yet shown of each identity, which holds their count. Most have none, and
+    /// the box keeps their slots small.
+    unshown: HashMap<String, Option<Box<Sighting>>>,
     /// Each identity, with the time at which its window ends.
     queue: VecDeque<(u64, String)>,
 }
@@ -30,7 +31,7 @@ impl Folder {
         let identity = sighting.identity();
         if let Some(unshown) = self.unshown.get_mut(&identity) {
             let count = unshown.as_ref().map_or(0, |earlier| earlier.count) + 1;
-            *unshown = Some(Sighting { count, repeat: true, ..sighting });
+            *unshown = Some(Box::new(Sighting { count, repeat: true, ..sighting }));
             return shown;
         }
         if self.queue.len() == MAX_REMEMBERED {
@@ -64,7 +65,8 @@ impl Folder {
     }
 
     fn forget_oldest(&mut self) -> Option<(String, Option<Sighting>)> {
-        self.unshown.remove_entry(&self.queue.pop_front()?.1)
+        let (identity, unshown) = self.unshown.remove_entry(&self.queue.pop_front()?.1)?;
+        Some((identity, unshown.map(|sighting| *sighting)))
     }
 }
 

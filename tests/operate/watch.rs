@@ -75,39 +75,60 @@ fn resident_kilobytes(process: &Process) -> u64 {
     line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
 
-/// Every packet is of another flow, which is the most that a collector can be asked to remember.
+/// Sends from `h1` until `wanted` packets have been read at `h2`.
+///
+/// Each is of another flow, which is the most that a collector can be asked to remember. A busy switch
+/// loses frames before it sees them, but under `monitor` it delivers all that it does see.
+fn flood(h2: &mut Tap, port: u16, wanted: u64) {
+    const BURST: u64 = 16;
+    let (h1, mut source_port, mut delivered) = (Tap::open("h1"), 0u16, 0);
+    while delivered < wanted {
+        eventually("a packet arrives", || {
+            let burst = BURST.min(wanted - delivered);
+            for _ in 0..burst {
+                source_port = source_port.wrapping_add(1);
+                h1.send(&udp(source_port, port));
+            }
+            let arrived = (0..burst).map_while(|_| h2.next()).count() as u64;
+            delivered += arrived;
+            arrived > 0
+        });
+    }
+}
+
 fn counts_a_flood_exactly() {
-    const BURST: u64 = 50;
     let project = Project::new();
     project.split_zones(9);
     let lab = Lab::start(project, THRIFT);
     lab.deploy("--rollout monitor --report-rate 0");
     let watch = lab.watch("--interface r2 --metrics 9464 --fold 3600");
-    let (h1, mut h2) = (Tap::open("h1"), Tap::open("h2"));
-    // Waiting for each burst keeps the switches' queues from losing any.
-    let mut flood = |packets: std::ops::Range<u64>| {
-        for first in packets.step_by(BURST as usize) {
-            (first..first + BURST).for_each(|it| h1.send(&udp(it as u16, 100 + (it >> 16) as u16)));
-            (0..BURST).for_each(|_| _ = h2.wait());
-        }
-    };
-    flood(0..20_000);
+    let mut h2 = Tap::open("h2");
+    flood(&mut h2, 100, 20_000);
     let early = resident_kilobytes(&watch);
-    flood(20_000..100_000);
-    let late = resident_kilobytes(&watch);
-    let (fired, reported) = (lab.fired("zones"), metric("tpc_reports_total"));
-    println!("{fired} counted, {reported} reported; the collector grew from {early} to {late} kB");
-    assert_eq!(fired, 100_000);
+    flood(&mut h2, 101, 40_000);
+    flood(&mut h2, 102, 40_000);
+    let settle = |h2: &mut Tap, mut delivered: u64| {
+        eventually("the counter equals the packets", || {
+            delivered += std::iter::from_fn(|| h2.next()).count() as u64;
+            lab.fired("zones") == delivered
+        });
+        delivered
+    };
+    let delivered = settle(&mut h2, 100_000);
+    let (late, reported) = (resident_kilobytes(&watch), metric("tpc_reports_total"));
+    println!("{delivered} counted, {reported} reported; collector at {early} kB, then {late} kB");
     assert!(reported > 20_000 && late < early + 2048);
     drop(watch);
 
     // A burst of ten, and then one a second.
+    let started = std::time::Instant::now();
     lab.deploy("--report-rate 1");
-    let (started, mut reports) = (std::time::Instant::now(), Tap::open("r2"));
-    flood(0..1000);
+    let mut reports = Tap::open("r2");
+    flood(&mut h2, 103, 1000);
+    settle(&mut h2, delivered + 1000);
     let reported = std::iter::from_fn(|| reports.next()).count() as u64;
-    assert!((10..=11 + started.elapsed().as_secs()).contains(&reported), "{reported} reports");
-    assert_eq!(lab.fired("zones"), 101_000);
+    println!("{reported} reported under the limit");
+    assert!((10..=11 + started.elapsed().as_secs()).contains(&reported));
 }
 
 fn tshark_decodes(encapsulation: &str) {
