@@ -112,7 +112,8 @@ impl Builder<'_> {
         bare(&self.texts[&term].as_number()).to_owned()
     }
 
-    /// Declares `variable`, which the switch's configuration sets.
+    /// Declares `variable`, which the switch's configuration sets. `deploy` finds a rollout by its
+    /// parameter's name, so no static's parameter starts as these do.
     pub fn configure(&mut self, variable: &str, width: u32, output: Output) {
         let subject = variable.strip_prefix(&self.names.fixed("tpc_")).unwrap_or(variable);
         let parameter = self.names.unique(&format!("new_{subject}"));
@@ -211,7 +212,8 @@ impl Builder<'_> {
                 let wanted = format!("{whose}_{}", leaf_name(self.space, term));
                 let variable = self.variable(&wanted, self.space.terms.width(term), false);
                 self.texts.insert(term, Text::new(&variable, false));
-                let parameter = self.names.unique(&format!("new_{}", leaf_name(self.space, term)));
+                let parameter =
+                    self.names.unique(&format!("given_{}", leaf_name(self.space, term)));
                 let width = self.space.terms.width(term);
                 (variable, parameter, width, Output::Static(lookup.source, lookup.part))
             });
