@@ -16,6 +16,9 @@ use crate::target::Manifest;
 const MAX_ALIKE: usize = 10;
 const MAX_FAILURES: usize = 20;
 
+/// An outcome and a path.
+type Likeness = (Outcome, Vec<Endpoint>);
+
 /// Each class of packet has its own room, so that a flood of one cannot crowd out another.
 #[derive(Default)]
 pub(super) struct Allowances {
@@ -64,7 +67,7 @@ pub struct Run {
     outcomes: HashSet<Outcome>,
     /// The kept packets, with their positions in `packets`.
     #[serde(skip)]
-    alike: HashMap<(Outcome, Vec<Endpoint>), Vec<(Trail, usize)>>,
+    alike: HashMap<Likeness, Vec<(Trail, usize)>>,
 }
 
 #[derive(Serialize)]
