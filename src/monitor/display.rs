@@ -175,9 +175,9 @@ impl Monitor {
             ExprKind::Not(inner) => {
                 format!("{}{}", if is_bool { "!" } else { "~" }, operand(inner))
             }
-            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ..) => call(symbol(*op, false)),
+            ExprKind::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ..) => call(op.symbol(false)),
             ExprKind::Binary(op, left, right) => {
-                format!("{} {} {}", operand(left), symbol(*op, is_bool), operand(right))
+                format!("{} {} {}", operand(left), op.symbol(is_bool), operand(right))
             }
             ExprKind::Conditional(condition, then, otherwise) => {
                 format!("{} ? {} : {}", operand(condition), operand(then), operand(otherwise))
@@ -203,26 +203,29 @@ impl Monitor {
     }
 }
 
-fn symbol(op: BinaryOp, is_bool: bool) -> &'static str {
-    match op {
-        BinaryOp::Add => "+",
-        BinaryOp::Subtract => "-",
-        BinaryOp::SaturatingAdd => "|+|",
-        BinaryOp::SaturatingSubtract => "|-|",
-        BinaryOp::Multiply => "*",
-        BinaryOp::Divide => "/",
-        BinaryOp::Remainder => "%",
-        BinaryOp::ShiftLeft => "<<",
-        BinaryOp::ShiftRight => ">>",
-        BinaryOp::And if is_bool => "&&",
-        BinaryOp::And => "&",
-        BinaryOp::Or if is_bool => "||",
-        BinaryOp::Or => "|",
-        BinaryOp::Xor => "^",
-        BinaryOp::Concatenate => "++",
-        BinaryOp::Min => "min",
-        BinaryOp::Max => "max",
-        BinaryOp::Equal => "==",
-        BinaryOp::Less => "<",
+impl BinaryOp {
+    /// How it is written, in TPC and in P4.
+    pub fn symbol(self, is_bool: bool) -> &'static str {
+        match self {
+            BinaryOp::Add => "+",
+            BinaryOp::Subtract => "-",
+            BinaryOp::SaturatingAdd => "|+|",
+            BinaryOp::SaturatingSubtract => "|-|",
+            BinaryOp::Multiply => "*",
+            BinaryOp::Divide => "/",
+            BinaryOp::Remainder => "%",
+            BinaryOp::ShiftLeft => "<<",
+            BinaryOp::ShiftRight => ">>",
+            BinaryOp::And if is_bool => "&&",
+            BinaryOp::And => "&",
+            BinaryOp::Or if is_bool => "||",
+            BinaryOp::Or => "|",
+            BinaryOp::Xor => "^",
+            BinaryOp::Concatenate => "++",
+            BinaryOp::Min => "min",
+            BinaryOp::Max => "max",
+            BinaryOp::Equal => "==",
+            BinaryOp::Less => "<",
+        }
     }
 }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use catalog::{Outcome, Static};
 pub use machine::{Check, Machine, SensorAccess, Shown, State, Workspace};
 pub use passes::PASS_NAMES;
-pub use print::{leaf_name, symbol};
+pub use print::leaf_name;
 pub use roles::Role;
 pub use statics::shape_of;
 

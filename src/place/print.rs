@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::machine::{Machine, Workspace};
 use super::term::{Input, Node, Part, Phase, Term};
-use crate::monitor::BinaryOp;
 use crate::source::Sources;
 
 /// A short identifier for what `term` holds.
@@ -49,31 +48,6 @@ fn input_name(space: &Workspace, input: Input) -> String {
     name.to_owned()
 }
 
-/// How the operator is written for operands of `width` bits.
-pub fn symbol(op: BinaryOp, width: u32) -> &'static str {
-    match op {
-        BinaryOp::And if width == 1 => "&&",
-        BinaryOp::Or if width == 1 => "||",
-        BinaryOp::Add => "+",
-        BinaryOp::Subtract => "-",
-        BinaryOp::SaturatingAdd => "|+|",
-        BinaryOp::SaturatingSubtract => "|-|",
-        BinaryOp::Multiply => "*",
-        BinaryOp::Divide => "/",
-        BinaryOp::Remainder => "%",
-        BinaryOp::ShiftLeft => "<<",
-        BinaryOp::ShiftRight => ">>",
-        BinaryOp::And => "&",
-        BinaryOp::Or => "|",
-        BinaryOp::Xor => "^",
-        BinaryOp::Concatenate => "++",
-        BinaryOp::Min => "min",
-        BinaryOp::Max => "max",
-        BinaryOp::Equal => "==",
-        BinaryOp::Less => "<",
-    }
-}
-
 pub fn print(space: &Workspace, machine: &Machine, sources: &Sources) -> String {
     const LONGEST_INLINE: usize = 48;
     let terms = &space.terms;
@@ -104,7 +78,7 @@ pub fn print(space: &Workspace, machine: &Machine, sources: &Sources) -> String 
             }
             Node::Not(a) => format!("{}{}", if terms.width(term) == 1 { "!" } else { "~" }, of(a)),
             Node::Binary(op, a, b) => {
-                format!("({} {} {})", of(a), symbol(*op, terms.width(*a)), of(b))
+                format!("({} {} {})", of(a), op.symbol(terms.width(*a) == 1), of(b))
             }
             Node::If(condition, a, b) => format!("({} ? {} : {})", of(condition), of(a), of(b)),
             Node::Cast(a) => format!("(bit<{}>){}", terms.width(term), of(a)),

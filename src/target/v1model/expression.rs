@@ -4,7 +4,6 @@ use num_bigint::BigUint;
 
 use crate::bits::width_for;
 use crate::monitor::BinaryOp;
-use crate::place::symbol;
 use crate::place::term::{Node, Term, Terms};
 
 /// P4 for a term. A one-bit term may be a `bool` or a `bit<1>`.
@@ -119,7 +118,7 @@ pub fn operation<'a>(terms: &Terms, term: Term, text: impl Fn(Term) -> &'a Text)
 }
 
 fn binary(op: BinaryOp, (a, width): (&Text, u32), (b, right_width): (&Text, u32)) -> Text {
-    let sign = symbol(op, width);
+    let sign = op.symbol(width == 1);
     let (x, y) = (a.as_bits(), b.as_bits());
     let text = match (op, b.kind) {
         (BinaryOp::And | BinaryOp::Or, _) if width == 1 => {
