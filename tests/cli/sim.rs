@@ -154,7 +154,8 @@ fn an_interrupted_run_leaves_nothing_behind() {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut input = child.stdin.take().unwrap();
-    input.write_all(&pcap(&[(1, frame(2, 4, 1))])).unwrap();
+    let capture = pcap(&[(1, frame(2, 4, 1))]);
+    input.write_all(&capture).unwrap();
     while !project.path("out").exists() {
         assert_eq!(child.try_wait().unwrap(), None);
         std::thread::sleep(Duration::from_millis(10));
@@ -166,7 +167,9 @@ fn an_interrupted_run_leaves_nothing_behind() {
             .unwrap()
             .success()
     );
-    drop(input);
+    // The capture goes on until the run stops reading, so that its end cannot overtake the signal.
+    let record = &capture[pcap(&[]).len()..];
+    assert!((0..1_000_000).any(|_| input.write_all(record).is_err()));
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(!project.path("out").exists());
 }
