@@ -10,7 +10,7 @@ use crate::arch::{self, v1model::Pipeline};
 use crate::host::Disk;
 use crate::monitor::Monitor;
 use crate::network::entries::{self, Catalog, Command};
-use crate::network::topology::{Switch, Topology};
+use crate::network::topology::{Device, Switch, Topology};
 use crate::network::values::Values;
 use crate::place::Mode;
 use crate::scenario::{self, Absent, Names, Scenario};
@@ -23,6 +23,7 @@ pub struct Program {
     pub path: PathBuf,
     pub parsed: p4::Parsed,
     pub catalog: Catalog,
+    pub device: Device,
     /// The text of a linked program. The user's own is at `path`.
     pub linked_text: Option<String>,
 }
@@ -37,7 +38,13 @@ impl Program {
         let parsed = arch::load(cx, loader, path, options)?;
         Pipeline::of(&parsed.program).map_err(|error| cx.error(error))?;
         let catalog = Catalog::new(&parsed.program);
-        Ok(Program { path: path.to_owned(), parsed, catalog, linked_text: None })
+        Ok(Program {
+            path: path.to_owned(),
+            parsed,
+            catalog,
+            device: Device::Bmv2,
+            linked_text: None,
+        })
     }
 }
 
@@ -200,6 +207,7 @@ impl Project {
             .map(|(index, program)| Forwarding {
                 name: self.program_name(index),
                 parsed: &program.parsed,
+                device: program.device,
             })
             .collect();
         let switches: Vec<Option<SwitchInput>> = (self.topology.switches.iter().zip(&self.setups))

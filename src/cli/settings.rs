@@ -9,6 +9,7 @@ use super::Session;
 use super::rollout::Rule;
 use crate::host::Disk;
 use crate::network::document::{self, Checked, Node};
+use crate::network::topology::Device;
 use crate::place::Mode;
 use crate::source::{Diagnostic, Reported, Span};
 use crate::target::{DEFAULT_ETHER_TYPE, Encapsulation};
@@ -52,6 +53,18 @@ pub enum Target {
     Tofino2,
     Pna,
     Xdp,
+}
+
+impl Target {
+    /// The kind of switch, unless this is a checker on hosts.
+    pub fn device(self) -> Option<Device> {
+        match self {
+            Target::Bmv2 => Some(Device::Bmv2),
+            Target::Tofino => Some(Device::Tofino),
+            Target::Tofino2 => Some(Device::Tofino2),
+            Target::Pna | Target::Xdp => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -163,6 +176,7 @@ pub struct Settings {
     pub values: Option<Input>,
     pub mode: Mode,
     pub max_hops: Option<u32>,
+    pub target: Option<Target>,
     pub ether_type: u16,
     pub encapsulation: Option<Encapsulation>,
     pub rollout: Vec<Rule>,
@@ -243,11 +257,8 @@ impl Settings {
         if let Some(other) =
             target.filter(|&it| it != Target::Bmv2).and_then(|it| it.to_possible_value())
         {
-            return Err(Diagnostic::error(format!(
-                "the target `{}` is not supported yet",
-                other.get_name()
-            ))
-            .note("the only target is `bmv2`, for v1model programs"));
+            let title = format!("the target `{}` is not supported yet", other.get_name());
+            return Err(Diagnostic::error(title));
         }
         let input = |flag: Option<PathBuf>, key| {
             Ok(flag.map(Input::from_flag).or(project.get(key, |node| project.input(node))?))
@@ -275,6 +286,7 @@ impl Settings {
             values: input(flags.values, "values")?,
             mode: flags.mode.or(project.get("mode", |it| it.choice(MODES))?).unwrap_or_default(),
             max_hops: flags.max_hops.or(project.get("max_hops", |it| it.between(1, 255))?),
+            target,
             ether_type: (flags.ether_type.or(project.get("ether_type", own_ether_type)?))
                 .unwrap_or(DEFAULT_ETHER_TYPE),
             encapsulation: (flags.encapsulation)

@@ -6,11 +6,13 @@ use indexmap::IndexMap;
 
 use super::manifest::{MANIFEST_VERSION, PropertyEntry};
 use super::names::free_prefix;
-use super::v1model::{self, BUILD_PLACEHOLDER, Filler, Link, Shared, Templates};
+use super::tables::Filler;
+use super::v1model::{self, BUILD_PLACEHOLDER, Link, Shared, Templates};
 use super::{
     Build, Encapsulation, LinkedProgram, Manifest, Request, SwitchBuild, SwitchEntry, layout,
 };
 use crate::network::entries::Command;
+use crate::network::topology::Device;
 use crate::place::{self, Machine, Problem, Role, Workspace};
 use crate::source::{Context, Diagnostic, Reported};
 
@@ -75,7 +77,7 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
     );
     let manifest = Manifest {
         version: MANIFEST_VERSION,
-        target: "bmv2".into(),
+        target: request.programs.first().map_or(Device::Bmv2, |it| it.device).name().into(),
         max_hops: request.max_hops,
         telemetry_bytes: layout::telemetry_bytes(&plan.machine, encapsulation),
         encapsulation,

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::build::{survey, with_problem};
-use super::v1model::{self, Filler, Link, Shared, Templates};
+use super::tables::Filler;
+use super::v1model::{self, Link, Shared, Templates};
 use super::{Encapsulation, Request, USUAL_MTU, layout, names::USUAL_PREFIX};
 use crate::monitor::Monitor;
 use crate::place::{self, Mode, Outcome, Placement, Plan, Role};

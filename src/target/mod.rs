@@ -7,6 +7,7 @@ mod fields;
 mod layout;
 mod manifest;
 mod names;
+mod tables;
 mod v1model;
 
 pub use build::compile;
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::monitor::Monitor;
 use crate::network::entries::Command;
-use crate::network::topology::Topology;
+use crate::network::topology::{Device, Topology};
 use crate::network::values::Values;
 use crate::p4::Parsed;
 use crate::place::Mode;
@@ -48,6 +49,7 @@ pub struct Forwarding<'a> {
     /// The stem of its file's name.
     pub name: String,
     pub parsed: &'a Parsed,
+    pub device: Device,
 }
 
 pub struct SwitchInput<'a> {

@@ -62,7 +62,11 @@ impl<'a> Compiler<'a> {
             monitors,
             topology,
             values,
-            programs: &[Forwarding { name: "source-router".into(), parsed: program }],
+            programs: &[Forwarding {
+                name: "source-router".into(),
+                parsed: program,
+                device: tpc::network::topology::Device::Bmv2,
+            }],
             switches: &topology.switches.iter().map(input).collect::<Vec<_>>(),
             mode,
             max_hops: case.max_hops,

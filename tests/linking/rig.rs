@@ -112,8 +112,11 @@ impl<'a> Rig<'a> {
             let loader = MemoryLoader::default().with("values.json", self.values.to_string());
             let values = Values::load(cx, &loader, Path::new("values.json"), None)?;
             let programs = self.programs.iter().enumerate();
-            let programs =
-                programs.map(|(at, p)| Forwarding { name: format!("f{at}"), parsed: &p.parsed });
+            let programs = programs.map(|(at, p)| Forwarding {
+                name: format!("f{at}"),
+                parsed: &p.parsed,
+                device: tpc::network::topology::Device::Bmv2,
+            });
             let switches = (0..self.topology.switches.len()).map(|switch| {
                 let program = self.program_of(switch)?;
                 Some(SwitchInput { program, commands: &self.programs[program].commands })

@@ -20,6 +20,7 @@ const SWITCH_KEYS: &[&str] = &[
     "id",
     "leaf",
     "checked",
+    "target",
     "program",
     "p4_src",
     "runtime_json",
@@ -90,6 +91,8 @@ impl Draft {
         }
         let mut switch = Switch::new(name, 0);
         switch.checked = node.optional("checked", Node::boolean)?.unwrap_or(true);
+        let targets = super::Device::ALL.map(|device| (device.name(), device));
+        switch.target = node.optional("target", |it| Ok((it.choice(&targets)?, it.span)))?;
         if let Some(program) = node.get("program").or(node.get("p4_src")) {
             switch.program = files.program(program)?;
         }

@@ -52,6 +52,8 @@ pub struct Switch {
     pub id: u16,
     /// False for an ordinary L2 device, into which nothing is linked.
     pub checked: bool,
+    /// What it is, if the topology says.
+    pub target: Option<(Device, Span)>,
     /// Its own P4 source, if it does not run the project's.
     pub program: Option<NamedPath>,
     pub runtime_json: Option<NamedPath>,
@@ -67,6 +69,26 @@ pub struct Switch {
     /// Whether packets can enter or leave the network here. Every port that `roles` leaves out is then
     /// an edge port, unless `roles` is empty.
     pub is_leaf: bool,
+}
+
+/// A kind of switch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Device {
+    Bmv2,
+    Tofino,
+    Tofino2,
+}
+
+impl Device {
+    pub const ALL: [Device; 3] = [Device::Bmv2, Device::Tofino, Device::Tofino2];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Device::Bmv2 => "bmv2",
+            Device::Tofino => "tofino",
+            Device::Tofino2 => "tofino2",
+        }
+    }
 }
 
 /// A resolved path, and where the topology names it.
@@ -185,6 +207,7 @@ impl Switch {
             name: name.to_owned(),
             id,
             checked: true,
+            target: None,
             program: None,
             runtime_json: None,
             cli_input: None,

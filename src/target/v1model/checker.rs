@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::code::{Builder, Code};
 use super::expression::{Text, bare};
-use super::tables::{Filler, Output, Table};
 use super::{Link, Shared};
 use crate::monitor::Scalar;
 use crate::p4::typed::Program;
@@ -17,6 +16,7 @@ use crate::report::Statement;
 use crate::target::fields;
 use crate::target::layout::statement_index;
 use crate::target::names::{Names, comment};
+use crate::target::tables::{Filler, Output, Table};
 
 pub struct Checker {
     /// The part of the templates' context that depends on the role.

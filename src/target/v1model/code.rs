@@ -11,10 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::expression::{Text, bare, operation, repeats_operands};
-use super::tables::{Output, Table};
 use crate::place::term::{Lookup, Node, Term, Terms};
 use crate::place::{SensorAccess, Workspace, leaf_name};
 use crate::target::names::Names;
+use crate::target::tables::{Output, Table};
 
 /// A longer expression gets a variable of its own.
 const LONGEST_INLINE: usize = 100;

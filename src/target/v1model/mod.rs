@@ -17,7 +17,7 @@ mod wrap;
 use serde_json::{Value, json};
 
 pub use checker::{Checker, generate};
-pub use tables::{Filler, PORT_TABLES, REPORT_METER, limit_reports, port_entries};
+pub use tables::{PORT_TABLES, REPORT_METER, limit_reports, port_entries};
 pub use templates::Templates;
 pub use wrap::Link;
 
