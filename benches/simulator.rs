@@ -3,12 +3,8 @@
 //! Both read the frames from a capture file and write what they send to one. Neither is charged for
 //! starting up or for loading its tables.
 
-#[allow(dead_code)]
-#[path = "../tests/support/programs.rs"]
-mod programs;
-#[allow(dead_code)]
-#[path = "../tests/support/simple_switch.rs"]
-mod simple_switch;
+#[path = "../tests/support/mod.rs"]
+mod support;
 
 use std::fmt::Write;
 use std::fs::{self, File};
@@ -26,6 +22,8 @@ use tpc::sim::{Event, EventKind, Network};
 
 use crate::programs::Loaded;
 use crate::simple_switch::{Frame, SimpleSwitch, TOOLS};
+
+use crate::support::{programs, simple_switch};
 
 const FRAMES: usize = 200_000;
 const ROUTES: u32 = 2000;

@@ -2,7 +2,9 @@
 
 use crate::compile;
 
-crate::trials![statics_take_their_types_from_use_in_any_order, fields_do_too_with_no_program];
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    crate::trials![statics_take_their_types_from_use_in_any_order, fields_do_too_with_no_program]
+}
 
 const DECLARATIONS: &str =
     "bit<8> small; bit<16> wide; bit<12>[3] three; control dict<bit<4>, bool> d;";

@@ -2,11 +2,13 @@
 
 use crate::{check, compile};
 
-crate::trials![
-    input_past_a_limit_is_refused,
-    input_near_a_limit_is_accepted,
-    mangled_input_never_panics
-];
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    crate::trials![
+        input_past_a_limit_is_refused,
+        input_near_a_limit_is_accepted,
+        mangled_input_never_panics
+    ]
+}
 
 fn nested(open: &str, middle: &str, close: &str, depth: usize) -> String {
     format!("{}{middle}{}", open.repeat(depth), close.repeat(depth))

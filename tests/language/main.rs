@@ -6,13 +6,14 @@ mod inference;
 mod limits;
 mod manual;
 mod meaning;
-#[path = "../support/needs.rs"]
-mod needs;
+#[path = "../support/mod.rs"]
+mod support;
 
-use libtest_mimic::{Arguments, Trial};
 use tpc::lang::{self, FieldTypes, NoProgram};
 use tpc::monitor::Monitor;
 use tpc::source::Context;
+
+use crate::support::{needs, trials};
 
 /// The monitor, if there is no error, and every diagnostic as text.
 fn check_with(source: &str, fields: &dyn FieldTypes) -> (Option<Monitor>, String) {
@@ -32,31 +33,13 @@ fn compile(source: &str) -> Monitor {
     monitor.unwrap_or_else(|| panic!("{diagnostics}"))
 }
 
-/// A trial for each of a module's functions.
-#[macro_export]
-macro_rules! trials {
-    ($($test:ident),* $(,)?) => {
-        pub fn trials() -> Vec<libtest_mimic::Trial> {
-            vec![$($crate::trial(concat!(module_path!(), "::", stringify!($test)), $test)),*]
-        }
-    };
-}
-
-fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
-    Trial::test(name.trim_start_matches("language::"), || {
-        test();
-        Ok(())
-    })
-}
-
 fn main() {
-    let trials = [
+    support::run_trials([
         corpus::trials(),
         diagnostics::trials(),
         inference::trials(),
         limits::trials(),
         manual::trials(),
         meaning::trials(),
-    ];
-    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
+    ])
 }

@@ -6,20 +6,22 @@ use tpc::monitor::{Block, Field, Hop, Monitor, Outcome, Sensors, Static, Switch,
 
 use crate::compile;
 
-crate::trials![
-    expressions_have_their_stated_values,
-    statements_have_their_stated_effects,
-    the_trace_form_is_the_hop_form_with_guards,
-    a_rejection_ends_the_run,
-    a_full_list_overflows_at_its_statement,
-    path_overflows_only_where_it_is_read,
-    when_is_judged_on_the_first_switch_alone,
-    fields_are_read_where_their_block_runs,
-    sensors_outlive_packets_and_stay_on_their_switch,
-    a_dropped_packet_is_checked_only_on_request,
-    a_report_shows_what_its_conditions_read,
-    a_monitor_prints_with_its_sugar_removed,
-];
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    crate::trials![
+        expressions_have_their_stated_values,
+        statements_have_their_stated_effects,
+        the_trace_form_is_the_hop_form_with_guards,
+        a_rejection_ends_the_run,
+        a_full_list_overflows_at_its_statement,
+        path_overflows_only_where_it_is_read,
+        when_is_judged_on_the_first_switch_alone,
+        fields_are_read_where_their_block_runs,
+        sensors_outlive_packets_and_stay_on_their_switch,
+        a_dropped_packet_is_checked_only_on_request,
+        a_report_shows_what_its_conditions_read,
+        a_monitor_prints_with_its_sugar_removed,
+    ]
+}
 
 const MAX_HOPS: u32 = 4;
 

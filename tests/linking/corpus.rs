@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use libtest_mimic::{Completion, Failed, Trial};
 use tpc::network::topology::Topology;
@@ -13,11 +12,10 @@ use tpc::sim::stf;
 use tpc::source::Context;
 
 use crate::needs::{self, CORPUS};
+use crate::p4c::{self, Compiled, P4C};
 use crate::programs::Disk;
 use crate::rig::{Program, Rig};
 use crate::transparency::{SLICING, holds_promises, star};
-
-pub const P4C: &str = "p4c-bm2-ss";
 
 pub fn trials() -> Vec<Trial> {
     let listed =
@@ -74,41 +72,14 @@ fn simulated(path: &Path, options: &Options) -> Result<Completion, Failed> {
     Ok(Completion::Completed)
 }
 
-pub struct Compiled {
-    /// The text of each of the P4Info's objects.
-    objects: BTreeSet<String>,
-    pub warnings: String,
-}
-
-pub fn p4c(path: &Path, options: &Options) -> Result<Compiled, String> {
-    let folder = tempfile::tempdir().unwrap();
-    let p4info = folder.path().join("p4info.txtpb");
-    let mut p4c = Command::new(P4C);
-    p4c.arg(path)
-        .arg("-o")
-        .arg(folder.path().join("out.json"))
-        .arg("--p4runtime-files")
-        .arg(&p4info);
-    p4c.args(options.include_dirs.iter().map(|folder| format!("-I{}", folder.display())));
-    p4c.args(options.defines.iter().map(|(name, _)| format!("-D{name}")));
-    let output = p4c.output().unwrap();
-    let warnings = String::from_utf8_lossy(&output.stderr).into_owned();
-    let text =
-        fs::read_to_string(p4info).ok().filter(|_| output.status.success()).ok_or(&warnings)?;
-    let objects = text.split("\n}\n").map(String::from).collect();
-    Ok(Compiled { objects, warnings })
-}
-
-pub fn p4c_on_text(text: &str) -> Result<Compiled, String> {
-    let folder = tempfile::tempdir().unwrap();
-    let path: PathBuf = folder.path().join("linked.p4");
-    fs::write(&path, text).unwrap();
-    p4c(&path, &Options::default())
+/// The text of each of the P4Info's objects.
+fn objects(compiled: &Compiled) -> BTreeSet<String> {
+    compiled.p4info().split("\n}\n").map(String::from).collect()
 }
 
 /// p4c takes the linked program, and every object in the user's P4Info is as it was, ids included.
 fn recompiles(path: &Path, options: &Options) -> Result<Completion, Failed> {
-    let Ok(original) = p4c(path, options) else {
+    let Ok(original) = p4c::compile(path, options) else {
         return Ok(Completion::ignored_with("p4c refuses it"));
     };
     let program = match Program::load(&Disk, path, options) {
@@ -120,8 +91,8 @@ fn recompiles(path: &Path, options: &Options) -> Result<Completion, Failed> {
     let topology = star();
     for mode in [Mode::Hop, Mode::Edge] {
         let build = Rig { mode, ..Rig::new(&topology, &[&program], SLICING) }.compile()?;
-        let linked = p4c_on_text(&build.programs[0].text)?;
-        if let Some(object) = original.objects.difference(&linked.objects).next() {
+        let linked = p4c::compile_text(&build.programs[0].text)?;
+        if let Some(object) = objects(&original).difference(&objects(&linked)).next() {
             return Err(format!("this is no longer in the P4Info:\n{object}").into());
         }
     }

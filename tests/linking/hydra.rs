@@ -10,8 +10,8 @@ use tpc::place::Mode;
 use tpc::source::Context;
 use tpc::target::Rollout;
 
-use crate::corpus::p4c_on_text;
 use crate::needs::{self, CORPUS};
+use crate::p4c;
 use crate::programs::Disk;
 use crate::rig::{Program, Rig};
 use crate::simple_switch::TOOLS;
@@ -70,7 +70,7 @@ fn measure() -> Result<(), Failed> {
         let build = rig.compile()?;
         let in_edge_mode = Rig { mode: Mode::Edge, ..rig.clone() }.compile()?;
         for linked in build.programs.iter().skip(1).chain(&in_edge_mode.programs) {
-            assert_eq!(p4c_on_text(&linked.text)?.warnings, "", "{path}");
+            assert_eq!(p4c::compile_text(&linked.text)?.warnings, "", "{path}");
         }
         let (switch, linked) = compile_for_bmv2(&build, 0)?;
         let script =

@@ -9,7 +9,7 @@ use tpc::place::Mode;
 use tpc::report::{Damage, FRAME_BYTES};
 use tpc::target::{Encapsulation, Rollout};
 
-use crate::corpus::{P4C, p4c_on_text};
+use crate::p4c::{self, P4C};
 use crate::rig::{Program, Rig, Running, Seen, topology};
 use crate::transparency::SLICING;
 use crate::{needs, trials};
@@ -304,7 +304,7 @@ fn p4c_has_no_warning_about_our_code() {
         in_each_encapsulation("", |rig| {
             for program in (Rig { mode, properties: properties.clone(), ..rig }).built().programs {
                 assert_eq!(
-                    p4c_on_text(&program.text).unwrap().warnings,
+                    p4c::compile_text(&program.text).unwrap().warnings,
                     "",
                     "{}",
                     program.file_name

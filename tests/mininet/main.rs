@@ -1,21 +1,20 @@
 //! `tpc init`, and `tpc up` on real Mininet and BMv2.
 
 mod init;
-#[allow(dead_code)]
-#[path = "../support/needs.rs"]
-mod needs;
+#[path = "../support/mod.rs"]
+mod support;
 mod up;
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use libtest_mimic::Arguments;
 use tempfile::TempDir;
 
+use crate::support::{needs, project::copy_tree};
+
 fn main() {
-    let trials = init::trials().into_iter().chain(up::trials()).collect();
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    support::run_trials([init::trials(), up::trials()])
 }
 
 fn tpc(folder: &Path, arguments: &[&str]) -> Command {
@@ -35,16 +34,6 @@ fn outcome(command: &mut Command) -> (i32, String) {
 fn expect(command: &mut Command, status: i32, words: &str) {
     let (found, said) = outcome(command);
     assert!(found == status && said.contains(words), "status {found}, without {words:?}:\n{said}");
-}
-
-fn copy_tree(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().flatten() {
-        match entry.path().is_dir() {
-            true => copy_tree(&entry.path(), &to.join(entry.file_name())),
-            false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
-        }
-    }
 }
 
 /// A copy of `flooding`, with free Thrift ports. `h1` and `h2` are on `s1` and `s2`, which are joined

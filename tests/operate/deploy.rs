@@ -30,7 +30,7 @@ fn rolls_out(binary: &'static str, protocol: &str, mode: &str) {
     let (before, manifest) = (users_state(), project.read("build/manifest.json"));
     assert_has(&before, "0a000202/32");
 
-    let planned = project.run("tpc deploy --dry-run --rollout off", 0).out;
+    let planned = project.run_line("tpc deploy --dry-run --rollout off", 0).out;
     assert_has(&planned, &format!("({protocol} at 127.0.0.1:"));
     assert_has(&planned, "add tpc_ingress_ports 1->1 => tpc_from_edge()");
     assert_eq!(project.read("build/manifest.json"), manifest);
@@ -69,18 +69,21 @@ fn refuses_before_it_writes() {
     let everything = lab.deploy("--dry-run");
     let manifest = lab.project.read("build/manifest.json");
     assert_has(
-        &lab.project.run("tpc deploy --max-hops 9", 2).err,
+        &lab.project.run_line("tpc deploy --max-hops 9", 2).err,
         "cannot deploy to `s2`: it runs build ",
     );
     assert_eq!(lab.project.read("build/manifest.json"), manifest);
 
     let many: String = (0..1100).map(|port| format!("\"10.0.0.1, {port}\" = 1, ")).collect();
     lab.project.edit("values.toml", "closed = { ", &format!("closed = {{ {many}"));
-    assert_has(&lab.project.run("tpc deploy", 2).err, "has room for 1024 entries, and needs 1101");
+    assert_has(
+        &lab.project.run_line("tpc deploy", 2).err,
+        "has room for 1024 entries, and needs 1101",
+    );
     lab.project.edit("values.toml", &many, "");
 
     lab.switches.pop();
-    assert_has(&lab.project.run("tpc deploy", 2).err, "cannot reach `s2`");
+    assert_has(&lab.project.run_line("tpc deploy", 2).err, "cannot reach `s2`");
     assert_eq!(lab.deploy("--only s1"), everything[..1]);
 
     // A switch left half-loaded, from the file that `compile` wrote.
@@ -93,7 +96,7 @@ fn refuses_before_it_writes() {
     assert_eq!([lab.delivers(80), lab.delivers(23)], [true, false]);
 
     let swapped = "tpc deploy --switch s1=thrift://127.0.0.1:9091 --switch s2=thrift://9090";
-    assert_has(&lab.project.run(swapped, 2).err, "`s1`: it holds the entries of switch 2");
+    assert_has(&lab.project.run_line(swapped, 2).err, "`s1`: it holds the entries of switch 2");
 }
 
 fn keeps_the_meaning_of_codes() {
@@ -108,13 +111,13 @@ fn keeps_the_meaning_of_codes() {
     fs::write(project.path("build/manifest.json"), stale).unwrap();
     project.split_zones(5);
     let conflict = "its codes for static values come from another manifest";
-    assert_has(&project.run("tpc deploy", 2).err, conflict);
+    assert_has(&project.run_line("tpc deploy", 2).err, conflict);
     fs::remove_dir_all(project.path("build")).unwrap();
-    assert_has(&project.run("tpc deploy", 2).err, conflict);
-    project.run("tpc compile", 0);
-    assert_has(&project.run("tpc deploy --rollout monitor", 2).err, conflict);
+    assert_has(&project.run_line("tpc deploy", 2).err, conflict);
+    project.run_line("tpc compile", 0);
+    assert_has(&project.run_line("tpc deploy --rollout monitor", 2).err, conflict);
 
-    assert_has(&project.run("tpc deploy --rollout off --only s1", 2).err, conflict);
+    assert_has(&project.run_line("tpc deploy --rollout off --only s1", 2).err, conflict);
     lab.deploy("--rollout off");
     lab.deploy("--rollout enforce");
     assert!(!lab.delivers(80));
@@ -128,11 +131,11 @@ fn yields_to_a_primary() {
     let everything = lab.deploy("--dry-run");
     let _controller = lab.watch("--stream --only s2 --election-id 5");
     assert_has(
-        &lab.project.run("tpc deploy", 2).err,
+        &lab.project.run_line("tpc deploy", 2).err,
         "a controller is the primary, with election id 5",
     );
-    assert_has(&lab.project.run("tpc deploy --election-id 5", 2).err, "holds election id 5");
-    assert_has(&lab.project.run("tpc watch --stream", 2).err, "another client is the primary");
+    assert_has(&lab.project.run_line("tpc deploy --election-id 5", 2).err, "holds election id 5");
+    assert_has(&lab.project.run_line("tpc watch --stream", 2).err, "another client is the primary");
     assert_eq!(lab.deploy("--election-id 6"), everything);
     assert_eq!(lab.deploy(""), [0, 0]);
 

@@ -38,15 +38,17 @@ impl Lab {
     /// The switches have their routes, and nothing of the checker's. Under [`GRPC`], the report port
     /// is the CPU port.
     pub fn start(project: Project, binary: &'static str) -> Lab {
-        project.run("tpc compile", 0);
-        project.run("p4c-bm2-ss build/leaf.p4 -o leaf.json --p4runtime-files leaf.bin", 0);
+        project.run_line("tpc compile", 0);
+        project.run_line("p4c-bm2-ss build/leaf.p4 -o leaf.json --p4runtime-files leaf.bin", 0);
         let _ = fs::write("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
-        project.run("ip link set lo up", 0);
+        project.run_line("ip link set lo up", 0);
         for (near, far) in
             [("h1", "s1p1"), ("s1p2", "s2p1"), ("s2p2", "h2"), ("r1", "s1r"), ("r2", "s2r")]
         {
-            project.run(&format!("ip link add {near} type veth peer name {far}"), 0);
-            [near, far].iter().for_each(|end| _ = project.run(&format!("ip link set {end} up"), 0));
+            project.run_line(&format!("ip link add {near} type veth peer name {far}"), 0);
+            [near, far]
+                .iter()
+                .for_each(|end| _ = project.run_line(&format!("ip link set {end} up"), 0));
         }
         let mut lab = Lab { project, switches: Vec::new(), binary };
         lab.switches = vec![lab.start_switch(0), lab.start_switch(1)];
@@ -74,7 +76,9 @@ impl Lab {
     /// Its output goes to `NAME.out` and `NAME.err`.
     pub fn spawn(&self, line: &str, name: &str) -> Process {
         let log = |kind| File::create(self.project.path(&format!("{name}.{kind}"))).unwrap();
-        Process(self.project.command(line).stdout(log("out")).stderr(log("err")).spawn().unwrap())
+        Process(
+            self.project.command_line(line).stdout(log("out")).stderr(log("err")).spawn().unwrap(),
+        )
     }
 
     pub fn watch(&self, flags: &str) -> Process {
@@ -94,8 +98,9 @@ impl Lab {
 
     pub fn cli(&self, position: u16, commands: &str) -> String {
         fs::write(self.project.path("cli.txt"), commands).unwrap();
-        let mut cli =
-            self.project.command(&format!("simple_switch_CLI --thrift-port {}", 9090 + position));
+        let mut cli = self
+            .project
+            .command_line(&format!("simple_switch_CLI --thrift-port {}", 9090 + position));
         let output = cli.stdin(File::open(self.project.path("cli.txt")).unwrap()).output().unwrap();
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
@@ -139,7 +144,7 @@ impl Lab {
     /// How many changes a deployment makes on each switch.
     #[track_caller]
     pub fn deploy(&self, flags: &str) -> Vec<usize> {
-        let output = self.project.run(&format!("tpc deploy --format json {flags}"), 0);
+        let output = self.project.run_line(&format!("tpc deploy --format json {flags}"), 0);
         let result: Value = serde_json::from_str(&output.out).unwrap();
         let switches = result["switches"].as_object().unwrap().values();
         switches.map(|switch| switch["changes"].as_array().unwrap().len()).collect()
@@ -148,7 +153,8 @@ impl Lab {
     /// How often the statements of a property have fired, on all switches.
     pub fn fired(&self, property: &str) -> u64 {
         let result: Value =
-            serde_json::from_str(&self.project.run("tpc counters --format json", 0).out).unwrap();
+            serde_json::from_str(&self.project.run_line("tpc counters --format json", 0).out)
+                .unwrap();
         let cells =
             result["switches"].as_object().unwrap().values().flat_map(|it| it.as_array().unwrap());
         cells.filter(|it| it["property"] == property).map(|it| it["count"].as_u64().unwrap()).sum()

@@ -4,34 +4,28 @@
 mod deploy;
 #[cfg(target_os = "linux")]
 mod lab;
-#[path = "../support/needs.rs"]
-#[allow(dead_code)]
-mod needs;
 mod offline;
 mod order;
 mod project;
+#[path = "../support/mod.rs"]
+mod support;
 #[cfg(target_os = "linux")]
 mod watch;
 
 use std::process::Command;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
+
+use crate::support::needs;
 
 /// Set in a test's second run, which has a network namespace to itself.
 const ISOLATED: &str = "TPC_TEST_ISOLATED";
 
 const TOOLS: [&str; 5] = ["p4c-bm2-ss", "simple_switch", "simple_switch_CLI", "unshare", "ip"];
 
-fn plain(name: &str, needs: &[&str], test: fn()) -> Trial {
-    needs::trial(name, needs, move || {
-        test();
-        Ok(())
-    })
-}
-
 fn isolated(name: &'static str, more_tools: &[&str], test: fn()) -> Trial {
     if std::env::var_os(ISOLATED).is_some() {
-        return plain(name, &[], test);
+        return needs::trial(name, &[], test);
     }
     needs::trial(name, &[&TOOLS, more_tools].concat(), move || {
         let output = Command::new("unshare")
@@ -46,13 +40,12 @@ fn isolated(name: &'static str, more_tools: &[&str], test: fn()) -> Trial {
 }
 
 fn main() {
-    let trials = [
+    support::run_trials([
         offline::trials(),
         order::trials(),
         #[cfg(target_os = "linux")]
         deploy::trials(),
         #[cfg(target_os = "linux")]
         watch::trials(),
-    ];
-    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
+    ])
 }

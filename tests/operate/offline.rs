@@ -7,21 +7,25 @@ use std::net::TcpListener;
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
-use crate::plain;
+use crate::needs;
 use crate::project::{Project, assert_has, json_lines, udp};
 
 pub fn trials() -> Vec<Trial> {
     vec![
-        plain("capture::folds_repeats_and_skips_damage", &[], folds_repeats_and_skips_damage),
-        plain("capture::names_flows", &[], names_flows),
-        plain("settings::choose_the_rollout", &[], choose_the_rollout),
-        plain("settings::limit_reports", &[], limit_reports),
-        plain("settings::give_addresses", &[], give_addresses),
+        needs::trial(
+            "capture::folds_repeats_and_skips_damage",
+            &[],
+            folds_repeats_and_skips_damage,
+        ),
+        needs::trial("capture::names_flows", &[], names_flows),
+        needs::trial("settings::choose_the_rollout", &[], choose_the_rollout),
+        needs::trial("settings::limit_reports", &[], limit_reports),
+        needs::trial("settings::give_addresses", &[], give_addresses),
     ]
 }
 
 fn manifest(project: &Project, flags: &str) -> Value {
-    serde_json::from_str(&project.run(&format!("tpc compile --format json {flags}"), 0).out)
+    serde_json::from_str(&project.run_line(&format!("tpc compile --format json {flags}"), 0).out)
         .unwrap()
 }
 
@@ -37,7 +41,7 @@ fn forged_report(project: &Project, frame: &[u8]) -> Vec<u8> {
 
 fn folds_repeats_and_skips_damage() {
     let project = Project::new();
-    assert_has(&project.run("tpc watch -r values.toml", 2).err, "not a pcap");
+    assert_has(&project.run_line("tpc watch -r values.toml", 2).err, "not a pcap");
     let report = forged_report(&project, &udp(5, 6));
     let changed = |at: usize, byte| [&report[..at], &[byte], &report[at + 1..]].concat();
     let others = [
@@ -49,7 +53,7 @@ fn folds_repeats_and_skips_damage() {
     ];
     project.write_capture("all.pcap", &[&vec![report.clone(); 4][..], &others].concat());
 
-    let output = project.run("tpc watch -r all.pcap --jsonl log.jsonl", 0);
+    let output = project.run_line("tpc watch -r all.pcap --jsonl log.jsonl", 0);
     assert_eq!(
         output.out,
         "1970-01-01T00:00:00.000000Z s1 dropped udp 10.0.1.1:5 > 10.0.2.2:6\n  forged\n  \
@@ -58,12 +62,12 @@ fn folds_repeats_and_skips_damage() {
     );
     assert_has(&output.err, "4 reports, 4 damaged");
     assert_eq!(
-        project.run("tpc watch -r all.pcap --format json", 0).out,
+        project.run_line("tpc watch -r all.pcap --format json", 0).out,
         project.read("log.jsonl")
     );
     let counts = |flags: &str| -> Vec<u64> {
         let lines = json_lines(
-            &project.run(&format!("tpc watch -r all.pcap --format json {flags}"), 0).out,
+            &project.run_line(&format!("tpc watch -r all.pcap --format json {flags}"), 0).out,
         );
         lines.iter().map(|line| line["count"].as_u64().unwrap()).collect()
     };
@@ -71,9 +75,12 @@ fn folds_repeats_and_skips_damage() {
     assert_eq!(counts("--count 3"), [1, 2]);
     assert_eq!(counts("-r all.pcap"), [1, 7]);
 
-    assert_has(&project.run("tpc watch -r all.pcap --jsonl all.pcap", 2).err, "is an input");
-    assert_has(&project.run("tpc watch -r all.pcap -o nowhere", 2).err, "`tpc compile` writes it");
-    assert_has(&project.run("tpc watch", 2).err, "--interface");
+    assert_has(&project.run_line("tpc watch -r all.pcap --jsonl all.pcap", 2).err, "is an input");
+    assert_has(
+        &project.run_line("tpc watch -r all.pcap -o nowhere", 2).err,
+        "`tpc compile` writes it",
+    );
+    assert_has(&project.run_line("tpc watch", 2).err, "--interface");
 }
 
 fn names_flows() {
@@ -89,7 +96,7 @@ fn names_flows() {
     let header = forged_report(&project, &[]);
     let frames = [&tagged[..256], &later_fragment, &unknown, &[1, 2]];
     project.write_capture("all.pcap", &frames.map(|frame| [&header, frame].concat()));
-    let shown = project.run("tpc watch -r all.pcap", 0).out;
+    let shown = project.run_line("tpc watch -r all.pcap", 0).out;
     let flows: Vec<&str> = shown.lines().filter_map(|line| line.split("dropped ").nth(1)).collect();
     let expected = [
         "tcp [fd00::1]:7 > [fd00::2]:8",
@@ -112,15 +119,15 @@ fn choose_the_rollout() {
     assert_eq!(rollout("--rollout zones=off"), json!(["off", "monitor"]));
     assert_eq!(rollout("--rollout enforce"), json!(["enforce", "enforce"]));
     assert_eq!(rollout("zones.tpc"), json!(["enforce", null]));
-    assert_has(&project.run("tpc compile --rollout zone=off", 2).err, "did you mean `zones`?");
+    assert_has(&project.run_line("tpc compile --rollout zone=off", 2).err, "did you mean `zones`?");
     project.edit("tpc.toml", "{ ports", "{ prots");
-    assert_has(&project.run("tpc compile", 2).err, "no property `prots`");
+    assert_has(&project.run_line("tpc compile", 2).err, "no property `prots`");
 }
 
 fn limit_reports() {
     let project = Project::new();
     let compile = |flags: &str| {
-        let warnings = project.run(&format!("tpc compile {flags}"), 0).err;
+        let warnings = project.run_line(&format!("tpc compile {flags}"), 0).err;
         let commands = project.read("build/s1-commands.txt");
         let limit = commands.lines().find(|line| line.starts_with("meter_set_rates"));
         (limit.map(|it| it.rsplit(' ').next().unwrap().to_owned()), warnings.contains("meters"))
@@ -150,17 +157,18 @@ fn give_addresses() {
         "\"s2\": {",
         &format!("\"s2\": {{\"thrift\": {}, ", second.port()),
     );
-    let errors = project.run("tpc deploy --timeout 2", 2).err;
+    let errors = project.run_line("tpc deploy --timeout 2", 2).err;
     assert_has(&errors, &format!("= P4Runtime at {first}: device 7: no answer in 2s\n"));
     assert_has(&errors, &format!("= Thrift at {second}: its answer is not Thrift\n"));
     assert!(!errors.contains("warning") && !fs::exists(project.path("build")).unwrap());
 
-    let by_flag = |flags: String| project.run(&format!("tpc deploy --timeout 0.2 {flags}"), 2).err;
+    let by_flag =
+        |flags: String| project.run_line(&format!("tpc deploy --timeout 0.2 {flags}"), 2).err;
     let errors = by_flag(format!("--only s2 --switch s2=thrift://{first}"));
     assert_has(&errors, &format!("= Thrift at {first}: no answer in 200ms\n"));
     assert_has(&by_flag(format!("--switch s1=thrift://{second}")), "have the same address");
-    project.run("tpc compile", 0);
-    assert_has(&project.run("tpc watch --stream --only s2", 2).err, "which has no stream");
+    project.run_line("tpc compile", 0);
+    assert_has(&project.run_line("tpc watch --stream --only s2", 2).err, "which has no stream");
     assert_has(&by_flag("--only s3".into()), "there is no checked switch `s3`");
     project.edit("topology.json", &first.to_string(), "a host:1");
     assert_has(&by_flag(String::new()), "expected `HOST:PORT`");

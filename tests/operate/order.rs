@@ -5,7 +5,7 @@ use tpc::network::entries::{ActionCall, KeyMatch};
 use tpc::operate::{ActionInfo, Change, Config, Key, Schema, Stage, State, TableInfo, changes};
 use tpc::target::Manifest;
 
-use crate::plain;
+use crate::needs;
 use crate::project::Project;
 
 const DICT: &str = "tpc_egress.tpc_closed_table";
@@ -13,7 +13,7 @@ const PORTS: [&str; 2] = ["tpc_ingress.tpc_ingress_ports", "tpc_egress.tpc_egres
 const SIZE: usize = 6;
 
 pub fn trials() -> Vec<Trial> {
-    vec![plain("order::is_safe_at_every_step", &[], is_safe_at_every_step)]
+    vec![needs::trial("order::is_safe_at_every_step", &[], is_safe_at_every_step)]
 }
 
 fn call(action: &str, arguments: &[u8]) -> ActionCall {
@@ -60,7 +60,7 @@ fn apply(state: &mut State, change: Change) {
 
 fn is_safe_at_every_step() {
     let manifest: Manifest =
-        serde_json::from_str(&Project::new().run("tpc compile --format json", 0).out).unwrap();
+        serde_json::from_str(&Project::new().run_line("tpc compile --format json", 0).out).unwrap();
     let names = [DICT, PORTS[0], PORTS[1], &Config::table(&manifest), "Ingress.tpc_routes"]
         .map(String::from);
     let tables = names.map(|name| (name, TableInfo { id: 0, keys: Vec::new(), size: SIZE }));

@@ -146,7 +146,7 @@ fn tshark_decodes(encapsulation: &str) {
     // As root, tshark runs no script.
     let tshark = |filter: &str, fields: &[&str]| {
         let command = "unshare --user tshark -X lua_script:build/tpc.lua -r real.pcap -T fields";
-        lab.project.run(&format!("{command} -Y {filter} -e {}", fields.join(" -e ")), 0).out
+        lab.project.run_line(&format!("{command} -Y {filter} -e {}", fields.join(" -e ")), 0).out
     };
     assert_eq!(
         tshark("tpc&&udp", &["tpc.state.zones_zone", "ip.dst", "udp.dstport"]),

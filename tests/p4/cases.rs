@@ -8,7 +8,8 @@ use libtest_mimic::Trial;
 use tpc::p4::{Options, Rewriter};
 use tpc::source::MemoryLoader;
 
-use crate::names::{self, P4C};
+use crate::names;
+use crate::p4c::{self, P4C};
 use crate::{Disk, accepted, assert_round_trip, load, load_text, p4_files, tokens, trial};
 
 fn folder(name: &str) -> PathBuf {
@@ -60,7 +61,8 @@ fn with_p4c(path: &Path) {
     let folder = tempfile::tempdir().unwrap();
     let written = folder.path().join("written.p4");
     fs::write(&written, Rewriter::new(&parsed).finish()).unwrap();
-    let p4info = names::compile(&written, &Options::default()).unwrap_or_else(|e| panic!("{e}"));
+    let p4info =
+        p4c::compile(&written, &Options::default()).unwrap_or_else(|e| panic!("{e}")).p4info();
     assert_eq!(names::missing(&parsed.program, &p4info), [""; 0]);
 }
 

@@ -7,8 +7,9 @@ use libtest_mimic::Trial;
 use tpc::arch::v1model::Pipeline;
 use tpc::p4::{Options, Rewriter};
 
-use crate::names::{self, P4C};
+use crate::names;
 use crate::needs::{self, CORPUS};
+use crate::p4c::{self, P4C};
 use crate::{Disk, assert_round_trip, load, p4_files, trial};
 
 pub fn trials() -> Vec<Trial> {
@@ -52,7 +53,7 @@ fn loads_all_that_p4c_compiles() {
             // p4c also accepts a file with no `main`, and makes nothing of it.
             Err(said) if said.contains("has no `main`") => {}
             Err(said) => {
-                assert!(names::compile(path, options).is_err(), "{}\n{said}", path.display())
+                assert!(p4c::compile(path, options).is_err(), "{}\n{said}", path.display())
             }
         }
     }
@@ -87,12 +88,12 @@ fn written_out_programs_keep_their_names() {
     {
         let Ok(parsed) = load(&Disk, path, options) else { continue };
         fs::write(&written, Rewriter::new(&parsed).finish()).unwrap();
-        let problems = match names::compile(&written, &Options::default()) {
+        let problems = match p4c::compile(&written, &Options::default()).map(|it| it.p4info()) {
             Ok(p4info) => {
                 compared += 1;
                 names::missing(&parsed.program, &p4info)
             }
-            Err(errors) if names::compile(path, options).is_ok() => vec![errors],
+            Err(errors) if p4c::compile(path, options).is_ok() => vec![errors],
             Err(_) => continue,
         };
         faults.extend(problems.iter().map(|problem| format!("{}: {problem}", path.display())));

@@ -2,12 +2,14 @@
 
 use crate::{MAIN, Outcome, accepted, assert_refused, load_text};
 
-crate::trials!(
-    long_chains_load,
-    deep_nesting_is_refused,
-    growth_is_refused,
-    large_numbers_are_refused
-);
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    crate::trials![by crate::trial;
+        long_chains_load,
+        deep_nesting_is_refused,
+        growth_is_refused,
+        large_numbers_are_refused
+    ]
+}
 
 fn declarations(text: &str) -> Outcome {
     load_text(&format!("{text}\n{MAIN}"))

@@ -2,40 +2,28 @@
 
 mod cases;
 mod corpus;
-#[path = "../support/corpus_list.rs"]
-mod corpus_list;
 mod limits;
 mod names;
-#[path = "../support/needs.rs"]
-mod needs;
 mod preprocessor;
 mod rewriter;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::path::{Path, PathBuf};
-use std::{fs, io, panic, thread};
+use std::{fs, panic, thread};
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
 use tpc::p4::typed::{Loc, Program};
 use tpc::p4::{Options, Parsed, Rewriter};
 use tpc::source::{Context, Loader, MemoryLoader};
+
+use crate::support::{corpus_list, needs, p4c, programs::Disk, trials};
 
 /// A program, or every diagnostic as text.
 type Outcome = Result<Parsed, String>;
 
 /// The least that makes a program of some declarations.
 const MAIN: &str = "package Empty(); Empty() main;\n";
-
-struct Disk;
-
-impl Loader for Disk {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        fs::read(path)
-    }
-
-    fn is_file(&self, path: &Path) -> bool {
-        path.is_file()
-    }
-}
 
 fn load(loader: &dyn Loader, path: impl AsRef<Path>, options: &Options) -> Outcome {
     let mut cx = Context::default();
@@ -83,31 +71,20 @@ fn p4_files(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// A trial for each of a module's functions.
-#[macro_export]
-macro_rules! trials {
-    ($($test:ident),* $(,)?) => {
-        pub fn trials() -> Vec<libtest_mimic::Trial> {
-            vec![$($crate::trial(concat!(module_path!(), "::", stringify!($test)), &[], $test)),*]
-        }
-    };
-}
-
 /// Runs on half the stack that the command has, so the limits are shown to leave room.
 fn trial(name: &str, needs: &[&str], test: impl FnOnce() + Send + 'static) -> Trial {
-    needs::trial(name.trim_start_matches("p4::"), needs, || {
+    needs::trial(name, needs, || {
         let thread = thread::Builder::new().stack_size(128 << 20).spawn(test)?;
         thread.join().map_err(|cause| panic::resume_unwind(cause))
     })
 }
 
 fn main() {
-    let trials = [
+    support::run_trials([
         cases::trials(),
         corpus::trials(),
         limits::trials(),
         preprocessor::trials(),
         rewriter::trials(),
-    ];
-    libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
+    ])
 }

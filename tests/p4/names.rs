@@ -1,13 +1,8 @@
 //! Comparing control-plane names with those in p4c's P4Info.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::Command;
 
-use tpc::p4::Options;
 use tpc::p4::typed::{Direction, Program, RoutineKind};
-
-pub const P4C: &str = "p4c-bm2-ss";
 
 /// Lines such as `table Forward.routes key hdr.ipv4.dstAddr`.
 pub fn ours(program: &Program) -> BTreeSet<String> {
@@ -75,22 +70,4 @@ fn unescape(text: &str) -> String {
 /// p4c also leaves out dead code, so the program may have more names than P4Info, but not fewer.
 pub fn missing(program: &Program, p4info: &str) -> Vec<String> {
     theirs(p4info).difference(&ours(program)).cloned().collect()
-}
-
-/// The P4Info that p4c makes, or its errors.
-pub fn compile(path: &Path, options: &Options) -> Result<String, String> {
-    let folder = tempfile::tempdir().unwrap();
-    let p4info = folder.path().join("p4info.txtpb");
-    let mut p4c = Command::new(P4C);
-    p4c.arg(path).arg("-o").arg(folder.path().join("out.json"));
-    p4c.arg("--p4runtime-files").arg(&p4info);
-    p4c.args(options.include_dirs.iter().map(|folder| format!("-I{}", folder.display())));
-    for (name, value) in &options.defines {
-        p4c.arg(format!("-D{name}={}", value.as_deref().unwrap_or("1")));
-    }
-    let output = p4c.output().unwrap();
-    match output.status.success() {
-        true => Ok(std::fs::read_to_string(p4info).unwrap()),
-        false => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
-    }
 }

@@ -5,14 +5,16 @@ use tpc::source::MemoryLoader;
 
 use crate::{MAIN, accepted, assert_refused, assert_round_trip, load, load_text};
 
-crate::trials!(
-    expands_macros_as_c_does,
-    evaluates_conditions,
-    inlines_includes,
-    takes_a_copy_of_a_builtin_file_for_that_file,
-    points_into_the_included_file,
-    refuses_malformed_directives,
-);
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    crate::trials![by crate::trial;
+        expands_macros_as_c_does,
+        evaluates_conditions,
+        inlines_includes,
+        takes_a_copy_of_a_builtin_file_for_that_file,
+        points_into_the_included_file,
+        refuses_malformed_directives,
+    ]
+}
 
 /// What `text` becomes after `directives`.
 fn expand(directives: &str, text: &str) -> String {

@@ -5,13 +5,15 @@ use tpc::p4::typed::Loc;
 
 use crate::{MAIN, accepted, load_text, tokens};
 
-crate::trials!(
-    keeps_comments_and_the_order_of_edits,
-    expands_only_the_macro_use_that_is_edited,
-    shields_edits_from_macros,
-    keeps_directives_inside_a_replacement,
-    edits_act_on_tokens_wherever_they_come_from,
-);
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    crate::trials![by crate::trial;
+        keeps_comments_and_the_order_of_edits,
+        expands_only_the_macro_use_that_is_edited,
+        shields_edits_from_macros,
+        keeps_directives_inside_a_replacement,
+        edits_act_on_tokens_wherever_they_come_from,
+    ]
+}
 
 /// `edit` gets a way to find the range from the first token that reads one way to the next that
 /// reads another.

@@ -1,40 +1,30 @@
 //! The page of `--html`: what it holds, and what a browser makes of it.
 
 mod browser;
-#[allow(dead_code)]
-#[path = "../support/needs.rs"]
-mod needs;
 mod project;
+#[path = "../support/mod.rs"]
+mod support;
 
-use libtest_mimic::Arguments;
 use serde_json::{Value, json};
 
 use self::browser::{CHROMIUM, ask};
-use self::project::Project;
 
-macro_rules! trials {
-    ($needs:expr; $($test:ident),* $(,)?) => {
-        vec![$(needs::trial(stringify!($test), $needs, || {
-            $test();
-            Ok(())
-        })),*]
-    };
-}
+use crate::support::{project::Project, trials};
 
 fn main() {
-    let mut trials = trials![&[];
+    let written = trials![
         the_flag_changes_no_other_output,
         only_a_page_is_replaced,
         telemetry_is_decoded_on_each_link,
         a_flood_hides_no_later_violation,
     ];
-    trials.extend(trials![&[CHROMIUM];
+    let shown = trials![needs &[CHROMIUM];
         a_violation_is_marked_in_both_placements,
         a_plan_marks_the_switches_that_check,
         what_users_write_stays_text,
         eighty_switches_stay_readable,
-    ]);
-    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+    ];
+    support::run_trials([written, shown])
 }
 
 fn the_flag_changes_no_other_output() {
@@ -51,7 +41,7 @@ fn only_a_page_is_replaced() {
     for (name, why) in [("slicing.tpc", "an input"), ("README.md", "not a page")] {
         let before = project.read(name);
         let output = project.run(&format!("sim --html {name}"), 2);
-        assert!(String::from_utf8_lossy(&output.stderr).contains(why));
+        assert!(output.err.contains(why));
         assert_eq!(project.read(name), before);
     }
     project.run("plan --html routes", 2);
@@ -96,7 +86,7 @@ fn a_flood_hides_no_later_violation() {
     let opening = "[[scenario]]\nname = 'flood'\nvalues.switches.s4.slice = 2\n";
     project.write(
         "scenarios.toml",
-        &format!("{opening}{flood}[[scenario.send]]\nfrom = 'h1'\nto = 'h3'"),
+        format!("{opening}{flood}[[scenario.send]]\nfrom = 'h1'\nto = 'h3'"),
     );
     project.draw("test", 0);
     let run = &project.model()["runs"][0];

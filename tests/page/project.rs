@@ -1,31 +1,13 @@
 //! Projects for `tpc` to draw.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use tempfile::TempDir;
 
-pub struct Project(TempDir);
+use crate::support::project::Project;
 
 impl Project {
-    /// A copy of an example.
-    pub fn example(name: &str) -> Project {
-        let project = Project(TempDir::new().unwrap());
-        let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
-        for (from, to) in [(name, ""), ("common", ""), ("common/routes", "routes")] {
-            fs::create_dir_all(project.path(to)).unwrap();
-            for entry in fs::read_dir(examples.join(from)).unwrap().map(Result::unwrap) {
-                if entry.path().is_file() {
-                    fs::copy(entry.path(), project.path(to).join(entry.file_name())).unwrap();
-                }
-            }
-        }
-        project.edit("tpc.toml", "../common/", "");
-        project
-    }
-
     /// Slicing on a fat tree of 80 switches and 128 hosts, with `core5` in a slice of its own.
     pub fn fat_tree() -> Project {
         let project = Project::example("slicing");
@@ -35,7 +17,7 @@ impl Project {
             let routes = (0..128).map(|host| {
                 format!("table_add routes forward {}/32 => {}\n", address(host), port_to(host))
             });
-            project.write(&format!("routes/{name}.txt"), &routes.collect::<String>());
+            project.write(format!("routes/{name}.txt"), routes.collect::<String>());
             switches.insert(name.to_owned(), json!({"cli_input": format!("routes/{name}.txt")}));
         };
         for index in 0..32 {
@@ -62,40 +44,10 @@ impl Project {
         }
         (0..16).for_each(|core| add_switch(&format!("core{core}"), &|host| host / 16 + 1));
         let topology = json!({"hosts": hosts, "switches": switches, "links": links});
-        project.write("routed.json", &topology.to_string());
+        project.write("routed.json", topology.to_string());
         project.write("values.toml", "default.slice = 1\nswitches.core5.slice = 2\n");
         fs::remove_file(project.path("scenarios.toml")).unwrap();
         project
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    pub fn write(&self, name: &str, text: &str) {
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    pub fn edit(&self, name: &str, from: &str, to: &str) {
-        let text = self.read(name);
-        assert!(text.contains(from), "{name} has no `{from}`");
-        self.write(name, &text.replace(from, to));
-    }
-
-    pub fn run(&self, arguments: &str, status: i32) -> Output {
-        let mut tpc = Command::new(env!("CARGO_BIN_EXE_tpc"));
-        let output = tpc.current_dir(&self.0).args(arguments.split(' ')).output().unwrap();
-        assert_eq!(
-            output.status.code(),
-            Some(status),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        output
     }
 
     /// Runs a command with `--html`, and returns the page's path.

@@ -3,36 +3,19 @@
 mod against_bmv2;
 mod control;
 mod limits;
-#[path = "../support/needs.rs"]
-mod needs;
 mod networks;
-#[allow(dead_code)]
-#[path = "../support/programs.rs"]
-mod programs;
-#[allow(dead_code)]
-#[path = "../support/simple_switch.rs"]
-mod simple_switch;
 mod stf;
-#[path = "../support/traffic.rs"]
-mod traffic;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::path::Path;
 
-use libtest_mimic::{Arguments, Failed};
+use libtest_mimic::Failed;
 use tpc::source::MemoryLoader;
 
 use crate::programs::Loaded;
 
-/// A trial for each of the named functions.
-macro_rules! trials {
-    ($($test:ident),* $(,)?) => {
-        vec![$(libtest_mimic::Trial::test(
-            concat!(module_path!(), "::", stringify!($test)).trim_start_matches("simulator::"),
-            $test,
-        )),*]
-    };
-}
-use trials;
+use crate::support::{needs, programs, simple_switch, traffic, trials};
 
 /// A program whose one header has the bytes `a` and `b`, and a stack `s` of two more.
 #[derive(Default)]
@@ -70,12 +53,11 @@ V1Switch(P(), C(), I(), E(), C(), D()) main;
 }
 
 fn main() {
-    let areas = [
+    support::run_trials([
         against_bmv2::trials(),
         control::trials(),
         limits::trials(),
         networks::trials(),
         stf::trials(),
-    ];
-    libtest_mimic::run(&Arguments::from_args(), areas.into_iter().flatten().collect()).exit();
+    ])
 }

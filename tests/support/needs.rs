@@ -20,13 +20,30 @@ fn is_present(need: &str) -> bool {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(need).is_file())
 }
 
+/// What a test function may return.
+pub trait Outcome {
+    fn into_result(self) -> Result<(), Failed>;
+}
+
+impl Outcome for () {
+    fn into_result(self) -> Result<(), Failed> {
+        Ok(())
+    }
+}
+
+impl Outcome for Result<(), Failed> {
+    fn into_result(self) -> Result<(), Failed> {
+        self
+    }
+}
+
 /// A test that is skipped, by name, when a need is absent, or fails then if `TPC_REQUIRE_TOOLS=1`.
-pub fn trial(
+pub fn trial<O: Outcome>(
     name: impl Into<String>,
     needs: &[&str],
-    run: impl FnOnce() -> Result<(), Failed> + Send + 'static,
+    run: impl FnOnce() -> O + Send + 'static,
 ) -> Trial {
-    ignorable_trial(name, needs, || run().map(|()| Completion::Completed))
+    ignorable_trial(name, needs, || run().into_result().map(|()| Completion::Completed))
 }
 
 /// As [`trial`], for a test that may find that it does not apply.

@@ -12,7 +12,9 @@ use libtest_mimic::Failed;
 use pcap_file::pcap::{PcapPacket, PcapReader, PcapWriter};
 use tempfile::TempDir;
 
-pub const TOOLS: [&str; 3] = ["p4c-bm2-ss", "simple_switch", "simple_switch_CLI"];
+use super::p4c;
+
+pub const TOOLS: [&str; 3] = [p4c::P4C, "simple_switch", "simple_switch_CLI"];
 
 /// A frame, and the port by which it enters or leaves.
 pub type Frame = (u16, Vec<u8>);
@@ -24,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(180);
 /// A program as p4c compiled it.
 pub struct SimpleSwitch {
     json: PathBuf,
-    _folder: Option<TempDir>,
+    _compiled: Option<p4c::Compiled>,
 }
 
 pub struct Replay {
@@ -45,18 +47,12 @@ impl Drop for Running {
 
 impl SimpleSwitch {
     pub fn compile(program: &Path, flags: &[&str]) -> Result<SimpleSwitch, Failed> {
-        let folder = TempDir::new()?;
-        let json = folder.path().join("program.json");
-        let p4c =
-            Command::new("p4c-bm2-ss").args(flags).arg(program).arg("-o").arg(&json).output()?;
-        if !p4c.status.success() {
-            return Err(format!("p4c failed:\n{}", String::from_utf8_lossy(&p4c.stderr)).into());
-        }
-        Ok(SimpleSwitch { json, _folder: Some(folder) })
+        let compiled = p4c::compile_with(program, flags)?;
+        Ok(SimpleSwitch { json: compiled.json(), _compiled: Some(compiled) })
     }
 
     pub fn from_json(json: PathBuf) -> SimpleSwitch {
-        SimpleSwitch { json, _folder: None }
+        SimpleSwitch { json, _compiled: None }
     }
 
     /// Starts a switch, loads `commands`, and sends all of `frames`, in order and without pauses.

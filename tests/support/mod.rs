@@ -1,0 +1,38 @@
+//! What the test binaries share. Each includes this file by `#[path]`, and uses a part of it.
+#![allow(dead_code, unused_imports, unused_macros)]
+
+pub mod corpus_list;
+pub mod needs;
+pub mod p4c;
+pub mod programs;
+pub mod project;
+pub mod simple_switch;
+pub mod traffic;
+
+use libtest_mimic::{Arguments, Trial};
+
+/// A trial for each of the named functions, called after its module. A function may panic or
+/// return an error.
+///
+/// `trials![needs &[TOOL]; ..]` skips them when a need is absent, and `trials![by make; ..]`
+/// makes each with `make` in place of [`needs::trial`].
+macro_rules! trials {
+    (by $make:path, needs $needs:expr; $($test:ident),* $(,)?) => {
+        vec![$($make(
+            concat!(module_path!(), "::", stringify!($test)).split_once("::").unwrap().1,
+            $needs,
+            $test,
+        )),*]
+    };
+    (by $make:path; $($tests:tt)*) => { $crate::support::trials![by $make, needs &[]; $($tests)*] };
+    (needs $needs:expr; $($tests:tt)*) => {
+        $crate::support::trials![by $crate::support::needs::trial, needs $needs; $($tests)*]
+    };
+    ($($tests:tt)*) => { $crate::support::trials![needs &[]; $($tests)*] };
+}
+pub(crate) use trials;
+
+/// The `main` of a test binary.
+pub fn run_trials(areas: impl IntoIterator<Item = Vec<Trial>>) -> ! {
+    libtest_mimic::run(&Arguments::from_args(), areas.into_iter().flatten().collect()).exit()
+}
