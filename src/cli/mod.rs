@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod completions;
 mod deploy;
 pub mod deployment;
 pub mod engine;
@@ -10,8 +11,10 @@ mod init;
 mod plan;
 pub mod project;
 mod rollout;
+mod schema;
 pub mod settings;
 mod sim;
+mod starter;
 mod stf;
 mod test;
 mod up;
@@ -32,7 +35,7 @@ const INTERRUPTED: u8 = 130;
 
 /// Compiles network-wide properties to P4, links them into a forwarding program, and runs them.
 #[derive(Parser)]
-#[command(name = "tpc", version)]
+#[command(name = "tpc", version, after_help = "To start:\n  tpc init demo\n  tpc sim demo")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -40,8 +43,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make a project of a folder that has a P4 program and a topology
-    #[command(after_help = "Example:\n  tpc init tutorials/exercises/basic --p4 solution/basic.p4")]
+    /// Make a project of a folder that has a P4 program, or a starter project in an empty one
+    #[command(
+        after_help = "Examples:\n  tpc init demo\n  tpc init tutorials/exercises/basic --p4 solution/basic.p4"
+    )]
     Init(init::Arguments),
     /// Parse and type-check the properties, and the P4 program if one is given
     #[command(after_help = "Example:\n  tpc check slicing.tpc --p4 router.p4")]
@@ -80,6 +85,14 @@ enum Command {
     /// Read from running switches how often each statement has fired
     #[command(after_help = "Example:\n  tpc counters --only s1,s2")]
     Counters(deploy::counters::Arguments),
+    /// Print the JSON Schema of a kind of file, for an editor
+    #[command(after_help = "Example:\n  tpc schema scenarios > scenarios.schema.json")]
+    Schema(schema::Arguments),
+    /// Print a script with which a shell completes commands and flags
+    #[command(
+        after_help = "Examples:\n  tpc completions bash > ~/.local/share/bash-completion/completions/tpc\n  tpc completions fish > ~/.config/fish/completions/tpc.fish"
+    )]
+    Completions(completions::Arguments),
 }
 
 /// Whether the expectations of a run that had good input were met.
@@ -136,6 +149,8 @@ fn run(command: Command) -> ExitCode {
         Command::Deploy(arguments) => deploy::run(session, arguments),
         Command::Watch(arguments) => watch::run(session, arguments),
         Command::Counters(arguments) => deploy::counters::run(session, arguments),
+        Command::Schema(arguments) => Ok(schema::run(session, arguments)),
+        Command::Completions(arguments) => Ok(completions::run(session, arguments)),
     };
     if let Some(lost_output) = session.terminal.failure() {
         result = Err(session.cx.error(lost_output));

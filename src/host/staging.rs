@@ -75,6 +75,10 @@ impl Staging {
         if !self.names.insert(name.to_owned()) {
             return Err(failure("write", &path, "two outputs have this name"));
         }
+        if let Some(inner) = Path::new(name).parent() {
+            fs::create_dir_all(self.hidden.path().join(inner))
+                .map_err(|cause| failure("write", &path, cause))?;
+        }
         self.append(name, bytes)
     }
 
@@ -89,6 +93,10 @@ impl Staging {
     /// Moves every file into place, and then deletes the files named in `stale`.
     pub fn commit(self, stale: &[&str]) -> Result<(), Diagnostic> {
         stop_if_interrupted()?;
+        for inner in self.names.iter().filter_map(|name| Path::new(name).parent()) {
+            let path = self.folder.join(inner);
+            fs::create_dir_all(&path).map_err(|cause| failure("write to", &path, cause))?;
+        }
         for name in &self.names {
             let path = self.folder.join(name);
             fs::rename(self.hidden.path().join(name), &path)

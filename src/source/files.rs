@@ -1,5 +1,6 @@
 //! The text of every file that has been read, and positions in it.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
@@ -14,6 +15,11 @@ pub const MAX_FILE_BYTES: u64 = 64 << 20;
 pub trait Loader {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
     fn is_file(&self, path: &Path) -> bool;
+}
+
+/// UTF-8, unless a byte order mark says otherwise.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Files held in memory.

@@ -7,7 +7,7 @@ mod suggest;
 use std::path::Path;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use files::{FileId, Loader, MAX_FILE_BYTES, MemoryLoader, Sources, Span};
+pub use files::{FileId, Loader, MAX_FILE_BYTES, MemoryLoader, Sources, Span, decode};
 pub use suggest::closest;
 
 /// Proof that an error has been added to the [`Context`].
@@ -48,10 +48,7 @@ impl Context {
         named_at: Option<Span>,
     ) -> Result<FileId, Reported> {
         match loader.read(path) {
-            Ok(bytes) => {
-                let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-                Ok(self.sources.add(path.display().to_string(), &text))
-            }
+            Ok(bytes) => Ok(self.sources.add(path.display().to_string(), &decode(&bytes))),
             Err(cause) => {
                 let error = Diagnostic::error(format!("cannot read `{}`: {cause}", path.display()));
                 Err(self.error(match named_at {

@@ -2,7 +2,9 @@
 
 mod compile;
 mod general;
+mod schemas;
 mod sim;
+mod starting;
 #[path = "../support/mod.rs"]
 mod support;
 mod test;

@@ -35,7 +35,8 @@ fn asks_which_of_several() -> Result<(), Failed> {
     let folder = folder.path();
     fs::copy(folder.join("bridge.p4"), folder.join("it's \"other\".p4"))?;
     expect(&mut tpc(folder, &["init"]), 2, "choose one with `--p4`");
-    expect(&mut tpc(folder, &["init", "missing"]), 2, "is not a folder");
+    expect(&mut tpc(folder, &["init", "bridge.p4"]), 2, "is not a folder");
+    expect(&mut tpc(folder, &["init", "missing", "--p4", "x.p4"]), 2, "is not a folder");
     fs::write(folder.join("Makefile"), "DEFAULT_PROG ?= it's \"other\".p4 # this one\r\n")?;
     expect(&mut tpc(folder, &["init"]), 0, "for it's \"other\".p4");
     expect(&mut tpc(folder, &["check"]), 0, "");

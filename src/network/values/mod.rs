@@ -9,7 +9,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::document::{self, Checked, Member, Node};
+use super::document::{self, Checked, Member, Node, Value};
 use super::topology::Topology;
 use crate::source::{Context, Diagnostic, Loader, Reported, Span, closest};
 
@@ -63,7 +63,11 @@ impl Values {
         named_at: Option<Span>,
     ) -> Result<Values, Reported> {
         let file = cx.load(loader, path, named_at)?;
-        let root = document::parse_either(cx, file)?;
+        let mut root = document::parse_either(cx, file)?;
+        if let Value::Table(members) = &mut root.value {
+            // Editors find a JSON file's schema by this key.
+            members.retain(|member| member.key != "$schema");
+        }
         Values::read(&root).map_err(|error| cx.error(error))
     }
 

@@ -1,0 +1,20 @@
+//! `tpc completions`.
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, Session, Verdict};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The shell that will read the script
+    shell: Shell,
+}
+
+pub fn run(session: &mut Session, arguments: Arguments) -> Verdict {
+    // The generator panics when a write fails, as one to a closed pipe does.
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut Cli::command(), "tpc", &mut script);
+    session.terminal.write(String::from_utf8_lossy(&script));
+    Verdict::Passed
+}
