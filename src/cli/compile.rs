@@ -130,6 +130,7 @@ fn render(
     manifest: &Manifest,
 ) -> BTreeMap<String, String> {
     let mut files = BTreeMap::from([(DISSECTOR.to_owned(), target::dissector(manifest))]);
+    files.extend(deployment.host_files.iter().map(|it| (it.file_name.clone(), it.text.clone())));
     for (switch, setup) in project.topology.switches.iter().zip(&deployment.setups) {
         let (Some(entry), Some(setup)) = (manifest.switches.get(&switch.name), setup) else {
             continue;

@@ -12,6 +12,7 @@ use crate::report::Report;
 use crate::scenario::{Mode, Scenario};
 use crate::sim::{Executable, Network, Switch};
 use crate::source::{Context, Diagnostic, MemoryLoader, Reported, Severity};
+use crate::target::hosts::HostCheck;
 use crate::target::{self, LinkedProgram, Manifest};
 
 #[derive(Clone)]
@@ -20,6 +21,9 @@ pub struct Deployment {
     pub manifest: Option<Rc<Manifest>>,
     /// By position in the topology. Absent for an L2 device.
     pub setups: Vec<Option<Setup>>,
+    /// What hosts with a checker run, and its programs and entries.
+    pub host_check: Option<Rc<HostCheck>>,
+    pub host_files: Rc<[LinkedProgram]>,
     /// What the passes printed.
     pub printed: String,
 }
@@ -43,6 +47,8 @@ impl<'a> Deployer<'a> {
         Ok(Deployment {
             manifest: None,
             setups: self.project.setups.clone(),
+            host_check: None,
+            host_files: Rc::default(),
             printed: String::new(),
         })
     }
@@ -58,7 +64,13 @@ impl<'a> Deployer<'a> {
                 setup.commands.extend(built.commands);
             }
         }
-        Ok(Deployment { manifest: Some(Rc::new(build.manifest)), setups, printed: build.printed })
+        Ok(Deployment {
+            manifest: Some(Rc::new(build.manifest)),
+            setups,
+            host_check: build.host_check,
+            host_files: build.host_files.into(),
+            printed: build.printed,
+        })
     }
 
     /// The project as it is: linked if it has a property.
@@ -124,7 +136,12 @@ impl<'a> Deployer<'a> {
             setup.as_ref().map(|setup| self.start(setup, switch)).transpose()
         });
         let switches = switches.collect::<Result<_, _>>().map_err(|error| cx.error(error))?;
-        Ok(Network::new(topology, switches))
+        let mut network = Network::new(topology, switches);
+        deployment
+            .host_check
+            .iter()
+            .for_each(|it| super::hosts::simulate(&mut network, topology, it));
+        Ok(network)
     }
 
     fn start(&mut self, setup: &Setup, described: &topology::Switch) -> Result<Switch, Diagnostic> {
@@ -193,6 +210,11 @@ impl Deployment {
         self.manifest.as_deref().filter(is_marked).map_or(0, |manifest| manifest.telemetry_bytes)
     }
 
+    /// How much a frame grows on the link to a host with a checker.
+    pub fn handed_bytes(&self) -> usize {
+        self.manifest.as_ref().and_then(|it| it.hand_off.as_ref()).map_or(0, |it| it.bytes)
+    }
+
     /// `slicing (hop), loops (edge): 4 bytes of telemetry on paths of up to 5 switches`.
     pub fn summary(&self) -> Option<String> {
         let manifest = self.manifest.as_ref()?;
@@ -203,11 +225,16 @@ impl Deployment {
                 if mode == Mode::Hop { "hop" } else { "edge" }
             )
         });
+        let handed = manifest.hand_off.as_ref().map(|it| {
+            let hosts = super::counted(manifest.hosts.len(), "checking host");
+            format!(", and {} to {hosts}", super::counted(it.bytes, "byte"))
+        });
         Some(format!(
-            "{}: {} of telemetry on paths of up to {}",
+            "{}: {} of telemetry on paths of up to {}{}",
             properties.collect::<Vec<_>>().join(", "),
             super::counted(manifest.telemetry_bytes, "byte"),
             super::counted(manifest.max_hops, "switch"),
+            handed.unwrap_or_default(),
         ))
     }
 }

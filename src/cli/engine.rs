@@ -15,7 +15,8 @@ use crate::source::{Context, Diagnostic, Reported};
 /// A frame, and the host that sends it.
 pub type Packet<'a> = (usize, &'a [u8]);
 
-/// Runs one packet to its end, and returns what left the switches.
+/// Runs one packet to its end, and returns what left the switches. A host's checker counts as part
+/// of its leaf.
 pub fn simulate_packet(
     cx: &mut Context,
     network: &mut Network,
@@ -25,6 +26,7 @@ pub fn simulate_packet(
     network.inject(Endpoint::Host(host), network.now(), frame);
     network.run(&mut |event: Event| match event.kind {
         EventKind::Transmitted { from: Endpoint::Switch(switch, port), frame, .. }
+        | EventKind::Admitted { switch, port, frame, .. }
         | EventKind::Left { switch, port, frame } => {
             emissions.push(Emission { switch, port, frame: frame.to_vec() });
         }

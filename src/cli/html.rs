@@ -207,6 +207,9 @@ impl Follower {
             EventKind::Finished => return self.in_flight.remove(&event.packet).map(|it| it.0),
             _ if reports.contains(&event.copy) => return None,
             EventKind::Transmitted { from, to, frame } => (from, Some(to), frame),
+            EventKind::Admitted { switch, port, host, frame } => {
+                (Endpoint::Switch(switch, port), Some(Endpoint::Host(host)), frame)
+            }
             EventKind::Left { switch, port, frame } => {
                 (Endpoint::Switch(switch, port), None, frame)
             }

@@ -6,6 +6,7 @@ mod completions;
 mod deploy;
 pub mod deployment;
 pub mod engine;
+mod hosts;
 mod html;
 mod init;
 mod plan;

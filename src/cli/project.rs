@@ -122,7 +122,8 @@ impl Project {
             let commands = entries::load(cx, disk, switch, &program.catalog)?;
             Ok(Some(Setup { program, commands }))
         }));
-        let (topology, values) = (topology?, values?);
+        let (mut topology, values) = (topology?, values?);
+        super::hosts::give_checkers(cx, &settings, &mut topology);
         values.check_switches(cx, &topology)?;
         let monitors = monitors?;
         let has_all_properties = settings.properties.iter().all(|it| it.named_at.is_some());

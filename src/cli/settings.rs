@@ -9,7 +9,7 @@ use super::Session;
 use super::rollout::Rule;
 use crate::host::Disk;
 use crate::network::document::{self, Checked, Node};
-use crate::network::topology::Device;
+use crate::network::topology::{Checker, Device};
 use crate::place::Mode;
 use crate::source::{Diagnostic, Reported, Span};
 use crate::target::{DEFAULT_ETHER_TYPE, Encapsulation};
@@ -56,6 +56,15 @@ pub enum Target {
 }
 
 impl Target {
+    /// The checker that it gives to hosts, unless this is a kind of switch.
+    pub fn checker(self) -> Option<Checker> {
+        match self {
+            Target::Pna => Some(Checker::Pna),
+            Target::Xdp => Some(Checker::Xdp),
+            Target::Bmv2 | Target::Tofino | Target::Tofino2 => None,
+        }
+    }
+
     /// The kind of switch, unless this is a checker on hosts.
     pub fn device(self) -> Option<Device> {
         match self {
@@ -254,8 +263,9 @@ impl Settings {
     fn merge(flags: Flags, paths: Paths, project: &ProjectFile) -> Checked<Settings> {
         project.root.iter().try_for_each(|root| root.allow_only(KEYS))?;
         let target = flags.target.or(project.get("target", enum_choice)?);
-        if let Some(other) =
-            target.filter(|&it| it != Target::Bmv2).and_then(|it| it.to_possible_value())
+        if let Some(other) = target
+            .filter(|&it| it != Target::Bmv2 && it.checker().is_none())
+            .and_then(|it| it.to_possible_value())
         {
             let title = format!("the target `{}` is not supported yet", other.get_name());
             return Err(Diagnostic::error(title));

@@ -1,6 +1,7 @@
 //! Where each computation runs, and which bits travel.
 
 mod catalog;
+mod hand_off;
 mod lower;
 mod machine;
 mod passes;
@@ -16,6 +17,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use catalog::{Outcome, Static};
+pub use hand_off::handed;
 pub use machine::{Check, Machine, SensorAccess, Shown, State, Workspace};
 pub use passes::PASS_NAMES;
 pub use print::leaf_name;
@@ -77,6 +79,8 @@ pub struct Plan {
     /// What a switch that could stand anywhere would run.
     pub machine: Machine,
     pub roles: Vec<Role>,
+    /// What a host with a checker runs, if there is one. Its states are the fields of the hand-off.
+    pub host: Option<Machine>,
     /// Whether packets that the forwarding program drops are checked.
     pub watches_drops: bool,
     pub printed: String,
@@ -133,8 +137,13 @@ pub fn plan(cx: &mut Context, problem: &Problem) -> Result<Plan, Reported> {
         return Err(reported);
     }
     let watches_drops = problem.monitors.iter().any(|monitor| monitor.reads_dropped.is_some());
-    let roles = roles::assign(&mut space, &machine, problem.topology, watches_drops);
-    Ok(Plan { space, placements, machine, roles, watches_drops, printed })
+    let mut roles = roles::assign(&mut space, &machine, problem.topology, watches_drops);
+    let host = (!problem.topology.checkers.is_empty()).then(|| {
+        let (host, handed) = hand_off::split(&mut space, &machine);
+        roles.iter_mut().filter(|role| role.is_leaf).for_each(|role| role.handed = handed.clone());
+        host
+    });
+    Ok(Plan { space, placements, machine, roles, host, watches_drops, printed })
 }
 
 /// Each property in both placements, and an empty plan with the workspace that they share.
@@ -155,7 +164,10 @@ pub fn try_all(
     let trials = trials.collect();
     let (placements, roles) = (Vec::new(), Vec::new());
     let (machine, printed) = (Machine::default(), String::new());
-    Ok((Plan { space, placements, machine, roles, watches_drops: false, printed }, trials))
+    Ok((
+        Plan { space, placements, machine, roles, host: None, watches_drops: false, printed },
+        trials,
+    ))
 }
 
 fn prepare<'a>(

@@ -18,6 +18,9 @@ pub struct Role {
     /// Whether packets enter and leave the network here.
     pub is_leaf: bool,
     pub machine: Machine,
+    /// For each field of the hand-off, the constant, state, input or sensor reading whose low bits
+    /// fill it. Empty unless this is a leaf, and some host has a checker.
+    pub handed: Vec<Term>,
 }
 
 pub fn assign(
@@ -83,7 +86,7 @@ fn specialise(
         };
         match roles.iter_mut().find(same) {
             Some(role) => role.switches.extend(switches),
-            None => roles.push(Role { switches, is_leaf, machine }),
+            None => roles.push(Role { switches, is_leaf, machine, handed: Vec::new() }),
         }
     }
     roles.iter_mut().for_each(|role| role.switches.sort_unstable());

@@ -37,6 +37,20 @@ pub enum EventKind<'a> {
         port: Port,
         frame: &'a [u8],
     },
+    /// In place of `Transmitted`, on the link to a host that has a filter.
+    Offered {
+        switch: usize,
+        port: Port,
+        host: usize,
+        frame: &'a [u8],
+    },
+    /// The host's filter has let the frame in, as it now is. `Delivered` follows.
+    Admitted {
+        switch: usize,
+        port: Port,
+        host: usize,
+        frame: &'a [u8],
+    },
     Delivered {
         host: usize,
         frame: &'a [u8],
@@ -97,6 +111,8 @@ pub enum DropReason {
     /// The program marked it to be dropped.
     Ingress,
     Egress,
+    /// The filter of the host beyond the switch refused it.
+    Host,
     EmptyMulticastGroup(u16),
     QueueFull(Port),
     /// `standard_metadata.priority` names a queue that the port does not have.
@@ -134,6 +150,7 @@ impl fmt::Display for DropReason {
         match self {
             Self::Ingress => write!(out, "dropped in ingress"),
             Self::Egress => write!(out, "dropped in egress"),
+            Self::Host => write!(out, "dropped by the host's checker"),
             Self::EmptyMulticastGroup(group) => write!(out, "multicast group {group} has no ports"),
             Self::QueueFull(port) => write!(out, "the queue of port {port} is full"),
             Self::NoSuchQueue(priority) => write!(out, "no queue has priority {priority}"),

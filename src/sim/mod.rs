@@ -6,6 +6,7 @@
 mod bridge;
 mod compile;
 mod event;
+mod filter;
 mod machine;
 mod network;
 mod scene;
@@ -14,5 +15,6 @@ mod switch;
 mod v1model;
 
 pub use event::*;
+pub use filter::{Admission, HostFilter};
 pub use network::Network;
 pub use switch::{Count, Executable, Outcome, Switch};

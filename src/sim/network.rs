@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::bridge::Bridge;
+use super::filter::{self, HostFilter};
 use super::scene::{Scene, Tag, Traffic};
 use super::{DropReason, Event, EventKind, PacketId, Switch};
 use crate::network::topology::{Endpoint, Port, Topology};
@@ -24,6 +25,7 @@ struct Lane {
     bits_per_second: Option<u64>,
     /// When each frame that it holds will have been sent.
     departures: VecDeque<u64>,
+    filter: Option<HostFilter>,
 }
 
 impl Lane {
@@ -46,6 +48,8 @@ impl Lane {
 enum Job {
     Send(usize, Tag, Vec<u8>),
     Arrive(Endpoint, Tag, Vec<u8>),
+    /// With the switch and port that the frame left, and the host.
+    Filter((usize, Port, usize), Tag, Vec<u8>),
     Wake(usize),
 }
 
@@ -92,6 +96,10 @@ impl Fabric {
         self.scheduled += 1;
     }
 
+    fn lane_from(&mut self, switch: usize, port: Port) -> Option<&mut Lane> {
+        self.switch_lanes.get_mut(switch)?.get_mut(usize::from(port))?.as_mut()
+    }
+
     fn transmit(&mut self, scene: &mut Scene, from: Endpoint, tag: Tag, frame: Vec<u8>) {
         let (lane, switch) = match from {
             Endpoint::Host(host) => (self.host_lanes.get_mut(host), None),
@@ -102,6 +110,12 @@ impl Fabric {
         let last = match (lane.and_then(Option::as_mut), from) {
             (Some(lane), _) => match (lane.arrival(scene.now, frame.len()), lane.to) {
                 (Some(time), to) => {
+                    if let (Some(_), Endpoint::Switch(switch, port), Endpoint::Host(host)) =
+                        (&lane.filter, from, to)
+                    {
+                        scene.tell(tag, EventKind::Offered { switch, port, host, frame: &frame });
+                        return self.schedule(time, Job::Filter((switch, port, host), tag, frame));
+                    }
                     scene.tell(tag, EventKind::Transmitted { from, to, frame: &frame });
                     return self.schedule(time, Job::Arrive(to, tag, frame));
                 }
@@ -149,6 +163,7 @@ impl Network {
                     delay_ns,
                     bits_per_second,
                     departures: VecDeque::new(),
+                    filter: None,
                 });
             }
         }
@@ -176,6 +191,13 @@ impl Network {
     /// Whether observers get [`EventKind::Step`]s.
     pub fn set_tracing(&mut self, on: bool) {
         self.tracing = on;
+    }
+
+    /// Gives a filter to the host beyond a switch's port.
+    pub fn set_filter(&mut self, switch: usize, port: Port, filter: HostFilter) {
+        if let Some(lane) = self.fabric.lane_from(switch, port) {
+            lane.filter = Some(filter);
+        }
     }
 
     pub fn switch(&self, index: usize) -> Option<&Switch> {
@@ -232,6 +254,12 @@ impl Network {
         match job {
             Job::Send(host, tag, frame) => {
                 return self.fabric.transmit(scene, Endpoint::Host(host), tag, frame);
+            }
+            Job::Filter(link, tag, frame) => {
+                if let Some(Lane { filter: Some(it), .. }) = self.fabric.lane_from(link.0, link.1) {
+                    filter::receive(it, scene, link, tag, frame);
+                }
+                return;
             }
             Job::Arrive(Endpoint::Host(host), tag, frame) => {
                 scene.end(tag, EventKind::Delivered { host, frame: &frame });

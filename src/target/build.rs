@@ -1,10 +1,12 @@
 //! From a plan to linked programs, entries and the manifest.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::manifest::{MANIFEST_VERSION, PropertyEntry};
+use super::hosts::{self, Framing, HostCheck};
+use super::manifest::{HandOff, MANIFEST_VERSION, PropertyEntry};
 use super::names::free_prefix;
 use super::tables::Filler;
 use super::v1model::{self, BUILD_PLACEHOLDER, Link, Shared, Templates};
@@ -22,6 +24,7 @@ const FIRST_MIRROR_SESSION: u64 = 470;
 pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
     let (links, encapsulation) = survey(cx, request)?;
     let plan = with_problem(request, |problem| place::plan(cx, problem))?;
+    hosts::check_size(&plan, request).map_err(|error| cx.error(error))?;
     let mut report = layout::report(&plan, request.monitors, &cx.sources);
     let identifiers: Vec<_> = request.programs.iter().map(|p| p.parsed.identifiers()).collect();
     let prefix = free_prefix(&identifiers);
@@ -75,7 +78,7 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
             (monitor.name.clone(), PropertyEntry { mode, rollout: request.rollout_of(number) })
         },
     );
-    let manifest = Manifest {
+    let mut manifest = Manifest {
         version: MANIFEST_VERSION,
         target: request.programs.first().map_or(Device::Bmv2, |it| it.device).name().into(),
         max_hops: request.max_hops,
@@ -88,10 +91,23 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
         meter,
         properties: properties.collect(),
         switches: switch_entries(request, &programs, &switches),
+        hosts: IndexMap::new(),
+        hand_off: plan.host.as_ref().map(|host| HandOff {
+            bytes: layout::telemetry_bytes(host, encapsulation),
+            fields: layout::telemetry_fields(host, request.monitors),
+        }),
         telemetry: layout::telemetry_fields(&plan.machine, request.monitors),
         report,
     };
-    Ok(Build { manifest, programs, switches, printed: plan.printed })
+    let printed = plan.printed.clone();
+    let host_check = plan.host.clone().map(|machine| {
+        let framing = Framing::HandOff { encapsulation, ether_type: request.ether_type };
+        Rc::new(HostCheck::new(plan, machine, framing, &manifest.report, request))
+    });
+    let host_files;
+    (host_files, manifest.hosts) =
+        host_check.as_ref().map(|check| hosts::build(check, request)).unwrap_or_default();
+    Ok(Build { manifest, programs, switches, host_check, host_files, printed })
 }
 
 /// The programs ready for linking, and the one encapsulation that serves them all.

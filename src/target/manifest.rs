@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::network::topology::Checker;
 use crate::place::Placement;
 use crate::report::Layout;
 
@@ -26,6 +27,12 @@ pub struct Manifest {
     pub meter: String,
     pub properties: IndexMap<String, PropertyEntry>,
     pub switches: IndexMap<String, SwitchEntry>,
+    /// The hosts that check their own packets.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub hosts: IndexMap<String, HostEntry>,
+    /// What those hosts get in place of the telemetry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hand_off: Option<HandOff>,
     /// The fields that follow the telemetry's EtherType, in order.
     pub telemetry: Vec<TelemetryField>,
     pub report: Layout,
@@ -52,6 +59,24 @@ pub struct SwitchEntry {
     pub commands: String,
     pub runtime_json: String,
     pub report_port: u16,
+}
+
+/// Paths are relative to the manifest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct HostEntry {
+    pub checker: Checker,
+    /// Its leaf, and the leaf's port if the topology has links.
+    pub switch: String,
+    pub port: Option<u16>,
+    pub program: String,
+    pub entries: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct HandOff {
+    /// How much a frame grows on the link to a host with a checker.
+    pub bytes: usize,
+    pub fields: Vec<TelemetryField>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

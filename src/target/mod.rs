@@ -4,6 +4,7 @@ mod build;
 mod compare;
 mod dissector;
 mod fields;
+pub mod hosts;
 mod layout;
 mod manifest;
 mod names;
@@ -14,7 +15,9 @@ pub use build::compile;
 pub use compare::{Comparison, Possibility, compare};
 pub use dissector::dissector;
 pub use fields::ProgramFields;
-pub use manifest::{Encapsulation, MANIFEST_VERSION, Manifest, SwitchEntry};
+pub use manifest::{Encapsulation, HostEntry, MANIFEST_VERSION, Manifest, SwitchEntry};
+
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +98,9 @@ pub struct Build {
     pub programs: Vec<LinkedProgram>,
     /// By position in the topology; absent for an unchecked switch.
     pub switches: Vec<Option<SwitchBuild>>,
+    /// What hosts with a checker run, and its programs and entries.
+    pub host_check: Option<Rc<hosts::HostCheck>>,
+    pub host_files: Vec<LinkedProgram>,
     pub printed: String,
 }
 

@@ -36,7 +36,10 @@ fn network(links: Vec<Link>, switches: Vec<Option<Switch>>) -> Network {
         commands: Vec::new(),
     };
     let named = switches.iter().map(|_| topology_switch("s")).collect();
-    Network::new(&Topology { hosts: vec![host; 3], switches: named, links }, switches)
+    Network::new(
+        &Topology { hosts: vec![host; 3], switches: named, links, checkers: Vec::new() },
+        switches,
+    )
 }
 
 fn switch(ingress: &str, egress: &str, commands: &str) -> Result<Option<Switch>, Failed> {

@@ -62,8 +62,10 @@ impl Journey {
 
     /// Whether the route ends in a drop that a report accounts for.
     pub fn is_rejected(&self, route: &Route) -> bool {
-        let End::Dropped { switch: Some(here), reason: DropReason::Ingress | DropReason::Egress } =
-            route.end
+        let End::Dropped {
+            switch: Some(here),
+            reason: DropReason::Ingress | DropReason::Egress | DropReason::Host,
+        } = route.end
         else {
             return false;
         };
@@ -121,19 +123,22 @@ impl<'a> Tracker<'a> {
         }
         let last_leg = last_legs.get(&event.copy).copied().flatten();
         let mut finish = |end| journey.routes.push(Route { last_leg, end });
+        let mut cross = |from, to, frame: &[u8], telemetry_bytes| {
+            last_legs.insert(event.copy, Some(journey.legs.len()));
+            let frame_bytes = frame.len();
+            journey.legs.push(Leg { previous: last_leg, from, to, frame_bytes, telemetry_bytes });
+        };
         match event.kind {
+            EventKind::Offered { switch, port, host, frame } => {
+                let is_marked = self.deployment.telemetry_in(frame) > 0;
+                let handed = if is_marked { self.deployment.handed_bytes() } else { 0 };
+                cross(Endpoint::Switch(switch, port), Endpoint::Host(host), frame, handed);
+            }
             EventKind::Transmitted { from, to, frame } => {
                 let is_from_host = matches!(from, Endpoint::Host(_));
                 let telemetry_bytes =
                     if is_from_host { 0 } else { self.deployment.telemetry_in(frame) };
-                last_legs.insert(event.copy, Some(journey.legs.len()));
-                journey.legs.push(Leg {
-                    previous: last_leg,
-                    from,
-                    to,
-                    frame_bytes: frame.len(),
-                    telemetry_bytes,
-                });
+                cross(from, to, frame, telemetry_bytes);
             }
             EventKind::Copied { parent, .. } => {
                 last_legs.insert(event.copy, last_legs.get(&parent).copied().flatten());

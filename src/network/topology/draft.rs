@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::Files;
 use super::{
-    DEFAULT_REPORT_PORT, Endpoint, Host, Link, MAX_PORT, Port, PortRole, Switch, Topology,
+    Checker, DEFAULT_REPORT_PORT, Endpoint, Host, Link, MAX_PORT, Port, PortRole, Switch, Topology,
 };
 use crate::network::document::{self, Checked, Node, Value};
 use crate::source::{Context, Diagnostic, Reported, Span, closest};
@@ -50,6 +50,8 @@ struct Pending {
 pub struct Draft {
     pub topology: Topology,
     pending: Vec<Pending>,
+    /// By host.
+    checkers: FxHashMap<usize, (Checker, Span)>,
     devices: FxHashMap<String, Device>,
     linked_ports: FxHashMap<Endpoint, Span>,
     warnings: Vec<Diagnostic>,
@@ -61,6 +63,9 @@ impl Draft {
         let index = self.topology.hosts.len();
         self.name(name, span, Device::Host(index))?;
         node.members()?;
+        let kinds = Checker::ALL.map(|kind| (kind.name(), kind));
+        let checker = node.optional("checker", |it| Ok((it.choice(&kinds)?, it.span)))?;
+        self.checkers.extend(checker.map(|checker| (index, checker)));
         let number = index as u32 + 1;
         let by_position = (Ipv4Addr::from_bits((10 << 24) + number), 8);
         let (ip, prefix_length) = node.optional("ip", interface_address)?.unwrap_or(by_position);
@@ -200,6 +205,16 @@ impl Draft {
             let is_linked_to_edge = switch.is_leaf && !switch.roles.is_empty();
             switch.is_leaf = is_linked_to_edge || pending.leaf.unwrap_or(switch.is_leaf);
         }
+        let unfit = self.topology.place_checkers(|host| Some(self.checkers.get(&host)?.0));
+        document::read_each(cx, unfit, |host| {
+            let name = &self.topology.hosts[host].name;
+            Checked::<()>::Err(
+                Diagnostic::error(format!("`{name}` cannot have a checker")).at(
+                    self.checkers[&host].1,
+                    "it has no link to an edge port of a checked switch",
+                ),
+            )
+        })?;
         Ok(self.topology)
     }
 

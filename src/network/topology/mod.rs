@@ -1,5 +1,6 @@
 //! Hosts, switches, links, and the role of each port.
 
+mod checkers;
 pub mod control;
 mod diameter;
 mod draft;
@@ -9,10 +10,11 @@ mod p4app;
 mod roles;
 mod tutorials;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
+pub use self::checkers::{Checker, CheckerHost};
 use self::draft::Draft;
 use self::files::Files;
 use super::document;
@@ -34,6 +36,7 @@ pub struct Topology {
     pub hosts: Vec<Host>,
     pub switches: Vec<Switch>,
     pub links: Vec<Link>,
+    pub checkers: Vec<CheckerHost>,
 }
 
 #[derive(Debug, Clone)]
@@ -66,6 +69,8 @@ pub struct Switch {
     /// The role of every linked, CPU, monitoring and report port. Empty where the topology has no
     /// links, and the operator fills the port tables.
     pub roles: BTreeMap<Port, PortRole>,
+    /// The edge ports whose hosts do the checking.
+    pub checker_ports: BTreeSet<Port>,
     /// Whether packets can enter or leave the network here. Every port that `roles` leaves out is then
     /// an edge port, unless `roles` is empty.
     pub is_leaf: bool,
@@ -215,6 +220,7 @@ impl Switch {
             priority_queues: 1,
             report_port: DEFAULT_REPORT_PORT,
             roles: BTreeMap::new(),
+            checker_ports: BTreeSet::new(),
             is_leaf: true,
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::code::{Builder, Code};
 use super::expression::{Text, bare};
-use super::{Link, Shared};
+use super::{Link, Shared, hand_over};
 use crate::monitor::Scalar;
 use crate::p4::typed::Program;
 use crate::place::term::{Input, Node, Phase, Range, Term};
@@ -132,7 +132,7 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
     }
     inconsistent.extend(shared.padding.iter().map(|name| format!("{wire}.{name} != 0")));
     let sensor_terms = machine.accesses.iter().flat_map(|access| [access.index, access.new]);
-    for term in terms.reachable(roots.iter().copied().chain(sensor_terms)) {
+    for term in terms.reachable(roots.iter().chain(&role.handed).copied().chain(sensor_terms)) {
         if let Node::Input(input) = *terms.node(term) {
             let text = leaves.input(term, input, shared.plan.watches_drops);
             leaves.texts.insert(term, text);
@@ -175,7 +175,9 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
     let mut config = Table::named(fixed("tpc_config"), fixed("tpc_configure"));
     config.body.push(fixed("tpc_configured = true;"));
     let properties = machine.checks.iter().map(|c| space.catalog.statements[c.statement].property);
-    let rollouts = properties.collect::<BTreeSet<_>>().into_iter().map(Output::Rollout);
+    let properties: BTreeSet<usize> = properties.collect();
+    let modes = properties.iter().map(|&property| &shared.modes[property]).collect();
+    let rollouts = properties.into_iter().map(Output::Rollout);
     let settings = [Output::SwitchId].into_iter().chain(rollouts).collect();
     let (mut departure, computed) = control(config, settings, &on_departure, &roots);
 
@@ -217,6 +219,7 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
         "rejects": checks.iter().any(|check| check["drops"] == true),
         "checks": checks,
         "pack": pack,
+        "hand": hand_over::context(shared, role, &computed, modes),
     });
     context["departure"]["skip"] = json!(fixed("tpc_build_") + super::BUILD_PLACEHOLDER);
     context["arrival"]["skip"] = json!(fixed("tpc_arrival_skip"));

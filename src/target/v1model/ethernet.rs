@@ -245,6 +245,7 @@ impl TagSite<'_> {
         rewriter: &mut Rewriter,
         names: &Names,
         (ether_type, bytes): (u16, usize),
+        hands_over: bool,
     ) {
         let (parser, deparser) =
             (&program[survey.pipeline.parser], &program[survey.pipeline.deparser]);
@@ -270,18 +271,17 @@ impl TagSite<'_> {
         rewriter
             .insert_after(self.extract.loc, lines.map(|line| format!("\n{indent}{line}")).concat());
 
-        add_parameter(
-            rewriter,
-            deparser.parameter_list,
-            &names.fixed("in tpc_telemetry_t tpc_telemetry"),
-        );
+        let added = &["tpc_telemetry", "tpc_handed"][..1 + usize::from(hands_over)];
+        let parameters: Vec<String> = added.iter().map(|it| format!("in {it}_t {it}")).collect();
+        add_parameter(rewriter, deparser.parameter_list, &names.fixed(&parameters.join(", ")));
         let [packet, headers] = [0, 1].map(|at| name(&deparser.parameters[at]));
         let emit = |header: &str| format!("{packet}.emit({header});");
         let parts = leaves(program, &self.emitted);
         let mut lines: Vec<String> =
             parts.iter().map(|part| emit(&format!("{headers}{}", part.path))).collect();
-        lines.insert(1, emit(&telemetry));
         let line_break = format!("\n{}", rewriter.indentation(self.emit.loc));
+        let emits: Vec<String> = added.iter().map(|header| emit(&names.fixed(header))).collect();
+        lines.insert(1, emits.join(&line_break));
         if self.emitted == self.header {
             rewriter.insert_after(self.emit.loc, line_break + &lines[1]);
         } else {

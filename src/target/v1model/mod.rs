@@ -8,6 +8,7 @@ mod code;
 mod ethernet;
 mod exits;
 mod expression;
+mod hand_over;
 mod survey;
 mod tables;
 mod templates;

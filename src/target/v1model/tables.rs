@@ -35,6 +35,7 @@ pub fn port_entries(switch: &Switch, names: &Names) -> Vec<Command> {
     let entries = sides.flat_map(|side| ranges.iter().map(move |range| (side, range)));
     let entries = entries.map(|((control, direction), (&(low, high), role))| {
         let role = match role {
+            _ if control == "egress" && switch.checker_ports.contains(&low) => "checker",
             PortRole::Edge => "edge",
             PortRole::Fabric => "fabric",
             PortRole::Exempt => "exempt",

@@ -10,7 +10,7 @@ macro_rules! embed {
     };
 }
 
-const SOURCES: [(&str, &str); 10] = embed!(
+const SOURCES: [(&str, &str); 11] = embed!(
     "declarations",
     "checker",
     "parser",
@@ -20,6 +20,7 @@ const SOURCES: [(&str, &str); 10] = embed!(
     "egress",
     "depart",
     "judge",
+    "hand_over",
     "code"
 );
 

@@ -67,6 +67,7 @@ impl<'a> Link<'a> {
                 &mut rewriter,
                 names,
                 (shared.ether_type, shared.telemetry_bytes),
+                !checker.context["hand"].is_null(),
             );
         }
 

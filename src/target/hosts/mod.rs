@@ -1,0 +1,56 @@
+//! The checker on a host: what all its kinds share, and the choice among them.
+
+mod check;
+mod framing;
+mod model;
+
+use indexmap::IndexMap;
+
+pub use check::{HostCheck, Step, Verdict};
+pub use framing::Framing;
+pub use model::{Judgement, Model};
+
+use super::manifest::HostEntry;
+use super::{LinkedProgram, Request};
+use crate::network::topology::Checker;
+use crate::place::{Machine, Plan};
+use crate::source::Diagnostic;
+
+/// BMv2 lets a packet grow by 512 bytes in one switch. This leaves the user's program its share.
+const MAX_HANDED_BYTES: u32 = 384;
+
+/// Refuses a hand-off that a leaf cannot add to a frame.
+pub fn check_size(plan: &Plan, request: &Request) -> Result<(), Diagnostic> {
+    let bytes = plan.host.as_ref().map_or(0, Machine::wire_bits).div_ceil(8);
+    if bytes <= MAX_HANDED_BYTES {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("a leaf would hand {bytes} bytes to its hosts"));
+    let label = format!("the most is {MAX_HANDED_BYTES}");
+    let error = request.monitors.iter().take(1).fold(error, |it, first| it.at(first.span, &label));
+    Err(error.hint("read fewer or narrower fields and sensors on the last hop"))
+}
+
+/// The files of every checker host, and the manifest's entry for each.
+pub fn build(
+    _check: &HostCheck,
+    request: &Request,
+) -> (Vec<LinkedProgram>, IndexMap<String, HostEntry>) {
+    let (files, mut entries) = (Vec::new(), IndexMap::new());
+    for host in &request.topology.checkers {
+        let switch = request.topology.switches[host.switch].name.clone();
+        let (program, loaded) = match host.kind {
+            Checker::Pna => ("host.pna.p4", format!("{switch}-pna.txt")),
+            Checker::Xdp => ("host.bpf.c", format!("{switch}-xdp.json")),
+        };
+        let entry = HostEntry {
+            checker: host.kind,
+            switch,
+            port: host.port,
+            program: program.into(),
+            entries: loaded,
+        };
+        entries.insert(host.name.clone(), entry);
+    }
+    (files, entries)
+}
