@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::Session;
 use super::settings::{Input, Settings};
-use crate::arch::{self, v1model::Pipeline};
+use crate::arch;
 use crate::host::Disk;
 use crate::monitor::Monitor;
 use crate::network::entries::{self, Catalog, Command};
@@ -36,7 +36,7 @@ impl Program {
         options: &p4::Options,
     ) -> Result<Program, Reported> {
         let parsed = arch::load(cx, loader, path, options)?;
-        Pipeline::of(&parsed.program).map_err(|error| cx.error(error))?;
+        arch::Architecture::of(&parsed.program).map_err(|error| cx.error(error))?;
         let catalog = Catalog::new(&parsed.program);
         Ok(Program {
             path: path.to_owned(),

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use crate::source::{Context, Loader, Reported};
 use preprocess::{Kind, Preprocessed};
+pub use preprocess::{Scouted, scout};
 pub use rewriter::Rewriter;
 use typed::Program;
 
@@ -25,8 +26,8 @@ pub struct Options {
 /// What the P4 compiler provides without being asked.
 pub struct Builtins {
     pub includes: &'static [BuiltinInclude],
-    /// Macros that are defined as 1.
-    pub macros: &'static [&'static str],
+    /// Macros, and the numbers that they stand for.
+    pub macros: &'static [(&'static str, &'static str)],
 }
 
 /// An include file that the P4 compiler provides. It also stands for any copy of that file.

@@ -1,5 +1,6 @@
 //! The P4 front end: preprocessor, parser, checker and rewriter.
 
+mod architectures;
 mod cases;
 mod corpus;
 mod limits;
@@ -81,6 +82,7 @@ fn trial(name: &str, needs: &[&str], test: impl FnOnce() + Send + 'static) -> Tr
 
 fn main() {
     support::run_trials([
+        architectures::trials(),
         cases::trials(),
         corpus::trials(),
         limits::trials(),

@@ -139,13 +139,15 @@ impl Catalog {
                 _ => None,
             });
             match (name.as_str(), arguments.first()) {
-                ("register", Some(&cell)) => {
+                ("register" | "Register", Some(&cell)) => {
                     catalog
                         .registers
                         .add(&object.path, Register { width: width(program, cell), size });
                 }
-                ("meter" | "direct_meter", _) => {
-                    catalog.meters.add(&object.path, size.filter(|_| name == "meter"));
+                ("meter" | "direct_meter" | "Meter" | "DirectMeter", _) => {
+                    catalog
+                        .meters
+                        .add(&object.path, size.filter(|_| name.eq_ignore_ascii_case("meter")));
                 }
                 _ => {}
             }

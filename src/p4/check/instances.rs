@@ -1,5 +1,6 @@
 //! Instances of externs, parsers, controls and packages.
 
+use std::rc::Rc;
 use std::{mem, slice};
 
 use super::arguments::Given;
@@ -40,8 +41,11 @@ impl<'a> Checker<'a> {
         whole: &'a tree::Declaration,
     ) -> Result<Entity<'a>> {
         let path = self.path_of(instance.name, &whole.annotations)?;
-        let entity =
-            self.instantiate(&instance.ty, &instance.arguments, Origin::new(path, whole.loc))?;
+        let origin = Origin::new(path.clone(), whole.loc);
+        let mut entity = self.instantiate(&instance.ty, &instance.arguments, origin)?;
+        if let Entity::Package(package) = &mut entity {
+            Rc::make_mut(package).name = Some(path);
+        }
         if let Entity::Value(object @ Expr { kind: ExprKind::Extern(id), .. }) = &entity {
             self.scoped(|this| this.abstract_methods(&instance.members, object, *id))?;
         }
@@ -257,7 +261,9 @@ impl<'a> Checker<'a> {
                 Ok(PackageArgument { parameter: this.text(parameter.name).into(), value, loc })
             })
         })?;
-        Ok(Entity::Package(Package { type_name: self.text(*name).into(), arguments, loc }.into()))
+        Ok(Entity::Package(
+            Package { name: None, type_name: self.text(*name).into(), arguments, loc }.into(),
+        ))
     }
 }
 

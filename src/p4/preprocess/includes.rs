@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::{Input, Kind, Preprocessor, Progress, Result, Token, limits};
 use crate::p4::BuiltinInclude;
-use crate::source::{Diagnostic, FileId};
+use crate::source::{Diagnostic, FileId, Reported};
 
 /// A file as a directive names it.
 pub(super) struct IncludeName {
@@ -44,9 +44,13 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn include_builtin(&mut self, builtin: &BuiltinInclude) -> Result<()> {
+        if self.is_scouting && builtin.name != "core.p4" {
+            self.architecture = Some(builtin.name);
+            return Err(Reported);
+        }
         let Some(text) = builtin.text else {
             let title = format!("the architecture of `{}` is not supported", builtin.name);
-            return self.fail(title, "expected a program for <v1model.p4>");
+            return self.fail(title, "expected <v1model.p4>, <tna.p4>, <t2na.p4> or <pna.p4>");
         };
         let flat_start = self.out.flat.len();
         self.rewrite_directive(&format!("#include <{}>", builtin.name));

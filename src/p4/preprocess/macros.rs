@@ -31,11 +31,10 @@ struct Queue {
 
 impl Preprocessor<'_> {
     pub(super) fn predefine(&mut self) {
-        let one = self.made_token(Kind::Number, "1");
-        for name in
-            ["__ASSEMBLER__", "__STDC__", "__STDC_HOSTED__"].iter().chain(self.builtins.macros)
-        {
-            let definition = Macro { body: vec![one], ..Macro::default() };
+        let standard = ["__ASSEMBLER__", "__STDC__", "__STDC_HOSTED__"].map(|name| (name, "1"));
+        for (name, number) in standard.iter().chain(self.builtins.macros) {
+            let definition =
+                Macro { body: vec![self.made_token(Kind::Number, number)], ..Macro::default() };
             self.macros.insert(self.out.symbols.intern(name), definition.into());
         }
         for name in ["__LINE__", "__FILE__", "__COUNTER__"] {

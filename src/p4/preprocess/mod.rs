@@ -21,7 +21,7 @@ pub use lexer::Kind;
 use lexer::Lexeme;
 use macros::Macro;
 pub use output::Preprocessed;
-use output::{Symbol, Token};
+use output::{Symbol, Symbols, Token};
 
 type Result<T> = std::result::Result<T, Reported>;
 
@@ -68,6 +68,9 @@ struct Preprocessor<'a> {
     is_unportable: bool,
     /// Counts tokens, definitions and built-in includes, to tell whether a file did anything.
     effects: usize,
+    /// Whether to stop at the `architecture`'s file.
+    is_scouting: bool,
+    architecture: Option<&'static str>,
     used: Usage,
 }
 
@@ -96,34 +99,34 @@ pub fn run(
     options: &Options,
     builtins: &Builtins,
 ) -> Result<Preprocessed> {
-    let flags = define_lines(cx, options)?;
-    let file = cx.load(loader, path, None)?;
-    let mut this = Preprocessor {
-        input: Input::new(file, cx.sources.text(file).into(), Some(path.to_owned())),
-        cx,
-        loader,
-        options,
-        builtins,
-        out: Preprocessed::default(),
-        suspended: Vec::new(),
-        loaded: FxHashMap::default(),
-        included_once: FxHashSet::default(),
-        macros: FxHashMap::default(),
-        expanding: FxHashSet::default(),
-        lookahead: None,
-        current: Span::new(file, 0..0),
-        current_end: 0,
-        is_unportable: false,
-        effects: 0,
-        used: Usage::default(),
-    };
-    this.predefine();
-    if !flags.is_empty() {
-        let file = this.cx.sources.add("<command line>", &flags);
-        this.open(Input::new(file, flags.into(), Some(PathBuf::new())))?;
-    }
+    let mut this = Preprocessor::new(cx, loader, path, options, builtins)?;
     this.read_all()?;
     Ok(this.out)
+}
+
+/// What comes before a program's architecture.
+#[derive(Default)]
+pub struct Scouted {
+    /// The first built-in file that the program includes, apart from `core.p4`.
+    pub architecture: Option<&'static str>,
+    symbols: Symbols,
+}
+
+impl Scouted {
+    pub fn mentions(&self, word: &str) -> bool {
+        self.symbols.contains(word)
+    }
+}
+
+/// Reads a program as far as its architecture or its first error, and reports nothing.
+pub fn scout(loader: &dyn Loader, path: &Path, options: &Options, builtins: &Builtins) -> Scouted {
+    let mut cx = Context::default();
+    let Ok(mut this) = Preprocessor::new(&mut cx, loader, path, options, builtins) else {
+        return Scouted::default();
+    };
+    this.is_scouting = true;
+    this.read_all().ok();
+    Scouted { architecture: this.architecture, symbols: this.out.symbols }
 }
 
 /// The `-D` flags as `#define` lines.
@@ -150,7 +153,45 @@ impl Input {
     }
 }
 
-impl Preprocessor<'_> {
+impl<'a> Preprocessor<'a> {
+    fn new(
+        cx: &'a mut Context,
+        loader: &'a dyn Loader,
+        path: &Path,
+        options: &'a Options,
+        builtins: &'a Builtins,
+    ) -> Result<Self> {
+        let flags = define_lines(cx, options)?;
+        let file = cx.load(loader, path, None)?;
+        let mut this = Preprocessor {
+            input: Input::new(file, cx.sources.text(file).into(), Some(path.to_owned())),
+            cx,
+            loader,
+            options,
+            builtins,
+            out: Preprocessed::default(),
+            suspended: Vec::new(),
+            loaded: FxHashMap::default(),
+            included_once: FxHashSet::default(),
+            macros: FxHashMap::default(),
+            expanding: FxHashSet::default(),
+            lookahead: None,
+            current: Span::new(file, 0..0),
+            current_end: 0,
+            is_unportable: false,
+            effects: 0,
+            is_scouting: false,
+            architecture: None,
+            used: Usage::default(),
+        };
+        this.predefine();
+        if !flags.is_empty() {
+            let file = this.cx.sources.add("<command line>", &flags);
+            this.open(Input::new(file, flags.into(), Some(PathBuf::new())))?;
+        }
+        Ok(this)
+    }
+
     fn read_all(&mut self) -> Result<()> {
         loop {
             let Written { token, span, place } = self.next_written()?;

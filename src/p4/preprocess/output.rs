@@ -21,6 +21,10 @@ impl Symbols {
         Symbol(index as u32)
     }
 
+    pub fn contains(&self, text: &str) -> bool {
+        self.0.contains(text)
+    }
+
     pub fn text(&self, symbol: Symbol) -> &str {
         &self.0[symbol.0 as usize]
     }

@@ -43,6 +43,8 @@ pub struct ParameterList {
 /// An instance of a package.
 #[derive(Debug, Clone)]
 pub struct Package {
+    /// Absent for one that is constructed as an argument.
+    pub name: Option<String>,
     pub type_name: String,
     /// In the order of the package's parameters. Optional ones that were left out are absent.
     pub arguments: Vec<PackageArgument>,
