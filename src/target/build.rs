@@ -104,9 +104,9 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
         let framing = Framing::HandOff { encapsulation, ether_type: request.ether_type };
         Rc::new(HostCheck::new(plan, machine, framing, &manifest.report, request))
     });
+    let hosts = host_check.as_ref().map(|check| hosts::build(check, request)).transpose();
     let host_files;
-    (host_files, manifest.hosts) =
-        host_check.as_ref().map(|check| hosts::build(check, request)).unwrap_or_default();
+    (host_files, manifest.hosts) = hosts.map_err(|error| cx.error(error))?.unwrap_or_default();
     Ok(Build { manifest, programs, switches, host_check, host_files, printed })
 }
 

@@ -10,6 +10,7 @@ mod manifest;
 mod names;
 mod tables;
 mod v1model;
+pub mod xdp;
 
 pub use build::compile;
 pub use compare::{Comparison, Possibility, compare};

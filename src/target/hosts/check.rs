@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use rustc_hash::FxHashSet;
-
 use super::Framing;
 use crate::network::values::Contents;
 use crate::place::term::{Part, Term};
@@ -15,7 +13,7 @@ use crate::target::{Request, Rollout};
 /// A host's machine, with all that running it needs.
 pub struct HostCheck {
     pub space: Workspace,
-    /// Its states are the fields that the framing reads.
+    /// Its states are the fields that the framing reads. It has no sensors.
     pub machine: Machine,
     pub framing: Framing,
     pub report: Layout,
@@ -36,14 +34,6 @@ pub struct Verdict {
     pub condition: Term,
     /// One for each of the statement's fields in the report.
     pub values: Vec<Term>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Step {
-    Compute(Term),
-    /// By position among the machine's accesses.
-    Read(usize),
-    Write(usize),
 }
 
 impl HostCheck {
@@ -85,32 +75,10 @@ impl HostCheck {
         }
     }
 
-    /// The sensors' reads and writes and then `roots`, each after what it needs.
-    pub fn schedule(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Step> {
-        let (terms, accesses) = (&self.space.terms, &self.machine.accesses);
-        let mut steps = Vec::new();
-        let mut done: FxHashSet<Term> = accesses.iter().map(|access| access.old).collect();
-        let mut compute = |steps: &mut Vec<Step>, root: Term| {
-            let needed = terms.reachable_until([root], |term| done.contains(&term));
-            steps.extend(needed.into_iter().filter(|&term| done.insert(term)).map(Step::Compute));
-        };
-        // A write may use another sensor's later read, so it waits until its own is read again.
-        let mut open: Vec<usize> = Vec::new();
-        for (at, access) in accesses.iter().enumerate() {
-            for earlier in open.extract_if(.., |it| accesses[*it].sensor == access.sensor) {
-                compute(&mut steps, accesses[earlier].new);
-                steps.push(Step::Write(earlier));
-            }
-            compute(&mut steps, access.index);
-            steps.push(Step::Read(at));
-            open.push(at);
-        }
-        for at in open {
-            compute(&mut steps, accesses[at].new);
-            steps.push(Step::Write(at));
-        }
-        roots.into_iter().for_each(|root| compute(&mut steps, root));
-        steps
+    /// Every term that the verdicts use, operands first.
+    pub fn used_terms(&self) -> Vec<Term> {
+        let roots = self.verdicts.iter().flat_map(|it| it.values.iter().chain([&it.condition]));
+        self.space.terms.reachable(roots.copied())
     }
 
     /// A static's contents on the switch at a position, or on one that the topology lacks.

@@ -4,14 +4,16 @@ mod check;
 mod framing;
 mod model;
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 
-pub use check::{HostCheck, Step, Verdict};
-pub use framing::Framing;
-pub use model::{Judgement, Model};
+pub use check::{HostCheck, Verdict};
+pub use framing::{ETHERNET_BYTES, Framing};
+pub use model::{BURST_NS, Judgement, Model, NO_PORT};
 
 use super::manifest::HostEntry;
-use super::{LinkedProgram, Request};
+use super::{LinkedProgram, Request, xdp};
 use crate::network::topology::Checker;
 use crate::place::{Machine, Plan};
 use crate::source::Diagnostic;
@@ -33,15 +35,19 @@ pub fn check_size(plan: &Plan, request: &Request) -> Result<(), Diagnostic> {
 
 /// The files of every checker host, and the manifest's entry for each.
 pub fn build(
-    _check: &HostCheck,
+    check: &HostCheck,
     request: &Request,
-) -> (Vec<LinkedProgram>, IndexMap<String, HostEntry>) {
-    let (files, mut entries) = (Vec::new(), IndexMap::new());
+) -> Result<(Vec<LinkedProgram>, IndexMap<String, HostEntry>), Diagnostic> {
+    let (mut files, mut entries) = (Vec::new(), IndexMap::new());
+    let leaves_of = |kind| -> BTreeSet<usize> {
+        request.topology.checkers.iter().filter(|it| it.kind == kind).map(|it| it.switch).collect()
+    };
+    files.extend(xdp::files(check, request.topology, leaves_of(Checker::Xdp))?);
     for host in &request.topology.checkers {
         let switch = request.topology.switches[host.switch].name.clone();
         let (program, loaded) = match host.kind {
             Checker::Pna => ("host.pna.p4", format!("{switch}-pna.txt")),
-            Checker::Xdp => ("host.bpf.c", format!("{switch}-xdp.json")),
+            Checker::Xdp => (xdp::PROGRAM_FILE, xdp::entries_file(&switch)),
         };
         let entry = HostEntry {
             checker: host.kind,
@@ -52,5 +58,5 @@ pub fn build(
         };
         entries.insert(host.name.clone(), entry);
     }
-    (files, entries)
+    Ok((files, entries))
 }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::HostCheck;
 use super::framing::Opened;
-use super::{HostCheck, Step};
 use crate::bits::mask;
 use crate::monitor;
 use crate::place::term::{Input, Node, Term};
@@ -29,18 +29,14 @@ pub struct Model {
     check: Rc<HostCheck>,
     /// The host's leaf, by position.
     switch: usize,
-    steps: Vec<Step>,
-    /// By sensor and index.
-    cells: FxHashMap<(usize, u128), u128>,
+    order: Vec<Term>,
     /// When the reports so far will have been paid for.
     paid_at_ns: u64,
 }
 
 impl Model {
     pub fn new(check: &Rc<HostCheck>, switch: usize) -> Model {
-        let roots = check.verdicts.iter().flat_map(|it| it.values.iter().chain([&it.condition]));
-        let steps = check.schedule(roots.copied());
-        Model { check: Rc::clone(check), switch, steps, cells: FxHashMap::default(), paid_at_ns: 0 }
+        Model { check: Rc::clone(check), switch, order: check.used_terms(), paid_at_ns: 0 }
     }
 
     /// Checks and strips a frame that has arrived.
@@ -88,23 +84,12 @@ impl Model {
         is_within
     }
 
-    fn evaluate(&mut self, fields: Vec<u128>) -> FxHashMap<Term, u128> {
+    fn evaluate(&self, fields: Vec<u128>) -> FxHashMap<Term, u128> {
         let machine = &self.check.machine;
         let mut known: FxHashMap<Term, u128> =
             machine.states.iter().map(|state| state.term).zip(fields).collect();
-        for step in &self.steps {
-            match *step {
-                Step::Compute(term) => _ = known.insert(term, self.compute(term, &known)),
-                Step::Read(at) => {
-                    let access = &machine.accesses[at];
-                    let cell = self.cells.get(&(access.sensor, known[&access.index]));
-                    known.insert(access.old, cell.copied().unwrap_or(0));
-                }
-                Step::Write(at) => {
-                    let access = &machine.accesses[at];
-                    self.cells.insert((access.sensor, known[&access.index]), known[&access.new]);
-                }
-            }
+        for &term in &self.order {
+            known.insert(term, self.compute(term, &known));
         }
         known
     }

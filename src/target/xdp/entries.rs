@@ -1,0 +1,194 @@
+//! What a host's maps hold.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::statics::{Columns, FIRST_SETTINGS, Statics, Table, words_for};
+use crate::report::Number;
+use crate::target::Rollout;
+use crate::target::hosts::HostCheck;
+
+pub const SETTINGS_MAP: &str = "tpc_settings";
+
+/// The file that goes with the program.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entries {
+    pub build: u32,
+    pub maps: IndexMap<String, Array>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Array {
+    pub length: u32,
+    /// The first 64-bit words of some rows. All else is zero.
+    pub rows: BTreeMap<u32, Vec<Number>>,
+}
+
+/// The words of the settings, as they are in a file or in the kernel.
+pub struct Settings(pub Vec<u64>);
+
+impl Settings {
+    /// Differs whenever the program or an entry does.
+    pub fn version(&self) -> Option<u64> {
+        self.0.first().copied()
+    }
+
+    /// A rollout for each property, and then words that are none.
+    pub fn rollouts(&self) -> impl Iterator<Item = Rollout> {
+        self.0.iter().skip(FIRST_SETTINGS.len()).map(|word| match word {
+            0 => Rollout::Off,
+            1 => Rollout::Monitor,
+            _ => Rollout::Enforce,
+        })
+    }
+}
+
+type Words = Vec<u64>;
+
+impl Array {
+    fn new(length: usize, rows: impl IntoIterator<Item = (usize, Words)>) -> Array {
+        let rows = rows.into_iter().filter(|(_, words)| words.iter().any(|&word| word != 0));
+        let numbers = |words: Words| words.into_iter().map(|word| Number(word.into())).collect();
+        Array {
+            length: length as u32,
+            rows: rows.map(|(at, it)| (at as u32, numbers(it))).collect(),
+        }
+    }
+}
+
+impl Entries {
+    /// For the hosts of the leaf at position `switch`, which run `program`.
+    pub(super) fn new(
+        check: &HostCheck,
+        statics: &Statics,
+        program: &str,
+        switch: usize,
+    ) -> Entries {
+        const CRC32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+        let report_ns = check.report_rate.map_or(0, |rate| 1_000_000_000 / u64::from(rate));
+        let mut settings = vec![0, check.switch_ids[switch].unwrap_or(0).into(), report_ns];
+        settings.extend(check.properties.iter().map(|(_, rollout)| *rollout as u64));
+        let mut maps = IndexMap::new();
+        for table in &statics.tables {
+            let (missing, rows) =
+                (values(check, &table.columns, None, &[]), rows(check, table, switch));
+            let array = match table.is_hashed() {
+                true => hashed(table, missing, rows, &mut settings),
+                false => direct(missing, rows),
+            };
+            maps.insert(table.name.clone(), array);
+        }
+        settings.extend(values(check, &statics.plain, Some(switch), &[]));
+        let all = format!("{program}{settings:?}{maps:?}");
+        settings[0] = 1 << 32 | u64::from(CRC32.checksum(all.as_bytes()));
+        maps.insert(SETTINGS_MAP.to_owned(), Array::new(1, [(0, settings)]));
+        Entries { build: check.report.build, maps }
+    }
+
+    pub fn settings(&self) -> Settings {
+        let row = self.maps.get(SETTINGS_MAP).and_then(|array| array.rows.get(&0));
+        Settings(row.into_iter().flatten().map(|number| number.0 as u64).collect())
+    }
+}
+
+/// The low word first.
+fn split(value: u128, width: u32) -> impl Iterator<Item = u64> {
+    [value as u64, (value >> 64) as u64].into_iter().take(words_for(width))
+}
+
+fn values(check: &HostCheck, columns: &Columns, switch: Option<usize>, key: &[u128]) -> Words {
+    let words = (columns.iter())
+        .flat_map(|(&part, column)| split(check.look_up(part, switch, key), column.width));
+    words.collect()
+}
+
+/// The keys and values of `table` on the hosts of `leaf`.
+fn rows(check: &HostCheck, table: &Table, leaf: usize) -> Vec<(Words, Words)> {
+    let statics = &check.space.catalog.statics;
+    let owners: BTreeSet<usize> = match (table.is_copy, table.source) {
+        (false, _) => [leaf].into(),
+        (true, Some(_)) => (0..check.switch_ids.len()).collect(),
+        // Only the switches that depart from the defaults.
+        (true, None) => table
+            .columns
+            .keys()
+            .flat_map(|(at, _)| statics[*at].values.switches.keys())
+            .copied()
+            .collect(),
+    };
+    let mut rows = Vec::new();
+    for (owner, id) in owners.into_iter().filter_map(|at| Some((at, check.switch_ids[at]?))) {
+        let keys: Vec<&[u128]> = match table.source {
+            Some(at) => check
+                .contents(at, Some(owner))
+                .into_iter()
+                .flat_map(|it| it.keys())
+                .map(Vec::as_slice)
+                .collect(),
+            None => vec![&[]],
+        };
+        for key in keys {
+            let whole = table.is_copy.then_some(id.into()).into_iter().chain(key.iter().copied());
+            let words = whole.zip(&table.key_widths).flat_map(|(part, &width)| split(part, width));
+            rows.push((words.collect(), values(check, &table.columns, Some(owner), key)));
+        }
+    }
+    rows
+}
+
+/// Each key's row is at one more than the key.
+fn direct(missing: Words, rows: Vec<(Words, Words)>) -> Array {
+    let length = rows.iter().map(|(key, _)| key[0] as usize + 2).max().unwrap_or(1);
+    let mut all = vec![missing; length];
+    rows.into_iter().for_each(|(key, values)| all[key[0] as usize + 1] = values);
+    Array::new(length, all.into_iter().enumerate())
+}
+
+/// A cuckoo table, whose seed and shift are added to `settings`. Only sets and dicts are hashed, so
+/// an empty row, whose key is zero, gives what a missing key does.
+fn hashed(table: &Table, missing: Words, rows: Vec<(Words, Words)>, settings: &mut Words) -> Array {
+    const SEEDS_PER_SIZE: u32 = 8;
+    debug_assert!(table.source.is_some() && missing.iter().all(|&word| word == 0));
+    let keys: Vec<&[u64]> = rows.iter().map(|(key, _)| &key[..]).collect();
+    let fewest_bits = (3 * keys.len()).next_power_of_two().ilog2().max(4);
+    let mut attempt = 0;
+    loop {
+        let seed = 0x9E37_79B9_7F4A_7C15_u64.wrapping_pow(attempt + 1);
+        let bits = fewest_bits + attempt / SEEDS_PER_SIZE;
+        if let Some(slots) = place(&keys, seed, bits) {
+            settings.extend([seed, u64::from(64 - bits)]);
+            let filled = slots.iter().enumerate().filter_map(|(slot, held)| {
+                let (key, values) = &rows[(*held)?];
+                Some((slot + 1, [&key[..], values].concat()))
+            });
+            return Array::new(slots.len() + 1, filled);
+        }
+        attempt += 1;
+    }
+}
+
+/// The two slots that the program tries for `key`, in order.
+fn slots_of(key: &[u64], seed: u64, bits: u32) -> [usize; 2] {
+    let step = |hash: u64, word: &u64| (hash ^ hash >> 32 ^ word).wrapping_mul(seed);
+    let hash = key.iter().fold(0, step);
+    [hash, step(hash, &0)].map(|hash| (hash >> (64 - bits)) as usize)
+}
+
+/// The key in each slot. A key is in its second slot only if its first is taken, so that an empty
+/// slot never hides the key zero.
+fn place(keys: &[&[u64]], seed: u64, bits: u32) -> Option<Vec<Option<usize>>> {
+    const MAX_MOVES: usize = 200;
+    let mut slots = vec![None; 1 << bits];
+    'keys: for mut moving in 0..keys.len() {
+        let mut slot = slots_of(keys[moving], seed, bits)[0];
+        for _ in 0..MAX_MOVES {
+            let Some(evicted) = slots[slot].replace(moving) else { continue 'keys };
+            let [first, second] = slots_of(keys[evicted], seed, bits);
+            (moving, slot) = (evicted, if slot == first { second } else { first });
+        }
+        return None;
+    }
+    Some(slots)
+}
