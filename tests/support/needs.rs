@@ -37,6 +37,10 @@ impl Outcome for Result<(), Failed> {
     }
 }
 
+pub fn missing<'a>(needs: &[&'a str]) -> Vec<&'a str> {
+    needs.iter().copied().filter(|need| !is_present(need)).collect()
+}
+
 /// A test that is skipped, by name, when a need is absent, or fails then if `TPC_REQUIRE_TOOLS=1`.
 pub fn trial<O: Outcome>(
     name: impl Into<String>,
@@ -52,7 +56,7 @@ pub fn ignorable_trial(
     needs: &[&str],
     run: impl FnOnce() -> Result<Completion, Failed> + Send + 'static,
 ) -> Trial {
-    let missing: Vec<&str> = needs.iter().copied().filter(|need| !is_present(need)).collect();
+    let missing = missing(needs);
     if missing.is_empty() {
         return Trial::ignorable_test(name, run);
     }

@@ -21,6 +21,7 @@ pub type Frame = (u16, Vec<u8>);
 
 /// No packet is ever sent to the drop port, so it is free to hold the replay back.
 const GATE_PORT: u16 = 511;
+const LOG: &str = "log";
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// A program as p4c compiled it.
@@ -36,7 +37,7 @@ pub struct Replay {
     pub cpu: Duration,
 }
 
-struct Running(Child);
+pub struct Running(Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -75,36 +76,11 @@ impl SimpleSwitch {
             }
         }
         // The switch merges its inputs by time, so it sends nothing until this pipe is closed.
-        Command::new("mkfifo").arg(capture(GATE_PORT, "in")).status()?;
-        let gate = OpenOptions::new().read(true).write(true).open(capture(GATE_PORT, "in"))?;
-        let gate = PcapWriter::new(gate)?;
+        let gate = pipe(&capture(GATE_PORT, "in"))?;
 
-        let thrift = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-        let log = folder.path().join("log");
-        let interfaces = ports
-            .iter()
-            .chain([&GATE_PORT])
-            .flat_map(|port| ["-i".into(), format!("{port}@{port}")]);
-        let mut switch = Running(
-            Command::new("simple_switch")
-                .args([
-                    "--use-files",
-                    "0",
-                    "--thrift-port",
-                    &thrift.to_string(),
-                    "--device-id",
-                    &thrift.to_string(),
-                ])
-                .args(interfaces)
-                .arg(&self.json)
-                .current_dir(folder.path())
-                .stdout(File::create(&log)?)
-                .stderr(OpenOptions::new().append(true).open(&log)?)
-                .spawn()?,
-        );
-        switch.wait_until(&log, |_| TcpStream::connect(("127.0.0.1", thrift)).is_ok())?;
-        let loaded = load(folder.path(), thrift, commands);
-        switch.wait_until(&log, |_| true).and(loaded)?;
+        let connected: Vec<u16> = ports.iter().copied().chain([GATE_PORT]).collect();
+        let mut switch = self.start(folder.path(), &connected, commands)?;
+        let log = folder.path().join(LOG);
 
         let before = switch.activity().1;
         drop(gate);
@@ -125,6 +101,43 @@ impl SimpleSwitch {
         replay.frames.sort();
         Ok(replay)
     }
+
+    /// Starts a switch that reads `PORT_in.pcap` and writes `PORT_out.pcap` in `folder`, and loads
+    /// `commands`.
+    pub fn start(&self, folder: &Path, ports: &[u16], commands: &str) -> Result<Running, Failed> {
+        let thrift = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let log = folder.join(LOG);
+        let interfaces = ports.iter().flat_map(|port| ["-i".into(), format!("{port}@{port}")]);
+        let mut switch = Running(
+            Command::new("simple_switch")
+                .args([
+                    "--use-files",
+                    "0",
+                    "--thrift-port",
+                    &thrift.to_string(),
+                    "--device-id",
+                    &thrift.to_string(),
+                ])
+                .args(interfaces)
+                .arg(&self.json)
+                .current_dir(folder)
+                .stdout(File::create(&log)?)
+                .stderr(OpenOptions::new().append(true).open(&log)?)
+                .spawn()?,
+        );
+        switch.wait_until(&log, |_| TcpStream::connect(("127.0.0.1", thrift)).is_ok())?;
+        let loaded = load(folder, thrift, commands);
+        switch.wait_until(&log, |_| true).and(loaded)?;
+
+        Ok(switch)
+    }
+}
+
+/// Makes a capture that a switch reads as it is written, until it is closed.
+pub fn pipe(path: &Path) -> Result<File, Failed> {
+    Command::new("mkfifo").arg(path).status()?;
+    let pipe = OpenOptions::new().read(true).write(true).open(path)?;
+    Ok(PcapWriter::new(pipe)?.into_writer())
 }
 
 fn load(folder: &Path, thrift: u16, commands: &str) -> Result<(), Failed> {
@@ -148,6 +161,16 @@ fn load(folder: &Path, thrift: u16, commands: &str) -> Result<(), Failed> {
 }
 
 impl Running {
+    /// Confines all its threads to the first core that this process may use.
+    pub fn keep_to_one_core(&self) -> Result<(), Failed> {
+        let status = fs::read_to_string("/proc/self/status")?;
+        let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+        let core = allowed.and_then(|list| list.trim().split([',', '-']).next()).unwrap_or("0");
+        let id = self.0.id().to_string();
+        let taskset = Command::new("taskset").args(["-a", "-p", "-c", core, &id]).output()?;
+        if taskset.status.success() { Ok(()) } else { Err("taskset failed".into()) }
+    }
+
     fn wait_until(
         &mut self,
         log: &Path,
@@ -170,7 +193,7 @@ impl Running {
     }
 
     /// Whether every thread sleeps, and the CPU time that they have used.
-    fn activity(&self) -> (bool, Duration) {
+    pub fn activity(&self) -> (bool, Duration) {
         let threads =
             fs::read_dir(format!("/proc/{}/task", self.0.id())).into_iter().flatten().flatten();
         threads.fold((true, Duration::ZERO), |(asleep, cpu), thread| {

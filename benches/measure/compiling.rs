@@ -1,0 +1,147 @@
+//! The time of `tpc compile` against p4c's, and how it grows with each part of the input.
+
+use std::fmt::Write;
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use libtest_mimic::Failed;
+use serde_json::{Map, Value, json};
+
+use crate::clos::{Clos, TEN, files};
+use crate::support::p4c::P4C;
+use crate::support::project::Project;
+use crate::table;
+
+/// Linux counts children's CPU time in hundredths of a second, so a short command is repeated.
+const LEAST_TICKS: u64 = 100;
+
+struct Cost {
+    seconds: f64,
+    megabytes: u64,
+}
+
+fn children_ticks() -> Result<u64, Failed> {
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
+    Ok(fields.skip(13).take(2).map(str::parse::<u64>).sum::<Result<_, _>>()?)
+}
+
+/// The mean CPU time of `command`, in the kernel too, and the most memory seen resident.
+fn cost(command: &mut Command) -> Result<Cost, Failed> {
+    let (start, mut runs, mut kilobytes) = (children_ticks()?, 0, 0);
+    while children_ticks()? < start + LEAST_TICKS {
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        while child.try_wait()?.is_none() {
+            let status =
+                fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+            let peak = peak.and_then(|text| text.split_whitespace().next()?.parse().ok());
+            kilobytes = kilobytes.max(peak.unwrap_or(0));
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        assert!(child.wait()?.success(), "{command:?} failed");
+        runs += 1;
+    }
+    let seconds = (children_ticks()? - start) as f64 / 100.0 / f64::from(runs);
+    Ok(Cost { seconds, megabytes: kilobytes / 1024 })
+}
+
+/// Also gives the programs that were written.
+fn compile(project: &Project, properties: &[&str]) -> Result<(Cost, Vec<String>), Failed> {
+    let cost = cost(&mut project.command(&format!("compile {} -o build", files(properties))))?;
+    let names = fs::read_dir(project.path("build"))?
+        .flatten()
+        .filter_map(|it| it.file_name().into_string().ok());
+    Ok((cost, names.filter(|name| name.ends_with(".p4")).collect()))
+}
+
+pub fn run() -> Result<(), Failed> {
+    let clos = Clos::leaf_spine(4, 2);
+    table(&["Properties", "`tpc compile`", "p4c on its output", "p4c takes"]);
+    for (name, properties) in [("slicing", &TEN[..1]), ("ten", &TEN[..])] {
+        let project = clos.project();
+        let (own, programs) = compile(&project, properties)?;
+        let mut p4c = 0.0;
+        for program in programs {
+            p4c += cost(&mut project.command_line(&format!("{P4C} build/{program} -o out.json")))?
+                .seconds;
+        }
+        let ratio = p4c / own.seconds;
+        println!("| {name} | {:.3} s | {p4c:.1} s | {ratio:.0} times as long |", own.seconds);
+    }
+
+    println!();
+    table(&["What grows", "From", "To", "Time", "Ratio", "Memory", "Programs"]);
+    let switches = [24, 48].map(|k| Clos::fat_tree(k).switch_count());
+    growth("Switches of a fat tree", switches, |count| {
+        Clos::fat_tree((count * 4 / 5).isqrt()).project()
+    })?;
+    growth("Table entries on a switch", [10_000, 100_000], |count| with_routes(clos, count))?;
+    growth("Dict entries on a leaf", [10_000, 100_000], |count| with_dict(clos, count))?;
+    growth("Lines of P4", [3_000, 30_000], |count| with_lines(clos, count))
+}
+
+fn growth(what: &str, sizes: [usize; 2], make: impl Fn(usize) -> Project) -> Result<(), Failed> {
+    let [small, large] = sizes.map(|size| compile(&make(size), &TEN));
+    let ((small, _), (large, programs)) = (small?, large?);
+    let ([from, to], ratio) = (sizes, large.seconds / small.seconds);
+    let times = format!("{:.2} s to {:.2} s", small.seconds, large.seconds);
+    println!(
+        "| {what} | {from} | {to} | {times} | {ratio:.1} | {} MiB | {} |",
+        large.megabytes,
+        programs.len()
+    );
+    Ok(())
+}
+
+fn address(number: usize) -> String {
+    std::net::Ipv4Addr::from_bits(0x0b00_0000 + number as u32).to_string()
+}
+
+fn with_routes(clos: Clos, count: usize) -> Project {
+    let project = clos.project();
+    project.edit("router.p4", "size = 1024", &format!("size = {}", 2 * count));
+    let route = |number| format!("table_add routes forward {}/32 => 1\n", address(number));
+    let routes: String = (0..count).map(route).collect();
+    for file in (1..=clos.switch_count()).map(|number| format!("s{number}.txt")) {
+        project.write(&file, project.read(&file) + &routes);
+    }
+    project
+}
+
+fn with_dict(clos: Clos, count: usize) -> Project {
+    let (project, mut values) = (clos.project(), clos.values());
+    let ports: Map<_, _> =
+        (0..count).map(|number| (address(number), json!(number % 2 + 1))).collect();
+    let switches = values["switches"].as_object_mut().unwrap().values_mut();
+    switches
+        .filter_map(|switch| switch.get_mut("host_port"))
+        .for_each(|it| *it = Value::Object(ports.clone()));
+    project.write("values.json", values.to_string());
+    project
+}
+
+/// Adds controls of ten lines, each with a table, and applies them in egress.
+fn with_lines(clos: Clos, count: usize) -> Project {
+    let (project, mut controls, mut calls) = (clos.project(), String::new(), String::new());
+    for number in 0..count / 10 {
+        writeln!(
+            controls,
+            "control Step{number}(inout headers_t hdr) {{
+    action mark(bit<6> dscp) {{ hdr.ipv4.dscp = dscp; }}
+    table marks {{
+        key = {{ hdr.ipv4.src: ternary; hdr.ports.dst: exact; }}
+        actions = {{ mark; NoAction; }}
+    }}
+    apply {{ if (hdr.ipv4.id == {number}) {{ marks.apply(); }} }}
+}}\n"
+        )
+        .unwrap();
+        writeln!(calls, "        Step{number}.apply(hdr);").unwrap();
+    }
+    let applied = format!("standard_metadata) {{\n    apply {{\n{calls}    }}");
+    project.edit("router.p4", "standard_metadata) {\n    apply { }", &applied);
+    project.edit("router.p4", "control RouterEgress", &(controls + "control RouterEgress"));
+    project
+}
