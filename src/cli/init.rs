@@ -7,7 +7,7 @@ use super::settings::{Flags, PROJECT_FILE, Settings};
 use super::starter::{self, PROPERTY, VALUES};
 use super::{Session, Verdict};
 use crate::host::{Disk, Staging};
-use crate::source::{Diagnostic, Loader, Reported, decode};
+use crate::source::{Diagnostic, Reported, read_text};
 
 const P4APP: &str = "p4app.json";
 const TOPOLOGY: &str = "topology.json";
@@ -131,7 +131,7 @@ fn find(arguments: &Arguments) -> Result<Network, Diagnostic> {
 
 /// A file's text in any encoding that `tpc` reads, or nothing.
 fn text_of(path: &Path) -> String {
-    decode(&Disk::default().read(path).unwrap_or_default()).into_owned()
+    read_text(&Disk::default(), path).unwrap_or_default()
 }
 
 /// The file that the folder's Makefile gives to `variable`, as the tutorials' do.

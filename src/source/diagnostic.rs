@@ -1,8 +1,12 @@
 //! The one shape of every error and warning: a title, labelled spans, notes and a hint.
 
+use std::ops::Range;
+
 use codespan_reporting::diagnostic as codespan;
+use codespan_reporting::files::Files;
 use codespan_reporting::term::{self, termcolor::Buffer};
 
+use super::excerpt::{Excerpt, Excerpts, clip, is_showable};
 use super::{Sources, Span, closest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,25 +65,42 @@ impl Diagnostic {
     }
 
     pub fn render(&self, sources: &Sources, colour: bool) -> String {
-        let labels = self.labels.iter().enumerate().map(|(index, (span, text))| {
-            let style = match index {
-                0 => codespan::LabelStyle::Primary,
-                _ => codespan::LabelStyle::Secondary,
-            };
-            codespan::Label::new(style, span.file.0 as usize, span.range()).with_message(text)
-        });
+        let spans = || self.labels.iter().map(|(span, _)| *span);
+        if spans().all(|span| is_showable(sources, span)) {
+            let places = spans().map(|span| (span.file.0 as usize, span.range()));
+            return self.draw(&sources.0, places, colour);
+        }
+        let excerpts = Excerpts(spans().map(|span| Excerpt::new(sources, span)).collect());
+        self.draw(&excerpts, excerpts.0.iter().map(|it| it.label.clone()).enumerate(), colour)
+    }
+
+    /// `places` has each label's file and bytes.
+    fn draw<'a>(
+        &self,
+        files: &'a impl Files<'a, FileId = usize>,
+        places: impl Iterator<Item = (usize, Range<usize>)>,
+        colour: bool,
+    ) -> String {
+        let labels =
+            self.labels.iter().zip(places).enumerate().map(|(index, ((_, text), place))| {
+                let style = match index {
+                    0 => codespan::LabelStyle::Primary,
+                    _ => codespan::LabelStyle::Secondary,
+                };
+                codespan::Label::new(style, place.0, place.1).with_message(clip(text))
+            });
         let severity = match self.severity {
             Severity::Error => codespan::Severity::Error,
             Severity::Warning => codespan::Severity::Warning,
         };
         let diagnostic = codespan::Diagnostic::new(severity)
-            .with_message(&self.title)
+            .with_message(clip(&self.title))
             .with_labels(labels.collect())
-            .with_notes(self.notes.clone());
+            .with_notes(self.notes.iter().map(|note| clip(note).into_owned()).collect());
         let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
-        match term::emit(&mut buffer, &term::Config::default(), &sources.0, &diagnostic) {
+        match term::emit(&mut buffer, &term::Config::default(), files, &diagnostic) {
             Ok(()) => String::from_utf8_lossy(buffer.as_slice()).into_owned(),
-            Err(_) => format!("{}\n", self.title),
+            Err(_) => format!("{}\n", clip(&self.title)),
         }
     }
 }

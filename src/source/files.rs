@@ -1,6 +1,5 @@
 //! The text of every file that has been read, and positions in it.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
@@ -10,6 +9,8 @@ use codespan_reporting::files::{Files, SimpleFile, SimpleFiles};
 
 /// The largest text file that a [`Loader`] hands over.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
+/// Each line takes memory of its own, however short it is.
+const MAX_LINES: usize = 4_000_000;
 
 /// How the core reads files without doing I/O itself.
 pub trait Loader {
@@ -17,9 +18,16 @@ pub trait Loader {
     fn is_file(&self, path: &Path) -> bool;
 }
 
-/// UTF-8, unless a byte order mark says otherwise.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+/// Reads UTF-8, unless a byte order mark says otherwise.
+pub fn read_text(loader: &dyn Loader, path: &Path) -> io::Result<String> {
+    let text = encoding_rs::UTF_8.decode(&loader.read(path)?).0.into_owned();
+    if text.contains('\0') {
+        return Err(io::Error::other("it is not text, or it is UTF-16 with no byte order mark"));
+    }
+    if ['\n', '\r'].into_iter().any(|end| text.matches(end).nth(MAX_LINES).is_some()) {
+        return Err(io::Error::other(format!("it has over {MAX_LINES} lines")));
+    }
+    Ok(text)
 }
 
 /// Files held in memory.
@@ -80,7 +88,10 @@ impl Default for Sources {
 impl Sources {
     /// Adds a file. Its line ends become `\n`, so no parser meets a carriage return.
     pub fn add(&mut self, name: impl Into<String>, text: &str) -> FileId {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = match text.contains('\r') {
+            true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            false => text.to_owned(),
+        };
         FileId(self.0.add(name.into(), text) as u32)
     }
 

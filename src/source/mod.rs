@@ -1,13 +1,14 @@
 //! Source files, spans and diagnostics.
 
 mod diagnostic;
+mod excerpt;
 mod files;
 mod suggest;
 
 use std::path::Path;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use files::{FileId, Loader, MAX_FILE_BYTES, MemoryLoader, Sources, Span, decode};
+pub use files::{FileId, Loader, MAX_FILE_BYTES, MemoryLoader, Sources, Span, read_text};
 pub use suggest::closest;
 
 /// Proof that an error has been added to the [`Context`].
@@ -31,6 +32,11 @@ impl Context {
     /// Records a diagnostic that does not stop the caller. An exact repeat is dropped.
     pub fn warn(&mut self, diagnostic: Diagnostic) {
         const RECENT: usize = 200;
+        /// Far more than are shown. Each line of a large file may earn a warning.
+        const MAX_WARNINGS: usize = 1000;
+        if diagnostic.severity == Severity::Warning && self.diagnostics.len() >= MAX_WARNINGS {
+            return;
+        }
         if !self.diagnostics.iter().rev().take(RECENT).any(|seen| *seen == diagnostic) {
             self.diagnostics.push(diagnostic);
         }
@@ -47,8 +53,8 @@ impl Context {
         path: &Path,
         named_at: Option<Span>,
     ) -> Result<FileId, Reported> {
-        match loader.read(path) {
-            Ok(bytes) => Ok(self.sources.add(path.display().to_string(), &decode(&bytes))),
+        match files::read_text(loader, path) {
+            Ok(text) => Ok(self.sources.add(path.display().to_string(), &text)),
             Err(cause) => {
                 let error = Diagnostic::error(format!("cannot read `{}`: {cause}", path.display()));
                 Err(self.error(match named_at {

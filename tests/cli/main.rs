@@ -2,6 +2,8 @@
 
 mod compile;
 mod general;
+#[cfg(target_os = "linux")]
+mod limits;
 mod schemas;
 mod sim;
 mod starting;

@@ -6,10 +6,25 @@ use rustc_hash::FxHashMap;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Checked, MAX_DEPTH, Member, Node, Value, too_deep};
+use super::{Checked, MAX_DEPTH, Member, Node, Value, too_deep, too_large};
 use crate::source::{Diagnostic, FileId, Span};
 
+const MAX_VALUES: usize = 4_000_000;
+
+/// The offset of the comma or bracket before each value, so that values are counted unbuilt.
+fn value_marks(text: &str) -> impl Iterator<Item = usize> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    text.bytes().enumerate().filter_map(move |(offset, byte)| {
+        is_quoted ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        (!is_quoted && matches!(byte, b',' | b'[' | b'{')).then_some(offset)
+    })
+}
+
 pub fn parse(text: &str, file: FileId) -> Checked<Node> {
+    if let Some(offset) = value_marks(text).nth(MAX_VALUES) {
+        return Err(too_large(file, offset, format!("{MAX_VALUES} values")));
+    }
     let reader = Reader { text, file };
     reader.node(reader.decode(text)?, 0)
 }
@@ -45,7 +60,7 @@ impl<'a> Reader<'a> {
             return Err(too_deep(span));
         }
         let value = match text.as_bytes().first() {
-            Some(b'{') => Value::Table(self.members(text, depth)?),
+            Some(b'{') => Value::Table(self.members(text, depth)?.into()),
             Some(b'[') => {
                 let items = self.decode::<Vec<&RawValue>>(text)?.into_iter();
                 Value::List(items.map(|item| self.node(item, depth + 1)).collect::<Checked<_>>()?)

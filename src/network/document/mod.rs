@@ -3,6 +3,8 @@
 mod json;
 mod toml;
 
+use std::sync::Arc;
+
 use num_bigint::BigUint;
 
 use crate::bits;
@@ -16,6 +18,7 @@ const MAX_NUMBER_CHARS: usize = 8192;
 
 pub type Checked<T> = Result<T, Diagnostic>;
 
+/// A copy shares its lists and tables.
 #[derive(Debug, Clone)]
 pub struct Node {
     pub span: Span,
@@ -29,9 +32,9 @@ pub enum Value {
     /// As written, since it may not fit a machine word.
     Number(String),
     Text(String),
-    List(Vec<Node>),
+    List(Arc<[Node]>),
     /// In the order of the file.
-    Table(Vec<Member>),
+    Table(Arc<[Member]>),
 }
 
 #[derive(Debug, Clone)]
@@ -102,6 +105,12 @@ pub fn number_of_width(text: &str, width: u32, span: Span) -> Checked<BigUint> {
 fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::error(format!("lists and tables nest more than {MAX_DEPTH} deep"))
         .at(Span { end: span.start, ..span }, "here")
+}
+
+/// `offset` is where the file passes the limit.
+fn too_large(file: FileId, offset: usize, limit: String) -> Diagnostic {
+    Diagnostic::error(format!("this file has over {limit}"))
+        .at(Span::new(file, offset..offset), "the limit is passed here")
 }
 
 impl Node {

@@ -3,11 +3,38 @@
 use std::ops::Range;
 
 use ::toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind;
 
-use super::{Checked, MAX_DEPTH, Member, Node, Value, too_deep};
+use super::{Checked, MAX_DEPTH, MAX_NUMBER_CHARS, Member, Node, Value, too_deep, too_large};
 use crate::source::{Diagnostic, FileId, Span};
 
+// The parser takes tens of bytes for each token, and over a thousand for each table.
+const MAX_BYTES: usize = 16 << 20;
+const MAX_TOKENS: usize = 2_000_000;
+const MAX_TABLES: usize = 200_000;
+
+fn check_size(text: &str, file: FileId) -> Checked<()> {
+    let refuse =
+        |offset, limit| Err(too_large(file, offset, limit).hint("JSON may hold more values"));
+    if text.len() > MAX_BYTES {
+        return refuse(0, format!("{} MiB", MAX_BYTES >> 20));
+    }
+    let mut tables = 0;
+    for (count, token) in toml_parser::Source::new(text).lex().enumerate() {
+        use TokenKind::{Dot, LeftCurlyBracket, LeftSquareBracket};
+        tables += usize::from(matches!(token.kind(), Dot | LeftCurlyBracket | LeftSquareBracket));
+        if count > MAX_TOKENS {
+            return refuse(token.span().start(), format!("{MAX_TOKENS} tokens"));
+        }
+        if tables > MAX_TABLES {
+            return refuse(token.span().start(), format!("{MAX_TABLES} lists and tables"));
+        }
+    }
+    Ok(())
+}
+
 pub fn parse(text: &str, file: FileId) -> Checked<Node> {
+    check_size(text, file)?;
     let table = DeTable::parse(text).map_err(|error| {
         Diagnostic::error("this is not valid TOML")
             .at(Span::new(file, error.span().unwrap_or_default()), error.message())
@@ -25,6 +52,7 @@ fn node(file: FileId, range: Range<usize>, value: &DeValue, depth: usize) -> Che
         DeValue::Boolean(value) => Value::Bool(*value),
         DeValue::Integer(number) => Value::Number(match number.radix() {
             10 => number.as_str().to_owned(),
+            _ if number.as_str().len() > MAX_NUMBER_CHARS => number.to_string(),
             radix => num_bigint::BigUint::parse_bytes(number.as_str().as_bytes(), radix)
                 .map_or_else(|| number.to_string(), |value| format!("{value:#x}")),
         }),
@@ -44,7 +72,7 @@ fn node(file: FileId, range: Range<usize>, value: &DeValue, depth: usize) -> Che
                 });
             }
             members.sort_by_key(|member| member.key_span.start);
-            Value::Table(members)
+            Value::Table(members.into())
         }
     };
     Ok(Node { span, value })

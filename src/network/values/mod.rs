@@ -66,7 +66,7 @@ impl Values {
         let mut root = document::parse_either(cx, file)?;
         if let Value::Table(members) = &mut root.value {
             // Editors find a JSON file's schema by this key.
-            members.retain(|member| member.key != "$schema");
+            *members = members.iter().filter(|member| member.key != "$schema").cloned().collect();
         }
         Values::read(&root).map_err(|error| cx.error(error))
     }

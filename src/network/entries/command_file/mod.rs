@@ -18,12 +18,17 @@ pub(super) fn read(
     ledger: &mut Ledger,
 ) -> Result<(), Reported> {
     const MAX_PROBLEMS: usize = 50;
+    const MAX_LINE_BYTES: usize = 1 << 20;
     let text = cx.sources.text(file).to_owned();
     let known_problems = cx.diagnostics.len();
     let (mut start, mut outcome) = (0, Ok(()));
     for text in text.split_inclusive('\n') {
         let span = Span::new(file, start..start + text.trim_end().len());
         start += text.len();
+        if text.len() > MAX_LINE_BYTES {
+            let title = format!("this line has over {} MiB", MAX_LINE_BYTES >> 20);
+            return Err(cx.error(Diagnostic::error(title).at(span, "")));
+        }
         let result = match read::command(&mut Line::in_file(text, span), catalog) {
             Ok(Meaning::Command(command)) => ledger.record(cx, command, span, catalog),
             Ok(Meaning::Nothing) => Ok(()),
