@@ -9,7 +9,8 @@ use super::hosts::{self, Framing, HostCheck};
 use super::manifest::{HandOff, MANIFEST_VERSION, PropertyEntry};
 use super::names::free_prefix;
 use super::tables::Filler;
-use super::v1model::{self, BUILD_PLACEHOLDER, Link, Shared, Templates};
+use super::templates::BUILD_PLACEHOLDER;
+use super::v1model::{self, Link, Shared};
 use super::{
     Build, Encapsulation, LinkedProgram, Manifest, Request, SwitchBuild, SwitchEntry, layout,
 };
@@ -29,7 +30,7 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
     let identifiers: Vec<_> = request.programs.iter().map(|p| p.parsed.identifiers()).collect();
     let prefix = free_prefix(&identifiers);
     let mirror_session = free_mirror_session(request, &links);
-    let templates = Templates::new(&prefix);
+    let templates = v1model::templates(&prefix);
     let shared = Shared::new(request, (&plan, &report), &templates, encapsulation, mirror_session);
     let filler = Filler::new(&plan, request);
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::build::{survey, with_problem};
 use super::tables::Filler;
-use super::v1model::{self, Link, Shared, Templates};
+use super::v1model::{self, Link, Shared};
 use super::{Encapsulation, Request, USUAL_MTU, layout, names::USUAL_PREFIX};
 use crate::monitor::Monitor;
 use crate::place::{self, Mode, Outcome, Placement, Plan, Role};
@@ -132,7 +132,7 @@ impl Site<'_> {
     fn cost(&self, plan: &Plan, monitor: &Monitor, placement: Placement) -> Cost {
         let (request, machine) = (self.request, &plan.machine);
         let report = layout::report(plan, request.monitors, self.sources);
-        let templates = Templates::new(USUAL_PREFIX);
+        let templates = v1model::templates(USUAL_PREFIX);
         let shared = Shared::new(request, (plan, &report), &templates, self.encapsulation, 0);
         let filler = Filler::new(plan, request);
         let outcome = |check: &place::Check| plan.space.catalog.statements[check.statement].outcome;

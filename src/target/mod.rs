@@ -3,12 +3,14 @@
 mod build;
 mod compare;
 mod dissector;
+mod edit;
 mod fields;
 pub mod hosts;
 mod layout;
 mod manifest;
 mod names;
 mod tables;
+mod templates;
 mod v1model;
 pub mod xdp;
 

@@ -6,7 +6,6 @@
 mod checker;
 mod code;
 mod ethernet;
-mod exits;
 mod expression;
 mod hand_over;
 mod survey;
@@ -19,20 +18,18 @@ use serde_json::{Value, json};
 
 pub use checker::{Checker, generate};
 pub use tables::{PORT_TABLES, REPORT_METER, limit_reports, port_entries};
-pub use templates::Templates;
+pub use templates::templates;
 pub use wrap::Link;
 
 use super::layout::{self, statement_index};
 use super::names::{Names, comment};
+use super::templates::{BUILD_PLACEHOLDER, Templates};
 use super::{Encapsulation, Request};
 use crate::monitor::BinaryOp;
 use crate::place::term::Node;
 use crate::place::{Check, Machine, Plan, Workspace};
 use crate::report::{self, Layout};
 use crate::source::Diagnostic;
-
-/// Stands for the build's id until the programs, from which it is computed, are complete.
-pub const BUILD_PLACEHOLDER: &str = "\u{1}build\u{1}";
 
 /// Refuses what BMv2 cannot compute.
 pub fn check(space: &Workspace, machine: &Machine) -> Result<(), Diagnostic> {

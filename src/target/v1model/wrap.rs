@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::ethernet::{Obstacle, TagSite, find_addresses, find_tag_site};
+use super::ethernet::{TagSite, find_tag_site};
 use super::survey::Survey;
 use super::thread::{self, Threading};
 use super::{Checker, Shared, Templates};
@@ -12,6 +12,8 @@ use crate::arch::v1model::Pipeline;
 use crate::p4::typed::{BlockId, Loc, Program};
 use crate::p4::{Parsed, Rewriter};
 use crate::source::Diagnostic;
+use crate::target::edit::{Obstacle, declaration_at, find_addresses, instance};
+use crate::target::templates::merged;
 
 const PACKAGE: &str = "V1Switch(tpc_parser(), tpc_verify_checksum(), tpc_ingress(), tpc_egress(),
          tpc_compute_checksum(), tpc_deparser()) main;";
@@ -37,21 +39,11 @@ impl<'a> Link<'a> {
 
     /// Why the tag encapsulation cannot be used.
     pub fn tag_obstacle(&self) -> Option<Diagnostic> {
-        self.tag_site.as_ref().err().map(|obstacle| {
-            Diagnostic::error("the `tag` encapsulation does not fit this program")
-                .at(self.program.span(obstacle.loc), obstacle.reason)
-                .hint("use `prefix`, or leave the choice to `auto`")
-        })
+        self.tag_site.as_ref().err().map(|obstacle| obstacle.to_tag(self.program))
     }
 
     pub fn mirror_sessions(&self) -> &BTreeSet<u64> {
         &self.survey.mirror_sessions
-    }
-
-    /// The top-level declaration that `loc` is in.
-    fn declaration_at(&self, loc: Loc) -> Loc {
-        let mut declarations = self.program.top_level.iter();
-        declarations.find(|d| (d.first..=d.last).contains(&loc.first)).copied().unwrap_or(loc)
     }
 
     pub fn link(&self, shared: &Shared, checker: &Checker, templates: &Templates) -> String {
@@ -71,16 +63,12 @@ impl<'a> Link<'a> {
             );
         }
 
-        let mut context = shared.context.clone();
-        for part in [checker.context.clone(), self.context(shared, &threading, &rewriter)] {
-            if let (Value::Object(all), Value::Object(part)) = (&mut context, part) {
-                all.extend(part);
-            }
-        }
-        let main = self.declaration_at(program.main.loc);
+        let own = self.context(shared, &threading, &rewriter);
+        let context = merged([&shared.context, &checker.context, &own]);
+        let main = declaration_at(program, program.main.loc);
         let edits =
             threading.takers.iter().map(|list| list.loc).chain(tag_site.map(TagSite::first_edit));
-        let first_edited = self.declaration_at(edits.min().unwrap_or(main).min(main));
+        let first_edited = declaration_at(program, edits.min().unwrap_or(main).min(main));
         rewriter.insert_before(first_edited, templates.render("declarations", &context));
         rewriter.insert_before(main, templates.render("checker", &context));
 
@@ -90,7 +78,8 @@ impl<'a> Link<'a> {
         let first = (main.first..=main.last).find(is_package).unwrap_or(main.first);
         rewriter.replace(Loc { first, last: main.last }, names.fixed(PACKAGE));
         let constructors = self.blocks().into_iter().filter_map(|block| program[block].constructor);
-        let instances: BTreeSet<Loc> = constructors.map(|c| self.declaration_at(c.ty)).collect();
+        let instances: BTreeSet<Loc> =
+            constructors.map(|c| declaration_at(program, c.ty)).collect();
         instances.into_iter().filter(|&loc| loc != main).for_each(|loc| rewriter.replace(loc, ""));
         rewriter.finish()
     }
@@ -111,13 +100,9 @@ impl<'a> Link<'a> {
         let (program, survey, names) = (self.program, &self.survey, &shared.names);
         let [parser, verify, ingress, egress, compute, deparser] = self.blocks().map(|id| {
             let block = &program[id];
-            let constructed = block.constructor.map_or(format!("{}()", block.name), |constructor| {
-                rewriter.text(constructor.ty) + &rewriter.text(constructor.arguments)
-            });
             let takes_hop = threading.takers.contains(&block.parameter_list);
             json!({
-                // An absolute name keeps the control-plane names of all that the block declares.
-                "instance": format!("@name(\".{}\") {constructed} {};", block.path, names.fixed("tpc_user")),
+                "instance": instance(block, rewriter, names),
                 "hop": if takes_hop { names.fixed("tpc_meta.tpc_hop, ") } else { String::new() },
             })
         });
@@ -127,12 +112,13 @@ impl<'a> Link<'a> {
             let header = format!("{headers}{}", site.header.path);
             json!({ "header": header, "type_field": field, "type_bits": bits, "type_cast": cast })
         });
-        let addresses = find_addresses(program, survey).map(|header| {
-            let [[_, destination, _], [_, source, _]] =
-                [0, 1].map(|at| header.field(program, &headers, at));
-            let valid = format!("{headers}{}.isValid()", header.path);
-            json!({ "valid": valid, "destination": destination, "source": source })
-        });
+        let addresses = find_addresses(program, survey.pipeline.deparser, survey.pipeline.headers)
+            .map(|header| {
+                let [[_, destination, _], [_, source, _]] =
+                    [0, 1].map(|at| header.field(program, &headers, at));
+                let valid = format!("{headers}{}.isValid()", header.path);
+                json!({ "valid": valid, "destination": destination, "source": source })
+            });
         let lists: Vec<String> = survey.field_lists.iter().map(u8::to_string).collect();
         json!({
             "parser": parser,

@@ -7,7 +7,7 @@
 
 use std::collections::HashSet;
 
-use super::survey::{Callable, call_in, callees};
+use super::{Callable, call_in, callees};
 use crate::p4::Rewriter;
 use crate::p4::typed::{BlockBody, Expr, Loc, Node, ParameterList, Program, Stmt, StmtKind, Type};
 use crate::target::names::Names;
@@ -21,15 +21,22 @@ pub struct Exits {
 
 impl Exits {
     pub fn find(program: &Program) -> Exits {
+        Exits::among(program, Callable::all(program))
+    }
+
+    /// Only the `exit`s in `exiting`, and all the calls that lead to them.
+    pub fn among(program: &Program, exiting: impl Iterator<Item = Callable>) -> Exits {
         let mut exits = Exits { declarations: HashSet::new(), calls: HashSet::new() };
         let mut calls = Vec::new();
-        for callable in Callable::all(program) {
-            let declaration = callable.declaration(program);
+        for callable in exiting {
             callable.visit(program, &mut |node| {
                 if let Node::Stmt(Stmt { kind: StmtKind::Exit, .. }) = node {
-                    exits.declarations.insert(declaration);
+                    exits.declarations.insert(callable.declaration(program));
                 }
             });
+        }
+        for callable in Callable::all(program) {
+            let declaration = callable.declaration(program);
             calls.extend(callable.calls(program).into_iter().map(|call| (declaration, call)));
         }
         loop {
