@@ -37,6 +37,16 @@ class Link(TypedDict):
     megabits: float | None
 
 
+class Checker(TypedDict):
+    """A host that checks its own packets."""
+
+    host: str
+    # Its leaf, by position, and the leaf's port.
+    switch: int
+    port: int
+    is_xdp: bool
+
+
 class Packet(TypedDict):
     host: str
     frame: str
@@ -45,7 +55,9 @@ class Packet(TypedDict):
 
 
 class Prompt(TypedDict):
-    # The command that collects reports, less its interfaces.
+    # The command that gives XDP hosts their checkers.
+    deploy: list[str] | None
+    # The command that collects reports, less their sources.
     watch: list[str] | None
     static_arp: bool
 
@@ -58,6 +70,9 @@ class Job(TypedDict):
     hosts: list[Host]
     switches: list[Switch]
     links: list[Link]
+    checkers: list[Checker]
+    # The largest packet that a host should send, whatever its link can carry.
+    host_mtu: int
     # A job sends packets or gives a prompt.
     packets: list[Packet]
     prompt: Prompt | None

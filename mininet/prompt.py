@@ -9,7 +9,9 @@ import sys
 import threading
 from pathlib import Path
 
+from checkers import interface_of, publish
 from job import Host, Job, read_job
+from launch import FAILED
 from mininet.cli import CLI
 from mininet.log import setLogLevel
 from switch import start_all
@@ -43,6 +45,16 @@ def configure(network: Network, host: Host, others: list[Host]) -> None:
     for line in host["commands"]:
         if output := node.cmd(line).strip():
             print(f"{host['name']}: {output}", file=sys.stderr)
+
+
+def keep_packets_small(network: Network) -> None:
+    """A checking host's link has room for the hand-off, which what it sends must not use."""
+    for checker in network.job["checkers"]:
+        node, name = network.net[checker["host"]], interface_of(network, checker)
+        for route in node.cmd(shlex.join(["ip", "route", "show", "dev", name])).splitlines():
+            words = [word for word in route.split() if word != "linkdown"]
+            limit = [] if "mtu" in words else ["mtu", str(network.job["host_mtu"])]
+            node.cmd(shlex.join(["ip", "route", "change", *words, "dev", name, *limit]))
 
 
 def copy(source: socket.socket, sink: socket.socket) -> None:
@@ -116,10 +128,18 @@ def main() -> None:
         listener = socket.socket(fileno=int(descriptor))
         listener.set_inheritable(False)
         threading.Thread(target=serve, args=(listener,), daemon=True).start()
-    watch = start_watch(prompt["watch"], network.report_interfaces) if prompt["watch"] else None
+    sites = publish(network)
+    if prompt["deploy"]:
+        quietly = subprocess.DEVNULL
+        if subprocess.call([*prompt["deploy"], *sites], stdin=quietly, stdout=quietly) != 0:
+            sys.exit(FAILED)
+    watch = None
+    if prompt["watch"]:
+        watch = start_watch([*prompt["watch"], *sites], network.report_interfaces)
     for host in job["hosts"]:
         wants_neighbours = prompt["static_arp"] and not host["commands"]
         configure(network, host, [it for it in job["hosts"] if wants_neighbours and it != host])
+    keep_packets_small(network)
 
     print("The network is up. `exit` or Ctrl-D takes it down.", file=sys.stderr, flush=True)
     interact(network)

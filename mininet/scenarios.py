@@ -1,18 +1,30 @@
-"""Sends a job's packets from its hosts, and prints what the switches emit for each."""
+"""Sends a job's packets from its hosts, and prints what the switches emit for each.
+
+A host's checker counts as part of its leaf. `tpc` runs those, and answers requests about them.
+"""
 
 import ctypes
 import json
 import os
 import select
 import socket
+import struct
 import sys
+import time
 
+from checkers import interface_of, publish
 from job import Packet, read_job
+from launch import FAILED
 from switch import Process, start_all
 
 from network import Network, run_until_interrupted
 
 ETH_P_ALL = 3
+SOL_PACKET = 263
+PACKET_AUXDATA = 8
+# Its status, and the VLAN tag that the kernel has taken out of the frame.
+AUXDATA = struct.Struct("=I12xHH")
+VLAN_VALID = 1 << 4
 CLONE_NEWNET = 0x40000000
 # How long to wait for a frame that the forecast promises, and for one that it does not.
 PATIENT_SECONDS = 10.0
@@ -25,18 +37,34 @@ MAX_FRAMES_PER_PACKET = 10_000
 Emission = tuple[int, int, str]
 
 
+def ask(request: object) -> list[Emission]:
+    print(json.dumps(request), flush=True)
+    if not (answer := sys.stdin.readline()):
+        sys.exit(FAILED)
+    return [(switch, port, frame) for switch, port, frame in json.loads(answer)]
+
+
 def enter(namespace: int) -> None:
     if ctypes.CDLL(None, use_errno=True).setns(namespace, CLONE_NEWNET) != 0:
         sys.exit(f"cannot enter a host's namespace: {os.strerror(ctypes.get_errno())}")
 
 
 def socket_of(pid: int) -> socket.socket:
-    """A socket that sends from the network namespace of process `pid`."""
+    """A socket that is in the network namespace of process `pid`."""
     with open("/proc/self/ns/net") as own, open(f"/proc/{pid}/ns/net") as other:
         enter(other.fileno())
         made = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
         enter(own.fileno())
     return made
+
+
+def receive_whole(listener: socket.socket) -> bytes | None:
+    """The next frame as it arrived, or nothing if it is one that leaves."""
+    frame, extras, _, (_, _, kind, *_) = listener.recvmsg(1 << 17, socket.CMSG_SPACE(AUXDATA.size))
+    status, tag, ether_type = AUXDATA.unpack(extras[0][2])
+    if status & VLAN_VALID:
+        frame = frame[:12] + struct.pack("!HH", ether_type, tag) + frame[12:]
+    return None if kind == socket.PACKET_OUTGOING else frame
 
 
 class Tap:
@@ -55,6 +83,15 @@ class Tap:
         }
         self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(ETH_P_ALL))
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 24)
+        self.checkers = {(it["switch"], it["port"]): it for it in network.job["checkers"]}
+        # For each XDP host, what its checker lets through, and its leaf's port.
+        self.admitted = {}
+        for place, checker in self.checkers.items():
+            if checker["is_xdp"]:
+                listener = socket_of(network.net[checker["host"]].pid)
+                listener.setsockopt(SOL_PACKET, PACKET_AUXDATA, 1)
+                listener.bind((interface_of(network, checker), ETH_P_ALL))
+                self.admitted[listener] = place
 
     def send(self, packet: Packet) -> None:
         frame = bytes.fromhex(packet["frame"])
@@ -67,14 +104,30 @@ class Tap:
 
     def collect(self, at_least: int, quiet_seconds: float) -> list[Emission]:
         frames: list[Emission] = []
+        last_heard = time.monotonic()
         while len(frames) < MAX_FRAMES_PER_PACKET:
             seconds = PATIENT_SECONDS if len(frames) < at_least else quiet_seconds
-            if not select.select([self.socket], [], [], seconds)[0]:
+            ready = select.select([self.socket, *self.admitted], [], [], QUIET_SECONDS)[0]
+            heard = [emission for listener in ready for emission in self.read(listener)]
+            heard += ask("reports") if self.admitted and not ready else []
+            frames += heard
+            if ready or heard:
+                last_heard = time.monotonic()
+            elif time.monotonic() - last_heard >= seconds:
                 return frames
-            frame, (interface, _, kind, *_) = self.socket.recvfrom(1 << 17)
-            if kind == socket.PACKET_OUTGOING and interface in self.ports:
-                frames.append((*self.ports[interface], frame.hex()))
         sys.exit("a packet is forwarded or copied without end")
+
+    def read(self, listener: socket.socket) -> list[Emission]:
+        if listener in self.admitted:
+            admitted = receive_whole(listener)
+            return [] if admitted is None else [(*self.admitted[listener], admitted.hex())]
+        frame, (interface, _, kind, *_) = listener.recvfrom(1 << 17)
+        if kind != socket.PACKET_OUTGOING or interface not in self.ports:
+            return []
+        place = self.ports[interface]
+        if place not in self.checkers:
+            return [(*place, frame.hex())]
+        return [] if self.checkers[place]["is_xdp"] else ask({"offer": (*place, frame.hex())})
 
 
 def exchange(tap: Tap, packets: list[Packet], processes: list[Process]) -> list[list[Emission]]:
@@ -99,7 +152,9 @@ def main() -> None:
     # The hosts get no addresses, so that their kernels answer nothing.
     network = Network(job)
     processes = start_all(job, network.ports)
-    json.dump(exchange(Tap(network), job["packets"], processes), sys.stdout)
+    publish(network)
+    ask("attach")
+    print(json.dumps({"done": exchange(Tap(network), job["packets"], processes)}))
 
 
 if __name__ == "__main__":

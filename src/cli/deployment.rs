@@ -210,6 +210,11 @@ impl Deployment {
         self.manifest.as_deref().filter(is_marked).map_or(0, |manifest| manifest.telemetry_bytes)
     }
 
+    /// The text of a file that the manifest names for a host.
+    pub fn host_file(&self, name: &str) -> &str {
+        self.host_files.iter().find(|file| file.file_name == name).map_or("", |file| &file.text)
+    }
+
     /// How much a frame grows on the link to a host with a checker.
     pub fn handed_bytes(&self) -> usize {
         self.manifest.as_ref().and_then(|it| it.hand_off.as_ref()).map_or(0, |it| it.bytes)

@@ -74,7 +74,10 @@ pub fn run_on_bmv2(
     let injections: Vec<Injection> = (packets.iter().zip(forecast))
         .map(|(&(host, frame), forecast)| Injection { host, frame, forecast })
         .collect();
-    bmv2.run(&project.topology, &loads, &injections).map_err(|error| cx.error(error))
+    let hosts = super::hosts::loads(&project.topology, deployment);
+    hosts
+        .and_then(|hosts| bmv2.run(&project.topology, (&loads, hosts), &injections))
+        .map_err(|error| cx.error(error))
 }
 
 /// What each switch runs, compiled with p4c.

@@ -1,12 +1,16 @@
-//! Giving hosts their checkers, in a topology and in a simulated network.
+//! Giving hosts their checkers, in a topology and in a simulated or a real network.
 
 use std::rc::Rc;
 
+use super::deployment::Deployment;
 use super::settings::{Settings, Target};
-use crate::network::topology::Topology;
-use crate::sim::{Admission, Network};
+use crate::host::bmv2::HostLoads;
+use crate::host::xdp::Loader;
+use crate::network::topology::{Checker, CheckerHost, Topology};
+use crate::sim::{Admission, HostFilter, Network};
 use crate::source::{Context, Diagnostic};
 use crate::target::hosts::{HostCheck, Model};
+use crate::target::xdp::Entries;
 
 /// Gives the target's checker, if it is one, to every host that names none.
 pub fn give_checkers(cx: &mut Context, settings: &Settings, topology: &mut Topology) {
@@ -26,8 +30,41 @@ pub fn give_checkers(cx: &mut Context, settings: &Settings, topology: &mut Topol
 }
 
 pub fn simulate(network: &mut Network, topology: &Topology, check: &Rc<HostCheck>) {
-    for host in &topology.checkers {
+    for (host, filter) in filters(topology, check) {
         let Some(port) = host.port else { continue };
+        network.set_filter(host.switch, port, filter);
+    }
+}
+
+/// What the hosts run in a network of real switches.
+pub fn loads<'a>(
+    topology: &'a Topology,
+    deployment: &Deployment,
+) -> Result<HostLoads<'a>, Diagnostic> {
+    let mut loads = HostLoads::default();
+    let Some((manifest, check)) = deployment.manifest.as_ref().zip(deployment.host_check.as_ref())
+    else {
+        return Ok(loads);
+    };
+    for (host, filter) in filters(topology, check) {
+        if host.kind != Checker::Xdp {
+            loads.simulated.push((host, filter));
+            continue;
+        }
+        let files = &manifest.hosts[&host.name];
+        let entries = Entries::parse(deployment.host_file(&files.entries), &manifest.report);
+        let start = || (Loader::new(deployment.host_file(&files.program)), Vec::new());
+        loads.xdp.get_or_insert_with(start).1.push((host, entries.map_err(Diagnostic::error)?));
+    }
+    Ok(loads)
+}
+
+/// Each host's checker, as the simulator runs it.
+fn filters<'a>(
+    topology: &'a Topology,
+    check: &Rc<HostCheck>,
+) -> Vec<(&'a CheckerHost, HostFilter)> {
+    let filters = topology.checkers.iter().map(|host| {
         let mut model = Model::new(check, host.switch);
         let report_port = topology.switches[host.switch].report_port;
         let filter = move |frame: &mut Vec<u8>, now_ns| {
@@ -37,6 +74,7 @@ pub fn simulate(network: &mut Network, topology: &Topology, check: &Rc<HostCheck
                 report: judgement.report.map(|it| (report_port, it)),
             }
         };
-        network.set_filter(host.switch, port, Box::new(filter));
-    }
+        (host, Box::new(filter) as HostFilter)
+    });
+    filters.collect()
 }

@@ -73,17 +73,17 @@ enum Command {
     /// Run the network on BMv2 under Mininet, show its reports, and give Mininet's prompt
     #[command(after_help = "Example:\n  tpc up examples/slicing")]
     Up(up::Arguments),
-    /// Load or update the checker's entries on running switches
+    /// Load or update the checker's entries on running switches, and XDP hosts' checkers
     #[command(
-        after_help = "Examples:\n  tpc deploy --rollout slicing=monitor\n  tpc deploy --values new.toml --dry-run"
+        after_help = "Examples:\n  tpc deploy --rollout slicing=monitor\n  tpc deploy --values new.toml --dry-run\n  tpc deploy --as-built --host h3=eth0"
     )]
     Deploy(deploy::Arguments),
-    /// Show reports from an interface, a P4Runtime stream or a capture
+    /// Show reports from an interface, an XDP host, a P4Runtime stream or a capture
     #[command(
         after_help = "Examples:\n  tpc watch --interface eth1 --metrics 9464\n  tpc watch --capture reports.pcap --format json"
     )]
     Watch(watch::Arguments),
-    /// Read from running switches how often each statement has fired
+    /// Read from running switches and XDP hosts how often each statement has fired
     #[command(after_help = "Example:\n  tpc counters --only s1,s2")]
     Counters(deploy::counters::Arguments),
     /// Print the JSON Schema of a kind of file, for an editor

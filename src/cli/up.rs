@@ -1,7 +1,5 @@
 //! `tpc up`.
 
-use std::ffi::OsString;
-
 use super::compile::Output;
 use super::deployment::Deployer;
 use super::project::Project;
@@ -9,7 +7,8 @@ use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, engine};
 use crate::host::bmv2::{Blueprint, Bmv2};
 use crate::network::topology::control::Control;
-use crate::source::{Diagnostic, Reported};
+use crate::network::topology::{Checker, CheckerHost};
+use crate::source::{Context, Diagnostic, Reported};
 use crate::target::USUAL_MTU;
 
 #[derive(clap::Args)]
@@ -24,8 +23,9 @@ pub struct Arguments {
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
     let settings = Settings::resolve(session, arguments.flags)?;
     let output = Output::open(&settings);
-    let project = Project::load(session, settings)?;
+    let mut project = Project::load(session, settings)?;
     project.require_network(&mut session.cx)?;
+    let checkers = real_checkers(&mut session.cx, &mut project);
     let topology_path = project.settings.topology.as_ref().map(|input| input.path.as_path());
     let controls = Control::load(&mut session.cx, &session.disk, topology_path, &project.topology)?;
     let mut deployer = Deployer::new(&project);
@@ -45,32 +45,45 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         loads: &loads,
         thrift_ports: controls.iter().map(|control| control.thrift.port).collect(),
         spare_ports: Default::default(),
+        checkers: &checkers,
         host_mtu: USUAL_MTU,
+        checker_mtu: USUAL_MTU + deployment.handed_bytes(),
         fabric_mtu: USUAL_MTU + deployment.manifest.as_ref().map_or(0, |it| it.telemetry_bytes),
         is_shaped: true,
     };
-    let watch = deployment.manifest.is_some().then(|| watch_command(&project.settings, &output));
-    let watch = session.check(watch.transpose())?;
-    let failure = bmv2.become_prompt(&blueprint, watch, !arguments.arp);
-    Err(session.cx.error(failure))
+    let [deploy, watch] = session.check(commands(&project.settings, &output))?;
+    let commands =
+        [(!checkers.is_empty()).then_some(deploy), deployment.manifest.is_some().then_some(watch)];
+    Err(session.cx.error(bmv2.become_prompt(&blueprint, commands, !arguments.arp)))
+}
+
+/// The hosts whose checkers Mininet can run. The leaves check for the others.
+fn real_checkers(cx: &mut Context, project: &mut Project) -> Vec<CheckerHost> {
+    let checkers = project.topology.checkers.iter().filter(|_| !project.monitors.is_empty());
+    let (real, others): (Vec<_>, _) = checkers.cloned().partition(|it| it.kind == Checker::Xdp);
+    if let Some(CheckerHost { name, .. }) = others.first() {
+        let title =
+            format!("leaves do the checking for hosts with a NIC's checker, such as `{name}`");
+        cx.warn(Diagnostic::warning(title).note("Mininet's hosts have no such NIC"));
+    }
+    project.topology.check_on_leaves(|host| host.kind != Checker::Xdp);
+    real
 }
 
 /// Inside the output folder: p4c's output, the switches' logs and the scripts that run them.
-const WORK_FOLDER: &str = "tpc-mininet";
+pub(super) const WORK_FOLDER: &str = "tpc-mininet";
 const REPORTS: &str = "reports.jsonl";
 
-/// `tpc watch` for this project, which prints reports and appends them to a file.
-fn watch_command(settings: &Settings, output: &Output) -> Result<Vec<String>, Diagnostic> {
+/// `tpc deploy` for this project's hosts, and `tpc watch`, which also appends reports to a file.
+fn commands(settings: &Settings, output: &Output) -> Result<[Vec<String>; 2], Diagnostic> {
     let tpc = std::env::current_exe()
         .map_err(|cause| Diagnostic::error(format!("cannot find tpc's own program: {cause}")))?;
+    let (tpc, folder) =
+        (tpc.display().to_string(), format!("--output={}", output.folder.display()));
+    let deploy = vec![tpc.clone(), "deploy".into(), "--as-built".into(), folder.clone()];
     let log = output.folder.join(WORK_FOLDER).join(REPORTS);
-    let mut words: Vec<OsString> = vec![tpc.into(), "watch".into()];
-    let topology = settings.topology.iter().map(|input| ("--topology", &input.path));
-    for (flag, path) in topology.chain([("--output", &output.folder), ("--jsonl", &log)]) {
-        words.push(format!("{flag}={}", path.display()).into());
-    }
-    if settings.format == Format::Json {
-        words.push("--format=json".into());
-    }
-    Ok(words.into_iter().map(|word| word.to_string_lossy().into_owned()).collect())
+    let mut watch = vec![tpc, "watch".into(), folder, format!("--jsonl={}", log.display())];
+    watch.extend(settings.topology.iter().map(|it| format!("--topology={}", it.path.display())));
+    watch.extend((settings.format == Format::Json).then(|| "--format=json".to_owned()));
+    Ok([deploy, watch])
 }

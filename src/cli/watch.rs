@@ -23,7 +23,7 @@ use crate::operate::Sighting;
 use crate::source::{Diagnostic, Reported};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("source").required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("source").required(true).multiple(true).arg("hosts"))]
 pub struct Arguments {
     #[command(flatten)]
     flags: Flags,
@@ -41,7 +41,7 @@ pub struct Arguments {
     #[arg(long, group = "source", help_heading = "Watching")]
     stream: bool,
     /// Read a pcap or pcapng file
-    #[arg(short = 'r', long, value_name = "FILE", group = "source", conflicts_with_all = ["interface", "stream", "metrics"], help_heading = "Watching")]
+    #[arg(short = 'r', long, value_name = "FILE", group = "source", conflicts_with_all = ["interface", "stream", "hosts", "metrics"], help_heading = "Watching")]
     capture: Vec<PathBuf>,
     /// How long repeats are gathered into one line; 0 shows every report [default: 5]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Watching")]
@@ -52,7 +52,7 @@ pub struct Arguments {
     /// Serve Prometheus metrics; a port alone is on loopback
     #[arg(long, value_name = "[IP:]PORT", value_parser = listening_address, help_heading = "Watching")]
     metrics: Option<SocketAddr>,
-    /// Add the switches' exact counters to the metrics
+    /// Add the switches' and hosts' exact counters to the metrics
     #[arg(long, requires = "metrics", help_heading = "Watching")]
     counters: bool,
     /// Stop after this many reports
@@ -124,11 +124,20 @@ fn job(session: &mut Session, settings: &Settings, arguments: &Arguments) -> Res
     if arguments.stream {
         warn_of_other_ports(session, &topology, &remotes);
     }
+    let manifest = settings.output_folder().join(MANIFEST);
+    let hosts = match arguments.remotes.names_hosts() {
+        true => {
+            let manifest = session.check(collector::read_manifest(&manifest))?;
+            session.check(arguments.remotes.sites(&manifest, Vec::new()))?
+        }
+        false => Vec::new(),
+    };
     let input = if arguments.capture.is_empty() {
         let interfaces: indexmap::IndexSet<String> = arguments.interface.iter().cloned().collect();
         Input::Live {
             interfaces: Vec::from_iter(interfaces),
             streams: remotes_if(arguments.stream),
+            hosts: hosts.clone(),
         }
     } else {
         let open =
@@ -139,10 +148,13 @@ fn job(session: &mut Session, settings: &Settings, arguments: &Arguments) -> Res
     Ok(Job {
         fold: arguments.fold.unwrap_or(DEFAULT_FOLD),
         metrics: arguments.metrics,
-        polled: remotes_if(arguments.counters),
+        polled: (
+            remotes_if(arguments.counters),
+            if arguments.counters { hosts } else { Vec::new() },
+        ),
         max_reports: arguments.count,
         max_time: arguments.duration,
-        ..Job::new(settings.output_folder().join(MANIFEST), topology, input)
+        ..Job::new(manifest, topology, input)
     })
 }
 

@@ -7,6 +7,7 @@ pub mod control;
 mod disk;
 mod staging;
 mod terminal;
+pub mod xdp;
 
 pub use disk::Disk;
 pub use staging::{Staging, was_interrupted};

@@ -22,6 +22,9 @@ pub struct Sighting {
     pub repeat: bool,
     /// Absent if the manifest has no switch with the report's id.
     pub switch: Option<String>,
+    /// The host that did the checking in that switch's place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     /// The hosts or switches beyond the two ports.
     pub from: Option<String>,
     pub to: Option<String>,
@@ -73,6 +76,7 @@ impl Atlas {
             count: 1,
             repeat: false,
             switch,
+            host: None,
             from: from.map(|(name, _)| name.clone()),
             to: beyond(report.egress_port).map(|(name, _)| name.clone()),
             path: self.recorded_path(&report).or(only_this.map(|name| vec![name])),
@@ -101,16 +105,18 @@ impl Sighting {
     pub(super) fn identity(&self) -> String {
         let Report { switch_id, ingress_port, egress_port, dropped, fired, .. } = &self.report;
         let fired: Vec<_> = fired.iter().map(|it| (it.statement, &it.values)).collect();
-        format!("{switch_id} {ingress_port} {egress_port} {dropped} {:?} {fired:?}", self.flow)
+        let (host, flow) = (&self.host, &self.flow);
+        format!("{switch_id} {host:?} {ingress_port} {egress_port} {dropped} {flow:?} {fired:?}")
     }
 
     /// The lines that a person reads. Users' text in them is as it was written.
     pub fn lines(&self) -> Vec<String> {
         let report = &self.report;
-        let switch = self.switch.clone().unwrap_or_else(|| format!("switch {}", report.switch_id));
+        let checker = self.host.clone().or(self.switch.clone());
+        let checker = checker.unwrap_or_else(|| format!("switch {}", report.switch_id));
         let fate = if report.dropped { "dropped" } else { "let through" };
         let flow = self.flow.as_ref().map_or("a frame".to_owned(), Flow::to_string);
-        let heading = format!("{} {switch} {fate} {flow}", date(self.time_ns));
+        let heading = format!("{} {checker} {fate} {flow}", date(self.time_ns));
         if self.repeat {
             let causes: Vec<String> = report.fired.iter().map(cause).collect();
             return vec![format!("{heading}, {} more: {}", self.count, causes.join("; "))];

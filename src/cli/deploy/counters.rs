@@ -19,7 +19,7 @@ pub struct Arguments {
     remotes: RemoteFlags,
 }
 
-/// Shows the switches that answer, even if others do not.
+/// Shows the switches and hosts that answer, even if others do not.
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
     let settings = Settings::resolve(session, arguments.flags)?;
     let manifest = session.check(read_manifest(&settings.output_folder().join(MANIFEST)))?;
@@ -28,11 +28,17 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     let answers = control::for_each(&remotes, |(_, remote)| {
         control::read_counters(&remote.control, &manifest, remote.timeout)
     });
-    let (mut result, mut switches) = (Ok(Verdict::Passed), serde_json::Map::new());
-    for (name, answer) in remotes.iter().map(|(_, remote)| &remote.name).zip(answers) {
+    let sites = arguments.remotes.local_sites(session, &settings, &manifest)?;
+    let of_switches =
+        remotes.iter().zip(answers).map(|((_, it), counts)| ("switches", &it.name, counts));
+    let of_hosts = sites.iter().map(|site| {
+        ("hosts", &site.host, site.read_counters(&manifest).map_err(|why| format!("{site}: {why}")))
+    });
+    let (mut result, mut all) = (Ok(Verdict::Passed), json!({"switches": {}, "hosts": {}}));
+    for (group, name, answer) in of_switches.chain(of_hosts) {
         match answer.map(|counts| manifest.report.statements.iter().zip(counts)) {
             Ok(cells) if settings.format == Format::Json => {
-                switches.insert(name.clone(), cells.map(as_json).collect());
+                all[group][name] = cells.map(as_json).collect()
             }
             Ok(cells) => print(session, name, cells),
             Err(why) => {
@@ -42,7 +48,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         }
     }
     if settings.format == Format::Json {
-        session.terminal.json(&json!({"switches": switches}));
+        session.terminal.json(&all);
     }
     result
 }

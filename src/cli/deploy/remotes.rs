@@ -1,22 +1,28 @@
-//! The flags that say which running switches to talk to, and how.
+//! The flags that say which running switches and hosts to talk to, and how.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::cli::Session;
 use crate::cli::settings::Settings;
+use crate::cli::up::WORK_FOLDER;
 use crate::host::collector::Remote;
-use crate::network::topology::Topology;
+use crate::host::xdp::{Site, sites_of_network};
 use crate::network::topology::control::{Address, Control, Protocol};
+use crate::network::topology::{Checker, Topology};
 use crate::source::{Diagnostic, Reported};
+use crate::target::Manifest;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Running switches")]
+#[command(next_help_heading = "Running switches and hosts")]
 pub struct RemoteFlags {
     /// Where a switch listens: NAME=thrift://HOST:PORT or NAME=p4runtime://HOST:PORT[/DEVICE]
     #[arg(long = "switch", value_name = "NAME=URL", value_parser = Given::parse)]
     given: Vec<Given>,
-    /// Only these switches
+    /// The interface, on this machine, of a host with an XDP checker
+    #[arg(long = "host", value_name = "NAME=INTERFACE[@NETNS]", value_parser = Site::parse)]
+    hosts: Vec<Site>,
+    /// Only these switches and hosts
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
     /// thrift or p4runtime [default: P4Runtime where it answers, or else Thrift]
@@ -92,13 +98,64 @@ impl RemoteFlags {
         session.check(self.choose(topology, controls))
     }
 
+    pub fn includes(&self, name: &String) -> bool {
+        self.only.is_empty() || self.only.contains(name)
+    }
+
+    pub fn names_hosts(&self) -> bool {
+        !self.hosts.is_empty()
+    }
+
+    /// The chosen XDP hosts that `--host` names or, failing that, that are among the `running`.
+    pub fn sites(&self, manifest: &Manifest, running: Vec<Site>) -> Result<Vec<Site>, Diagnostic> {
+        let only = self.only.iter().filter(|name| !manifest.switches.contains_key(*name));
+        let mut named = self.hosts.iter().map(|site| &site.host).chain(only);
+        named.try_for_each(|name| require_xdp_host(manifest, name))?;
+        let mut sites = self.hosts.clone();
+        sites.extend(running.into_iter().filter(|site| {
+            require_xdp_host(manifest, &site.host).is_ok()
+                && self.hosts.iter().all(|given| given.host != site.host)
+        }));
+        sites.retain(|site| self.includes(&site.host));
+        Ok(sites)
+    }
+
+    /// The chosen XDP hosts on this machine, with those of `tpc up`, and a warning of the rest.
+    pub fn local_sites(
+        &self,
+        session: &mut Session,
+        settings: &Settings,
+        manifest: &Manifest,
+    ) -> Result<Vec<Site>, Reported> {
+        let running = sites_of_network(&settings.output_folder().join(WORK_FOLDER));
+        let sites = session.check(self.sites(manifest, running))?;
+        let mut elsewhere = xdp_hosts(manifest)
+            .filter(|name| self.includes(name) && sites.iter().all(|site| site.host != **name));
+        if let Some(first) = elsewhere.next() {
+            let others = match elsewhere.count() {
+                0 => " is".to_owned(),
+                count => format!(" and {count} more are"),
+            };
+            let warning = Diagnostic::warning(format!("the XDP host `{first}`{others} left out"));
+            session.cx.warn(warning.hint(format!(
+                "a host is reached only on its own machine, with `--host {first}=INTERFACE`"
+            )));
+        }
+        Ok(sites)
+    }
+
     fn choose(
         &self,
         topology: &Topology,
         controls: Vec<Control>,
     ) -> Result<Vec<(usize, Remote)>, Diagnostic> {
         let names = || topology.switches.iter().filter(|it| it.checked).map(|it| &it.name);
-        let mut mentioned = self.only.iter().chain(self.given.iter().map(|given| &given.name));
+        let is_host = |name: &String| {
+            topology.hosts.iter().any(|it| it.name == *name)
+                || self.hosts.iter().any(|it| it.host == *name)
+        };
+        let only = self.only.iter().filter(|name| !is_host(name));
+        let mut mentioned = only.chain(self.given.iter().map(|given| &given.name));
         if let Some(unknown) = mentioned.find(|mentioned| names().all(|name| name != *mentioned)) {
             let error = Diagnostic::error(format!("there is no checked switch `{unknown}`"));
             return Err(error.suggest(unknown, names()));
@@ -106,7 +163,7 @@ impl RemoteFlags {
         let (mut remotes, mut owners) = (Vec::new(), HashMap::new());
         for (position, (switch, mut control)) in topology.switches.iter().zip(controls).enumerate()
         {
-            if !switch.checked || !(self.only.is_empty() || self.only.contains(&switch.name)) {
+            if !switch.checked || !self.includes(&switch.name) {
                 continue;
             }
             control.protocol = self.protocol.or(control.protocol);
@@ -132,6 +189,21 @@ impl RemoteFlags {
         }
         Ok(remotes)
     }
+}
+
+fn xdp_hosts(manifest: &Manifest) -> impl Iterator<Item = &String> {
+    manifest.hosts.iter().filter(|(_, host)| host.checker == Checker::Xdp).map(|(name, _)| name)
+}
+
+pub fn require_xdp_host(manifest: &Manifest, name: &str) -> Result<(), Diagnostic> {
+    if manifest.hosts.get(name).is_some_and(|host| host.checker == Checker::Xdp) {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("there is no host `{name}` with an XDP checker"));
+    Err(match xdp_hosts(manifest).next() {
+        Some(_) => error.suggest(name, xdp_hosts(manifest)),
+        None => error.hint("give it `\"checker\": \"xdp\"` in the topology, or use `--target xdp`"),
+    })
 }
 
 /// The topology alone, for the commands that compile nothing.

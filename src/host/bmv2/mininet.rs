@@ -9,15 +9,22 @@ use serde_json::{Value, json};
 
 use super::Load;
 use crate::host::failure;
-use crate::network::topology::{Endpoint, Port, PortRole, Topology};
+use crate::network::topology::{Checker, CheckerHost, Endpoint, Port, PortRole, Topology};
 use crate::source::Diagnostic;
 
 macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../mininet/", $name)))),*] };
 }
 
-const SCRIPTS: [(&str, &str); 6] =
-    embed!("launch.py", "job.py", "network.py", "switch.py", "scenarios.py", "prompt.py");
+const SCRIPTS: [(&str, &str); 7] = embed!(
+    "launch.py",
+    "job.py",
+    "network.py",
+    "checkers.py",
+    "switch.py",
+    "scenarios.py",
+    "prompt.py"
+);
 
 /// How a topology is to be built.
 pub struct Blueprint<'a> {
@@ -27,7 +34,11 @@ pub struct Blueprint<'a> {
     pub thrift_ports: Vec<u16>,
     /// Beside the report and CPU ports, the ports with no link that get an interface.
     pub spare_ports: BTreeSet<(usize, Port)>,
+    /// The hosts that check their own packets.
+    pub checkers: &'a [CheckerHost],
     pub host_mtu: usize,
+    /// Of the links to those.
+    pub checker_mtu: usize,
     pub fabric_mtu: usize,
     /// Whether links have the topology's delays and rates.
     pub is_shaped: bool,
@@ -98,14 +109,28 @@ impl Blueprint<'_> {
                 }
                 Endpoint::Host(_) => false,
             };
+            let is_checkers = |it: &CheckerHost| {
+                it.port.is_some_and(|port| link.ends.contains(&Endpoint::Switch(it.switch, port)))
+            };
+            let mtu = match link.ends.iter().all(may_carry_telemetry) {
+                true => self.fabric_mtu,
+                false if self.checkers.iter().any(is_checkers) => self.checker_mtu,
+                false => self.host_mtu,
+            };
             json!({
                 "ends": link.ends.map(|end| json!({"node": topology.name_of(end), "port": port(end)})),
-                "mtu": if link.ends.iter().all(may_carry_telemetry) { self.fabric_mtu } else { self.host_mtu },
+                "mtu": mtu,
                 "delay_us": if self.is_shaped { link.delay_ns / 1000 } else { 0 },
                 "megabits": link.bits_per_second.filter(|_| self.is_shaped).map(|rate| rate as f64 / 1e6),
             })
         });
+        let checkers = self.checkers.iter().map(|it| {
+            let is_xdp = it.kind == Checker::Xdp;
+            json!({"host": it.name, "switch": it.switch, "port": it.port, "is_xdp": is_xdp})
+        });
         json!({
+            "checkers": checkers.collect::<Value>(),
+            "host_mtu": self.host_mtu,
             "hosts": hosts.collect::<Value>(),
             "switches": switches.collect::<Value>(),
             "links": links.collect::<Value>(),

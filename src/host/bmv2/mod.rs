@@ -1,5 +1,7 @@
 //! Running packets through real `simple_switch` processes, under Mininet.
 
+mod driver;
+mod hosts;
 mod mininet;
 
 use std::fs;
@@ -9,6 +11,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::json;
 
+pub use self::hosts::HostLoads;
 pub use self::mininet::Blueprint;
 use super::failure;
 use crate::network::topology::control::Control;
@@ -120,7 +123,7 @@ impl Bmv2 {
     pub fn run(
         &self,
         topology: &Topology,
-        loads: &[Option<Load>],
+        (loads, hosts): (&[Option<Load>], HostLoads),
         injections: &[Injection],
     ) -> Result<Vec<Vec<Emission>>, Diagnostic> {
         let scratch = self.scratch()?;
@@ -131,7 +134,9 @@ impl Bmv2 {
             loads,
             thrift_ports: (0..loads.len()).map(|at| Control::usual(at).thrift.port).collect(),
             spare_ports: (0..loads.len()).map(|switch| (switch, 0)).chain(forecast).collect(),
+            checkers: &hosts.hosts(),
             host_mtu: SCENARIO_MTU,
+            checker_mtu: SCENARIO_MTU,
             fabric_mtu: SCENARIO_MTU,
             is_shaped: false,
         };
@@ -139,33 +144,20 @@ impl Bmv2 {
             let host = &topology.hosts[it.host].name;
             json!({"host": host, "frame": hex::encode(it.frame), "forecast": it.forecast.len()})
         });
-        let mut driver = blueprint.command(scratch.path(), ("packets", packets.collect()))?;
-        let output = run(&mut driver, "the BMv2 network")?;
-
-        let garbled = |cause: String| {
-            Diagnostic::error(format!("the BMv2 network's answer is garbled: {cause}"))
-        };
-        let packets: Vec<Vec<(usize, Port, String)>> =
-            serde_json::from_slice(&output.stdout).map_err(|cause| garbled(cause.to_string()))?;
-        let emission = |(switch, port, frame): (usize, Port, String)| {
-            Ok(Emission {
-                switch,
-                port,
-                frame: hex::decode(frame).map_err(|it| garbled(it.to_string()))?,
-            })
-        };
-        packets.into_iter().map(|frames| frames.into_iter().map(emission).collect()).collect()
+        let command = blueprint.command(scratch.path(), ("packets", packets.collect()))?;
+        driver::run(command, scratch.path(), topology, hosts)
     }
 
     /// Replaces this process by the network and Mininet's prompt, and so returns only on failure.
-    /// `watch` is the command that collects reports, less its interfaces.
+    /// `deploy` is the command that gives XDP hosts their checkers. `watch` collects reports, once it is
+    /// told where from.
     pub fn become_prompt(
         &self,
         blueprint: &Blueprint,
-        watch: Option<Vec<String>>,
+        [deploy, watch]: [Option<Vec<String>>; 2],
         static_arp: bool,
     ) -> Diagnostic {
-        let prompt = json!({"watch": watch, "static_arp": static_arp});
+        let prompt = json!({"deploy": deploy, "watch": watch, "static_arp": static_arp});
         match blueprint.command(&self.folder, ("prompt", prompt)) {
             Ok(mut command) => {
                 let cause = replace_process(&mut command);
@@ -196,12 +188,15 @@ fn fingerprint(contents: impl Hash) -> u64 {
     hasher.finish()
 }
 
+fn unrunnable(command: &Command, cause: std::io::Error) -> Diagnostic {
+    failure("run", Path::new(command.get_program()), cause)
+        .note(format!("BMv2 under Mininet needs Linux and `{}`", TOOLS.join("`, `")))
+        .hint("for p4c see https://github.com/p4lang/p4c, and for BMv2 https://github.com/p4lang/behavioral-model")
+}
+
 fn run(command: &mut Command, what: &str) -> Result<Output, Diagnostic> {
-    let output = command.stdin(Stdio::null()).output().map_err(|cause| {
-        failure("run", Path::new(command.get_program()), cause)
-            .note(format!("BMv2 under Mininet needs Linux and `{}`", TOOLS.join("`, `")))
-            .hint("for p4c see https://github.com/p4lang/p4c, and for BMv2 https://github.com/p4lang/behavioral-model")
-    })?;
+    let output =
+        command.stdin(Stdio::null()).output().map_err(|cause| unrunnable(command, cause))?;
     if output.status.success() {
         return Ok(output);
     }

@@ -13,10 +13,12 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use super::{Outlet, Remote, TICK, read_manifest};
-use crate::host::control;
+use crate::host::control::{self, Outcome};
+use crate::host::xdp::Site;
 use crate::operate::Sighting;
 use crate::report::{Kind, Place};
 use crate::source::Diagnostic;
+use crate::target::Manifest;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -53,7 +55,7 @@ impl Metrics {
 
     pub fn count_report(&self, sighting: &Sighting) {
         // Ids that the manifest lacks share a label, so that no frame can add series without end.
-        let switch = sighting.switch.as_deref().unwrap_or("unknown");
+        let switch = sighting.host.as_deref().or(sighting.switch.as_deref()).unwrap_or("unknown");
         self.reports.get_or_create(&vec![label("switch", switch)]).inc();
         for it in &sighting.report.fired {
             let labels = labels(switch, it.statement, it.kind, &it.property, &it.place);
@@ -65,26 +67,41 @@ impl Metrics {
         self.damaged.get_or_create(&vec![label("reason", reason)]).inc();
     }
 
-    /// Copies the switches' counters, for as long as the collector runs.
-    pub fn poll(&self, switches: &[Remote], manifest: &Path, outlet: &Outlet) {
-        while !switches.is_empty() {
+    /// Copies the switches' and hosts' counters, for as long as the collector runs.
+    pub fn poll(
+        &self,
+        (switches, hosts): &(Vec<Remote>, Vec<Site>),
+        manifest: &Path,
+        outlet: &Outlet,
+    ) {
+        while !(switches.is_empty() && hosts.is_empty()) {
             let manifest = read_manifest(manifest).ok();
+            let manifest = manifest.as_ref();
             control::for_each(switches, |Remote { name, control, timeout, .. }| {
-                let read = manifest.as_ref().and_then(|manifest| {
-                    let counts = control::read_counters(control, manifest, *timeout).ok()?;
-                    Some(manifest.report.statements.iter().zip(counts))
-                });
-                let is_up = read.is_some();
-                for (index, (it, count)) in read.into_iter().flatten().enumerate() {
-                    let labels = labels(name, index, it.kind, &it.property, &it.place);
-                    self.fired.get_or_create(&labels).inner().store(count, Ordering::Relaxed);
-                }
-                self.reachable.get_or_create(&vec![label("switch", name)]).set(is_up.into());
+                self.copy(name, manifest, |it| control::read_counters(control, it, *timeout));
             });
+            hosts
+                .iter()
+                .for_each(|site| self.copy(&site.host, manifest, |it| site.read_counters(it)));
             if !outlet.pause(POLL_INTERVAL) {
                 break;
             }
         }
+    }
+
+    fn copy(
+        &self,
+        name: &str,
+        manifest: Option<&Manifest>,
+        read: impl FnOnce(&Manifest) -> Outcome<Vec<u64>>,
+    ) {
+        let cells = manifest.and_then(|it| Some(it.report.statements.iter().zip(read(it).ok()?)));
+        let is_up = cells.is_some();
+        for (index, (it, count)) in cells.into_iter().flatten().enumerate() {
+            let labels = labels(name, index, it.kind, &it.property, &it.place);
+            self.fired.get_or_create(&labels).inner().store(count, Ordering::Relaxed);
+        }
+        self.reachable.get_or_create(&vec![label("switch", name)]).set(is_up.into());
     }
 }
 

@@ -1,8 +1,9 @@
-//! Collecting reports from interfaces, P4Runtime streams or captures.
+//! Collecting reports from interfaces, hosts' checkers, P4Runtime streams or captures.
 
 mod interface;
 mod library;
 mod metrics;
+mod ring;
 mod stream;
 
 use std::net::SocketAddr;
@@ -16,7 +17,9 @@ use self::interface::Interface;
 use self::library::Library;
 pub use self::library::read_manifest;
 use self::metrics::{Metrics, Server};
+use self::ring::HostReports;
 use super::capture::CaptureReader;
+use super::xdp::Site;
 use crate::network::topology::Topology;
 use crate::network::topology::control::Control;
 use crate::operate::{Folder, Sighting};
@@ -39,14 +42,14 @@ pub struct Job {
     pub fold: Duration,
     /// Where to serve metrics.
     pub metrics: Option<SocketAddr>,
-    /// The switches whose exact counters go into the metrics.
-    pub polled: Vec<Remote>,
+    /// The switches and hosts whose exact counters go into the metrics.
+    pub polled: (Vec<Remote>, Vec<Site>),
     pub max_reports: Option<u64>,
     pub max_time: Option<Duration>,
 }
 
 pub enum Input {
-    Live { interfaces: Vec<String>, streams: Vec<Remote> },
+    Live { interfaces: Vec<String>, streams: Vec<Remote>, hosts: Vec<Site> },
     Captures(Vec<CaptureReader>),
 }
 
@@ -84,7 +87,7 @@ impl Job {
             input,
             fold: DEFAULT_FOLD,
             metrics: None,
-            polled: Vec::new(),
+            polled: Default::default(),
             max_reports: None,
             max_time: None,
         }
@@ -93,6 +96,8 @@ impl Job {
 
 enum Message {
     Frame(Vec<u8>),
+    /// A report, after the name of the host whose checker made it.
+    FromHost(String, Vec<u8>),
     Warning(Diagnostic),
 }
 
@@ -157,8 +162,9 @@ pub fn collect(job: Job, stop: &AtomicBool, emit: impl FnMut(Event)) -> Result<T
                 (collector.emit)(ready);
                 collector.replay(captures)
             }
-            Input::Live { interfaces, streams } => {
-                open(&interfaces, &streams).map(|(interfaces, streams)| {
+            Input::Live { interfaces, streams, hosts } => {
+                open(&interfaces, &streams, &hosts).map(|(interfaces, streams, hosts)| {
+                    hosts.into_iter().for_each(|it| _ = scope.spawn(|| it.read(outlet)));
                     interfaces.into_iter().for_each(|it| _ = scope.spawn(|| it.read(outlet)));
                     streams.into_iter().for_each(|it| _ = scope.spawn(|| it.read(outlet)));
                     (collector.emit)(ready);
@@ -175,14 +181,14 @@ pub fn collect(job: Job, stop: &AtomicBool, emit: impl FnMut(Event)) -> Result<T
     result.map(|()| collector.totals)
 }
 
-fn open(
-    interfaces: &[String],
-    streams: &[Remote],
-) -> Result<(Vec<Interface>, Vec<stream::Stream>), Diagnostic> {
+type Sources = (Vec<Interface>, Vec<stream::Stream>, Vec<HostReports>);
+
+fn open(interfaces: &[String], streams: &[Remote], hosts: &[Site]) -> Result<Sources, Diagnostic> {
+    let hosts = hosts.iter().map(HostReports::open).collect::<Result<_, _>>()?;
     let interfaces =
         interfaces.iter().map(|name| Interface::open(name)).collect::<Result<_, _>>()?;
     let streams = super::control::for_each(streams, stream::Stream::open);
-    Ok((interfaces, streams.into_iter().collect::<Result<_, _>>()?))
+    Ok((interfaces, streams.into_iter().collect::<Result<_, _>>()?, hosts))
 }
 
 struct Collector<'a, Emit> {
@@ -213,7 +219,7 @@ impl<Emit: FnMut(Event)> Collector<'_, Emit> {
             }
         }
         while let Some(at) = (0..captures.len()).min_by_key(|&at| captures[at].time_ns) {
-            self.take(&captures[at].frame, captures[at].time_ns);
+            self.take(&captures[at].frame, None, captures[at].time_ns);
             if !self.goes_on() {
                 break;
             }
@@ -234,22 +240,26 @@ impl<Emit: FnMut(Event)> Collector<'_, Emit> {
                 SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
             let due = self.folder.due(now);
             self.show(due);
-            match message {
-                Ok(Message::Frame(frame)) => {
-                    if let Err(unreadable) = self.library.refresh() {
-                        (self.emit)(Event::Warning(unreadable));
-                    }
-                    self.take(&frame, now);
+            let (frame, host) = match message {
+                Ok(Message::Frame(frame)) => (frame, None),
+                Ok(Message::FromHost(host, frame)) => (frame, Some(host)),
+                Ok(Message::Warning(warning)) => {
+                    (self.emit)(Event::Warning(warning));
+                    continue;
                 }
-                Ok(Message::Warning(warning)) => (self.emit)(Event::Warning(warning)),
-                Err(_) => {}
+                Err(_) => continue,
+            };
+            if let Err(unreadable) = self.library.refresh() {
+                (self.emit)(Event::Warning(unreadable));
             }
+            self.take(&frame, host, now);
         }
     }
 
-    fn take(&mut self, frame: &[u8], time_ns: u64) {
+    fn take(&mut self, frame: &[u8], host: Option<String>, time_ns: u64) {
         let damage = match self.library.decode(frame, time_ns) {
             Ok(sighting) => {
+                let sighting = Sighting { host, ..sighting };
                 self.totals.reports += 1;
                 self.metrics.count_report(&sighting);
                 let shown = self.folder.add(sighting);

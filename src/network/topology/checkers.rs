@@ -52,6 +52,13 @@ impl Topology {
         self.place_checkers(|_| Some(kind))
     }
 
+    /// Has the leaves check for these hosts again. That changes entries, and no program.
+    pub fn check_on_leaves(&mut self, is_chosen: impl Fn(&CheckerHost) -> bool) {
+        for host in self.checkers.iter().filter(|host| is_chosen(host)) {
+            self.switches[host.switch].checker_ports.retain(|&port| Some(port) != host.port);
+        }
+    }
+
     /// Gives each host the checker that it `wants`, and returns those that cannot take one.
     pub(super) fn place_checkers(
         &mut self,

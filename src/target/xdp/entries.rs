@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::statics::{Columns, FIRST_SETTINGS, Statics, Table, words_for};
-use crate::report::Number;
-use crate::target::Rollout;
+use super::settings::{SETTINGS_MAP, Settings};
+use super::statics::{Columns, Statics, Table, words_for};
+use crate::report::{Layout, Number};
 use crate::target::hosts::HostCheck;
 
-pub const SETTINGS_MAP: &str = "tpc_settings";
+/// More than the largest file of values can need.
+const MAX_ROWS: u32 = 1 << 27;
 
 /// The file that goes with the program.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entries {
-    pub build: u32,
     pub maps: IndexMap<String, Array>,
 }
 
@@ -24,25 +24,6 @@ pub struct Array {
     pub length: u32,
     /// The first 64-bit words of some rows. All else is zero.
     pub rows: BTreeMap<u32, Vec<Number>>,
-}
-
-/// The words of the settings, as they are in a file or in the kernel.
-pub struct Settings(pub Vec<u64>);
-
-impl Settings {
-    /// Differs whenever the program or an entry does.
-    pub fn version(&self) -> Option<u64> {
-        self.0.first().copied()
-    }
-
-    /// A rollout for each property, and then words that are none.
-    pub fn rollouts(&self) -> impl Iterator<Item = Rollout> {
-        self.0.iter().skip(FIRST_SETTINGS.len()).map(|word| match word {
-            0 => Rollout::Off,
-            1 => Rollout::Monitor,
-            _ => Rollout::Enforce,
-        })
-    }
 }
 
 type Words = Vec<u64>;
@@ -66,25 +47,38 @@ impl Entries {
         program: &str,
         switch: usize,
     ) -> Entries {
-        const CRC32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
-        let report_ns = check.report_rate.map_or(0, |rate| 1_000_000_000 / u64::from(rate));
-        let mut settings = vec![0, check.switch_ids[switch].unwrap_or(0).into(), report_ns];
-        settings.extend(check.properties.iter().map(|(_, rollout)| *rollout as u64));
+        let (id, rollouts) = (check.switch_ids[switch], check.properties.iter().map(|it| it.1));
+        let mut settings =
+            Settings::start(&check.report, id.unwrap_or(0), check.report_rate, rollouts);
         let mut maps = IndexMap::new();
         for table in &statics.tables {
             let (missing, rows) =
                 (values(check, &table.columns, None, &[]), rows(check, table, switch));
             let array = match table.is_hashed() {
-                true => hashed(table, missing, rows, &mut settings),
+                true => hashed(table, missing, rows, &mut settings.0),
                 false => direct(missing, rows),
             };
             maps.insert(table.name.clone(), array);
         }
-        settings.extend(values(check, &statics.plain, Some(switch), &[]));
-        let all = format!("{program}{settings:?}{maps:?}");
-        settings[0] = 1 << 32 | u64::from(CRC32.checksum(all.as_bytes()));
-        maps.insert(SETTINGS_MAP.to_owned(), Array::new(1, [(0, settings)]));
-        Entries { build: check.report.build, maps }
+        settings.0.extend(values(check, &statics.plain, Some(switch), &[]));
+        settings.seal(check.properties.len(), &format!("{program}{}", serde_json::json!(maps)));
+        maps.insert(SETTINGS_MAP.to_owned(), Array::new(1, [(0, settings.0)]));
+        Entries { maps }
+    }
+
+    /// Reads a file that must have been written with `layout`.
+    pub fn parse(text: &str, layout: &Layout) -> Result<Entries, String> {
+        let entries: Entries = serde_json::from_str(text).map_err(|cause| cause.to_string())?;
+        let is_damaged = |array: &Array| {
+            !(1..=MAX_ROWS).contains(&array.length)
+                || array.rows.keys().any(|&at| at >= array.length)
+                || array.rows.values().flatten().any(|word| word.0 > u64::MAX.into())
+        };
+        match entries.maps.iter().find(|(_, array)| is_damaged(array)) {
+            Some((name, _)) => Err(format!("`{name}` is damaged")),
+            None if entries.settings().is_of(layout) => Ok(entries),
+            None => Err("it is of another build than the manifest".to_owned()),
+        }
     }
 
     pub fn settings(&self) -> Settings {

@@ -7,6 +7,7 @@ mod body;
 mod entries;
 mod expression;
 mod hand_off;
+mod settings;
 mod statics;
 
 use std::collections::BTreeSet;
@@ -14,7 +15,8 @@ use std::collections::BTreeSet;
 use handlebars::Handlebars;
 use serde_json::{Value, json};
 
-pub use entries::{Array, Entries, SETTINGS_MAP, Settings};
+pub use entries::Entries;
+pub use settings::{SETTINGS_MAP, Settings};
 
 use super::LinkedProgram;
 use super::hosts::{BURST_NS, Framing, HostCheck, NO_PORT, Verdict};
@@ -30,7 +32,10 @@ use statics::Statics;
 pub const PROGRAM_FILE: &str = "host.bpf.c";
 
 /// The most 64-bit words in a map's row. The kernel allows a per-CPU one 32 KiB.
-pub const MAX_ROW_WORDS: usize = 4096;
+const MAX_ROW_WORDS: usize = 4096;
+
+/// The kernel allows a program 64 maps, of which the checker has up to seven of its own.
+const MAX_TABLES: usize = 57;
 
 /// Up to this many words of work are left to the compiler's registers and stack.
 const MAX_WORDS_IN_REGISTERS: usize = 100;
@@ -82,7 +87,10 @@ fn program(check: &HostCheck) -> Result<(String, Statics), Diagnostic> {
     let deciding = body.compute(conditions(), "return TPC_UNCONFIGURED;");
     let explaining = body.compute(values(), "return;");
     // Two more words hold the ports.
-    check_size(check, statics.longest_row().max(body.words + 2))?;
+    check_size(check, (statics.longest_row().max(body.words + 2), "words"), MAX_ROW_WORDS)
+        .map_err(|it| it.hint("use `--mode hop`, shorter lists or a smaller `--max-hops`"))?;
+    check_size(check, (statics.tables.len(), "tables"), MAX_TABLES)
+        .map_err(|it| it.hint("use fewer sets and dicts"))?;
 
     let any_condition: Vec<&str> = conditions().map(|condition| body.text(condition)).collect();
     let verdicts = check.verdicts.iter().map(|it| verdict_context(check, it, &body, &statics));
@@ -107,17 +115,18 @@ fn program(check: &HostCheck) -> Result<(String, Statics), Diagnostic> {
     Ok((render(&context), statics))
 }
 
-fn check_size(check: &HostCheck, words: usize) -> Result<(), Diagnostic> {
-    if words <= MAX_ROW_WORDS {
+fn check_size(
+    check: &HostCheck,
+    (needed, unit): (usize, &str),
+    most: usize,
+) -> Result<(), Diagnostic> {
+    if needed <= most {
         return Ok(());
     }
-    let error = Diagnostic::error(format!("the check needs {words} words on an XDP host"));
+    let error = Diagnostic::error(format!("the check needs {needed} {unit} on an XDP host"));
     let first =
         check.machine.checks.first().map(|it| check.space.catalog.statements[it.statement].span);
-    let error = first
-        .into_iter()
-        .fold(error, |it, span| it.at(span, format!("the most is {MAX_ROW_WORDS}")));
-    Err(error.hint("use `--mode hop`, shorter lists or a smaller `--max-hops`"))
+    Err(first.into_iter().fold(error, |it, span| it.at(span, format!("the most is {most}"))))
 }
 
 fn render(context: &Value) -> String {

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::expression::{is_wide, type_of};
+use super::settings::FIRST_SETTINGS;
 use crate::place::leaf_name;
 use crate::place::term::{Lookup, Node, Part, Term};
 use crate::target::hosts::HostCheck;
@@ -14,9 +15,6 @@ use crate::target::names::{Names, USUAL_PREFIX, comment};
 
 /// A lone key of up to this many bits is the row's position.
 const DIRECT_KEY_BITS: u32 = 16;
-
-/// The words that start the settings, before a rollout for each property.
-pub const FIRST_SETTINGS: [&str; 3] = ["version", "switch_id", "report_ns"];
 
 /// A part of a static, as a member of a row.
 pub struct Column {
@@ -40,6 +38,7 @@ pub struct Table {
 pub struct Statics {
     /// For each property, its member of the settings.
     pub rollouts: Vec<String>,
+    books: usize,
     /// The leaf's plain statics, which are members of the settings too.
     pub plain: Columns,
     pub tables: Vec<Table>,
@@ -102,8 +101,8 @@ impl Statics {
         let (space, mut names) = (&check.space, Names::new(USUAL_PREFIX, []));
         let rollouts =
             check.properties.iter().map(|(name, _)| names.unique(&format!("{name}_mode")));
-        let mut statics =
-            Statics { rollouts: rollouts.collect(), plain: Columns::new(), tables: Vec::new() };
+        let (rollouts, books) = (rollouts.collect(), check.report.codes.len());
+        let mut statics = Statics { rollouts, books, plain: Columns::new(), tables: Vec::new() };
         for &term in used {
             let Node::Lookup(lookup) = space.terms.node(term) else { continue };
             let (source, is_copy) = place_of(lookup);
@@ -142,7 +141,8 @@ impl Statics {
 
     fn setting_words(&self) -> Vec<String> {
         let first = FIRST_SETTINGS.map(String::from).into_iter().chain(self.rollouts.clone());
-        first.chain(self.tables.iter().filter_map(Table::hashing).flatten()).collect()
+        let stamps = (0..self.books).map(|book| format!("stamp_of_codes_{book}"));
+        first.chain(stamps).chain(self.tables.iter().filter_map(Table::hashing).flatten()).collect()
     }
 
     /// The words in the longest row of any map.

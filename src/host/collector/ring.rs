@@ -1,0 +1,73 @@
+//! The reports of a host's XDP checker, and of those that take its place.
+
+use std::time::Instant;
+
+use super::{Message, Outlet, TICK};
+use crate::host::control::Outcome;
+use crate::host::xdp::{Interface, Ring, Site};
+use crate::source::Diagnostic;
+
+pub struct HostReports {
+    site: Site,
+    interface: Interface,
+    /// With its checker's id.
+    ring: Option<(u32, Ring)>,
+}
+
+impl HostReports {
+    pub fn open(site: &Site) -> Result<HostReports, Diagnostic> {
+        let open = || {
+            let interface = Interface::open(site)?.claim_reports()?;
+            let mut reports = HostReports { site: site.clone(), interface, ring: None };
+            reports.ring = reports.successor()?;
+            // A report has no time of its own, so those from before now would be given a wrong one.
+            reports.ring.iter_mut().flat_map(|(_, ring)| ring).take(1 << 16).for_each(drop);
+            Outcome::Ok(reports)
+        };
+        open().map_err(|why| {
+            Diagnostic::error(format!("cannot listen to `{}`: {site}: {why}", site.host))
+        })
+    }
+
+    /// The ring of the checker that is attached, unless that is being read or there is none.
+    fn successor(&self) -> Outcome<Option<(u32, Ring)>> {
+        if self.interface.program()? == self.ring.as_ref().map(|(id, _)| *id) {
+            return Ok(None);
+        }
+        self.interface.checker()?.map(|it| Ok((it.id, it.reports()?))).transpose()
+    }
+
+    pub fn read(mut self, outlet: &Outlet) {
+        let mut is_lost = self.ring.is_none();
+        if is_lost {
+            outlet.warn(format!("waiting for `{}`: no checker is attached", self.site.host));
+        }
+        while outlet.is_open() {
+            let successor = self.successor();
+            // A ring that has a successor gets no more, so this empties it.
+            self.forward(outlet, matches!(successor, Ok(Some(_))));
+            match successor {
+                Ok(None) => {}
+                Ok(ring) => (self.ring, is_lost) = (ring, false),
+                Err(_) if is_lost => {}
+                Err(why) => {
+                    is_lost = true;
+                    outlet.warn(format!("waiting for `{}`: {why}", self.site.host));
+                }
+            }
+        }
+    }
+
+    /// Passes reports on for one tick, or else `until_empty`.
+    fn forward(&mut self, outlet: &Outlet, until_empty: bool) {
+        let Some((_, ring)) = &mut self.ring else { return std::thread::sleep(TICK) };
+        let started = Instant::now();
+        while until_empty || started.elapsed() < TICK {
+            match ring.next() {
+                Some(frame) => outlet.send(Message::FromHost(self.site.host.clone(), frame)),
+                None if until_empty => return,
+                None => ring.wait(TICK.saturating_sub(started.elapsed())),
+            }
+        }
+    }
+}

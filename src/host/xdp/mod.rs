@@ -1,0 +1,116 @@
+//! Hosts' checkers in this machine's kernel.
+//!
+//! A checker is attached by netlink, so it lives as long as its interface, and is found again by asking
+//! the interface. Nothing is pinned, and no process has to stay.
+
+mod clang;
+#[cfg(target_os = "linux")]
+mod interface;
+#[cfg(target_os = "linux")]
+mod kernel;
+#[cfg(target_os = "linux")]
+mod netlink;
+#[cfg(target_os = "linux")]
+mod sites;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
+
+use std::fmt;
+use std::path::PathBuf;
+
+pub use self::clang::{CLANG, compile};
+#[cfg(not(target_os = "linux"))]
+pub use self::unsupported::*;
+#[cfg(target_os = "linux")]
+pub use self::{
+    interface::Interface,
+    kernel::{Checker, Program, Ring},
+    sites::sites_of_network,
+};
+use super::control::Outcome;
+use crate::target::Manifest;
+use crate::target::xdp::Entries;
+
+/// Where a host's checker runs.
+#[derive(Debug, Clone)]
+pub struct Site {
+    pub host: String,
+    pub interface: String,
+    /// The file of a network namespace other than this process's.
+    pub namespace: Option<PathBuf>,
+}
+
+impl Site {
+    /// `NAME=INTERFACE`, or `NAME=INTERFACE@NAMESPACE` with a path or a name of `ip netns`.
+    pub fn parse(text: &str) -> Result<Site, &'static str> {
+        const LONGEST_NAME: usize = 15;
+        let (host, place) = text.split_once('=').ok_or("expected NAME=INTERFACE[@NAMESPACE]")?;
+        let (interface, namespace) =
+            place.split_once('@').map_or((place, None), |(it, namespace)| (it, Some(namespace)));
+        if !(1..=LONGEST_NAME).contains(&interface.len()) {
+            return Err("an interface's name has 1 to 15 characters");
+        }
+        let namespace = namespace.map(|it| match it.contains('/') {
+            true => PathBuf::from(it),
+            false => PathBuf::from("/run/netns").join(it),
+        });
+        Ok(Site { host: host.to_owned(), interface: interface.to_owned(), namespace })
+    }
+
+    /// The exact counts of a checker of the manifest's build.
+    pub fn read_counters(&self, manifest: &Manifest) -> Outcome<Vec<u64>> {
+        let checker = Interface::open(self)?.checker()?.ok_or("no checker is attached")?;
+        if !checker.settings()?.is_of(&manifest.report) {
+            return Err("its checker is of another build".to_owned());
+        }
+        checker.counts()
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "XDP on {}", self.interface)
+    }
+}
+
+/// What a program made of one frame.
+#[derive(Debug)]
+pub struct Run {
+    /// The kernel's number for the verdict.
+    pub action: u32,
+    pub frame: Vec<u8>,
+    pub nanoseconds: u64,
+}
+
+impl Run {
+    pub const DROP: u32 = 1;
+    pub const PASS: u32 = 2;
+}
+
+/// Loads one C program for any number of hosts.
+pub struct Loader {
+    source: String,
+    /// What clang made of it, once the kernel has accepted that.
+    object: Option<Vec<u8>>,
+}
+
+impl Loader {
+    pub fn new(source: impl Into<String>) -> Loader {
+        Loader { source: source.into(), object: None }
+    }
+
+    /// A program with maps of its own, which is attached to nothing.
+    pub fn load(&mut self, entries: &Entries) -> Outcome<Program> {
+        if let Some(object) = &self.object {
+            return Program::load(object, entries);
+        }
+        let attempt = |defines| {
+            let object = compile(&self.source, defines)?;
+            Program::load(&object, entries).map(|program| (object, program))
+        };
+        // Only clang and the verifier can tell that the work is too much for registers and the stack.
+        let (object, program) = attempt(&[]).or_else(|_| attempt(&["TPC_WORK_IN_MAP=1"]))?;
+        self.object = Some(object);
+        Ok(program)
+    }
+}

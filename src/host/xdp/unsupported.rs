@@ -1,0 +1,86 @@
+//! Where there is no Linux, nothing can be opened or loaded, so these types have no values.
+
+use std::convert::Infallible;
+use std::path::Path;
+use std::time::Duration;
+
+use super::Site;
+use crate::host::control::Outcome;
+use crate::target::xdp::{Entries, Settings};
+
+const NEEDS_LINUX: &str = "XDP needs Linux";
+
+pub fn sites_of_network(_: &Path) -> Vec<Site> {
+    Vec::new()
+}
+
+macro_rules! without_values {
+    ($type:ident { $(fn $name:ident($($parameter:ty),*) -> $result:ty;)* }) => {
+        impl $type {
+            $(pub fn $name(&self, $(_: $parameter),*) -> $result { match self.never {} })*
+        }
+    };
+}
+
+pub struct Interface {
+    never: Infallible,
+}
+
+impl Interface {
+    pub fn open(_: &Site) -> Outcome<Interface> {
+        Err(NEEDS_LINUX.to_owned())
+    }
+}
+
+without_values!(Interface {
+    fn claim_reports() -> Outcome<Interface>;
+    fn identity() -> (u64, String);
+    fn mtu() -> Outcome<usize>;
+    fn program() -> Outcome<Option<u32>>;
+    fn checker() -> Outcome<Option<Checker>>;
+    fn swap(Option<&Checker>, Option<&Checker>) -> Outcome<()>;
+});
+
+pub struct Program {
+    never: Infallible,
+}
+
+impl Program {
+    pub fn load(_: &[u8], _: &Entries) -> Outcome<Program> {
+        Err(NEEDS_LINUX.to_owned())
+    }
+}
+
+without_values!(Program {
+    fn checker() -> Outcome<Checker>;
+    fn run(&[u8]) -> Outcome<super::Run>;
+});
+
+pub struct Checker {
+    pub id: u32,
+    never: Infallible,
+}
+
+without_values!(Checker {
+    fn settings() -> Outcome<Settings>;
+    fn set_settings(&Settings) -> Outcome<()>;
+    fn counts() -> Outcome<Vec<u64>>;
+    fn take_over_counts(&Checker) -> Outcome<()>;
+    fn reports() -> Outcome<Ring>;
+});
+
+pub struct Ring {
+    never: Infallible,
+}
+
+without_values!(Ring {
+    fn wait(Duration) -> ();
+});
+
+impl Iterator for Ring {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        match self.never {}
+    }
+}
