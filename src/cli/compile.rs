@@ -11,9 +11,10 @@ use super::project::{Project, Variation};
 use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, counted};
 use crate::host::{Disk, Staging};
-use crate::network::entries::{Command, write_commands, write_runtime_json};
+use crate::network::entries::{Command, write_bfrt_script, write_commands, write_runtime_json};
 use crate::operate;
 use crate::place::PASS_NAMES;
+use crate::report::FRAME_BYTES;
 use crate::source::{Context, Diagnostic, Reported};
 use crate::target::{self, Manifest};
 
@@ -136,12 +137,20 @@ fn render(
             continue;
         };
         let program = &setup.program;
-        let mut commands = setup.commands.clone();
-        commands.extend(operate::stamps(manifest));
         files
             .entry(entry.program.clone())
             .or_insert_with(|| program.linked_text.clone().unwrap_or_default());
-        files.insert(entry.commands.clone(), write_commands(&commands, &program.catalog));
+        if let Some(name) = &entry.bfrt {
+            let report = (manifest.mirror_session, manifest.report.header_bytes() + FRAME_BYTES);
+            let script = write_bfrt_script(cx, &setup.commands, &program.catalog, report);
+            files.insert(name.clone(), script);
+        }
+        let (Some(commands_file), Some(json_file)) = (&entry.commands, &entry.runtime_json) else {
+            continue;
+        };
+        let mut commands = setup.commands.clone();
+        commands.extend(operate::stamps(manifest));
+        files.insert(commands_file.clone(), write_commands(&commands, &program.catalog));
         // The format has no meters, which is worth a warning only if the user has set a limit.
         let is_usual_limit = |command: &Command| {
             project.settings.report_rate.is_none()
@@ -149,7 +158,7 @@ fn render(
         };
         commands.retain(|command| !is_usual_limit(command));
         let runtime_json = write_runtime_json(cx, &commands, &program.catalog, &entry.program);
-        files.insert(entry.runtime_json.clone(), runtime_json);
+        files.insert(json_file.clone(), runtime_json);
     }
     files
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Session;
-use super::settings::{Input, Settings};
-use crate::arch;
+use super::settings::{Input, Settings, Target};
+use crate::arch::{self, tna, tna::Chip};
 use crate::host::Disk;
 use crate::monitor::Monitor;
 use crate::network::entries::{self, Catalog, Command};
@@ -37,14 +37,13 @@ impl Program {
     ) -> Result<Program, Reported> {
         let parsed = arch::load(cx, loader, path, options)?;
         arch::Architecture::of(&parsed.program).map_err(|error| cx.error(error))?;
+        let device = match tna::Switch::of(&parsed.program).map(|switch| switch.chip) {
+            Ok(Chip::Tofino1) => Device::Tofino,
+            Ok(Chip::Tofino2) => Device::Tofino2,
+            Err(_) => Device::Bmv2,
+        };
         let catalog = Catalog::new(&parsed.program);
-        Ok(Program {
-            path: path.to_owned(),
-            parsed,
-            catalog,
-            device: Device::Bmv2,
-            linked_text: None,
-        })
+        Ok(Program { path: path.to_owned(), parsed, catalog, device, linked_text: None })
     }
 }
 
@@ -264,7 +263,7 @@ fn stem(path: &Path) -> String {
 struct Library<'a> {
     settings: &'a Settings,
     disk: &'a Disk,
-    loaded: HashMap<PathBuf, Result<Rc<Program>, Reported>>,
+    loaded: HashMap<(PathBuf, Option<Device>), Result<Rc<Program>, Reported>>,
 }
 
 impl Library<'_> {
@@ -278,14 +277,36 @@ impl Library<'_> {
             (None, Some(shared)) if switch.checked => (&shared.path, shared.named_at),
             _ => return Ok(None),
         };
+        let asked = self.settings.target.and_then(Target::device).filter(|_| switch.checked);
+        let asked = switch.target.map(|(device, _)| device).or(asked);
         let load = || {
             if !path.exists() {
                 // Only to report its absence at the place that names it.
                 cx.load(self.disk, path, named_at)?;
             }
-            Program::load(cx, self.disk, path, &self.settings.p4_options).map(Rc::new)
+            let mut options = self.settings.p4_options.clone();
+            match asked {
+                Some(Device::Tofino) => Chip::Tofino1.select(&mut options),
+                Some(Device::Tofino2) => Chip::Tofino2.select(&mut options),
+                Some(Device::Bmv2) | None => {}
+            }
+            let program = Program::load(cx, self.disk, path, &options)?;
+            match asked.filter(|&asked| asked != program.device) {
+                Some(asked) => Err(cx.error(wrong_device(&program, asked, switch))),
+                None => Ok(Rc::new(program)),
+            }
         };
-        self.loaded.entry(Disk::identity(path)).or_insert_with(load).clone().map(Some)
+        self.loaded.entry((Disk::identity(path), asked)).or_insert_with(load).clone().map(Some)
+    }
+}
+
+fn wrong_device(program: &Program, asked: Device, switch: &Switch) -> Diagnostic {
+    let (path, typed) = (program.path.display(), &program.parsed.program);
+    let error = Diagnostic::error(format!("`{path}` is not a program for `{}`", asked.name()))
+        .at(typed.span(typed.main.loc), format!("this is for `{}`", program.device.name()));
+    match switch.target {
+        Some((_, span)) => error.at(span, "").hint("give the switch a `program` of its own"),
+        None => error.hint("name another program with `--p4`, or leave `--target` out"),
     }
 }
 

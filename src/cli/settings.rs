@@ -263,13 +263,6 @@ impl Settings {
     fn merge(flags: Flags, paths: Paths, project: &ProjectFile) -> Checked<Settings> {
         project.root.iter().try_for_each(|root| root.allow_only(KEYS))?;
         let target = flags.target.or(project.get("target", enum_choice)?);
-        if let Some(other) = target
-            .filter(|&it| it != Target::Bmv2 && it.checker().is_none())
-            .and_then(|it| it.to_possible_value())
-        {
-            let title = format!("the target `{}` is not supported yet", other.get_name());
-            return Err(Diagnostic::error(title));
-        }
         let input = |flag: Option<PathBuf>, key| {
             Ok(flag.map(Input::from_flag).or(project.get(key, |node| project.input(node))?))
         };

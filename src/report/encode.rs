@@ -20,7 +20,7 @@ impl Layout {
         let (mut bytes, mut offset) = (vec![0; self.header_bytes()], 0);
         let mut put = |value: u128, bits: u32| {
             for bit in (0..bits).rev() {
-                bytes[offset / 8] |= ((value >> bit & 1) as u8) << (7 - offset % 8);
+                bytes[offset / 8] |= ((value.unbounded_shr(bit) & 1) as u8) << (7 - offset % 8);
                 offset += 1;
             }
         };

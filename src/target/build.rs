@@ -6,27 +6,32 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::hosts::{self, Framing, HostCheck};
+use super::link::{self, Link};
 use super::manifest::{HandOff, MANIFEST_VERSION, PropertyEntry};
 use super::names::free_prefix;
 use super::tables::Filler;
 use super::templates::BUILD_PLACEHOLDER;
-use super::v1model::{self, Link, Shared};
+use super::tofino;
+use super::v1model::{self, Shared};
 use super::{
     Build, Encapsulation, LinkedProgram, Manifest, Request, SwitchBuild, SwitchEntry, layout,
 };
 use crate::network::entries::Command;
 use crate::network::topology::Device;
-use crate::place::{self, Machine, Problem, Role, Workspace};
-use crate::source::{Context, Diagnostic, Reported};
+use crate::place::{self, Machine, Plan, Problem, Role, Workspace};
+use crate::report::Layout;
+use crate::source::{Context, Reported, Sources};
 
 /// High enough to miss the usual sessions, and low enough for every P4Runtime server.
 const FIRST_MIRROR_SESSION: u64 = 470;
+/// Tofino 2 has only 256.
+const FIRST_NARROW_SESSION: u64 = 230;
 
 pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
     let (links, encapsulation) = survey(cx, request)?;
-    let plan = with_problem(request, |problem| place::plan(cx, problem))?;
+    let plan = with_problem(request, (&links, encapsulation), |problem| place::plan(cx, problem))?;
     hosts::check_size(&plan, request).map_err(|error| cx.error(error))?;
-    let mut report = layout::report(&plan, request.monitors, &cx.sources);
+    let mut report = report_layout(&plan, request, &cx.sources);
     let identifiers: Vec<_> = request.programs.iter().map(|p| p.parsed.identifiers()).collect();
     let prefix = free_prefix(&identifiers);
     let mirror_session = free_mirror_session(request, &links);
@@ -44,27 +49,50 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
             by_program.entry(input.program).or_default().push(switch);
         }
         for (source, members) in by_program {
-            let checker = v1model::generate(&shared, Some(&links[source]), role, &filler);
-            for &position in &members {
-                let switch = &request.topology.switches[position];
-                // The port entries come last, so that no trace starts on a half-loaded switch.
-                let mut commands = vec![Command::MirrorToPort {
+            let at = |position: usize| (position, &request.topology.switches[position]);
+            let (text, entries): (String, Vec<Vec<Command>>) = match &links[source] {
+                Link::V1model(link) => {
+                    let checker = v1model::generate(&shared, Some(link), role, &filler);
+                    let entries = members.iter().map(|&position| {
+                        let limit =
+                            request.limit_reports(shared.names.fixed(v1model::REPORT_METER));
+                        let statics =
+                            checker.tables.iter().flat_map(|it| filler.fill(it, position));
+                        // The port entries come last, so that no trace starts on a half-loaded switch.
+                        let ports = v1model::port_entries(at(position).1, &shared.names);
+                        limit.into_iter().chain(statics).chain(ports).collect()
+                    });
+                    (link.link(&shared, &checker, &templates), entries.collect())
+                }
+                Link::Tofino(link) => {
+                    let templates = &tofino::templates(&prefix);
+                    let (plan, layout) = (&plan, &report);
+                    let shared = tofino::Shared {
+                        request,
+                        plan,
+                        layout,
+                        templates,
+                        encapsulation,
+                        mirror_session,
+                    };
+                    let checker = tofino::generate(&shared, link, role, &filler)
+                        .map_err(|error| cx.error(error))?;
+                    let entries = members
+                        .iter()
+                        .map(|&position| checker.entries(&filler, at(position), request));
+                    (link.link(&checker, templates), entries.collect())
+                }
+            };
+            for (&position, entries) in members.iter().zip(entries) {
+                let mirror = Command::MirrorToPort {
                     session: mirror_session,
-                    port: switch.report_port,
-                }];
-                commands.extend(
-                    request.report_rate.map(|rate| v1model::limit_reports(rate, &shared.names)),
-                );
-                commands
-                    .extend(checker.tables.iter().flat_map(|table| filler.fill(table, position)));
-                commands.extend(v1model::port_entries(switch, &shared.names));
+                    port: at(position).1.report_port,
+                };
+                let commands = [mirror].into_iter().chain(entries).collect();
                 switches[position] = Some(SwitchBuild { program: programs.len(), commands });
             }
             let file_name = file_name(request, &plan.roles, role, source, &programs);
-            programs.push(LinkedProgram {
-                file_name,
-                text: links[source].link(&shared, &checker, &templates),
-            });
+            programs.push(LinkedProgram { file_name, text });
         }
     }
 
@@ -116,7 +144,7 @@ pub fn survey<'a>(
     cx: &mut Context,
     request: &Request<'a>,
 ) -> Result<(Vec<Link<'a>>, Encapsulation), Reported> {
-    let links = request.programs.iter().map(|program| Link::new(program.parsed));
+    let links = request.programs.iter().map(Link::new);
     let links: Vec<Link> = links.collect::<Result<_, _>>().map_err(|error| cx.error(error))?;
     let mut in_use = request
         .switches
@@ -135,14 +163,25 @@ pub fn survey<'a>(
     Ok((links, encapsulation))
 }
 
-pub fn with_problem<T>(request: &Request, solve: impl FnOnce(&Problem) -> T) -> T {
+/// The same on every switch, so where one is a Tofino, all follow its layout.
+pub fn report_layout(plan: &Plan, request: &Request, sources: &Sources) -> Layout {
+    let mut report = layout::report(plan, request.monitors, sources);
+    if request.programs.iter().any(|program| program.device != Device::Bmv2) {
+        tofino::align_report(plan, &mut report);
+    }
+    report
+}
+
+pub fn with_problem<T>(
+    request: &Request,
+    surveyed: (&[Link], Encapsulation),
+    solve: impl FnOnce(&Problem) -> T,
+) -> T {
     let books = request.previous.iter().flat_map(|manifest| &manifest.report.codes);
     let earlier_codes =
         books.map(|(name, values)| (name.clone(), values.iter().map(|value| value.0).collect()));
-    let check_target = |space: &Workspace, machine: &Machine| -> Result<(), Diagnostic> {
-        v1model::check(space, machine)?;
-        layout::check_size(space, machine, request.monitors)
-    };
+    let check_target =
+        |space: &Workspace, machine: &Machine| link::check(surveyed, request, space, machine);
     solve(&Problem {
         monitors: request.monitors,
         topology: request.topology,
@@ -163,9 +202,13 @@ fn free_mirror_session(request: &Request, links: &[Link]) -> u32 {
         }
         _ => None,
     });
-    let taken: BTreeSet<u64> =
-        links.iter().flat_map(Link::mirror_sessions).copied().chain(configured).collect();
-    (FIRST_MIRROR_SESSION..).find(|session| !taken.contains(session)).unwrap_or_default() as u32
+    let in_programs =
+        links.iter().filter_map(Link::v1model).flat_map(v1model::Link::mirror_sessions);
+    let taken: BTreeSet<u64> = in_programs.copied().chain(configured).collect();
+    let has_tofino2 = request.programs.iter().any(|program| program.device == Device::Tofino2);
+    (if has_tofino2 { FIRST_NARROW_SESSION } else { FIRST_MIRROR_SESSION }..)
+        .find(|session| !taken.contains(session))
+        .unwrap_or_default() as u32
 }
 
 /// `leaf.p4` or `transit.p4`, with as much more as tells the programs apart.
@@ -217,13 +260,18 @@ fn switch_entries(
     programs: &[LinkedProgram],
     builds: &[Option<SwitchBuild>],
 ) -> IndexMap<String, SwitchEntry> {
-    let switches = request.topology.switches.iter().zip(builds);
-    let entries = switches.filter_map(|(switch, build)| {
+    let is_mixed = request.programs.iter().any(|it| it.device != request.programs[0].device);
+    let switches = request.topology.switches.iter().zip(builds).zip(request.switches);
+    let entries = switches.filter_map(|((switch, build), input)| {
+        let device = request.programs[input.as_ref()?.program].device;
+        let file = |is_wanted: bool, end| is_wanted.then(|| format!("{}-{end}", switch.name));
         let entry = SwitchEntry {
             id: switch.id,
             program: programs[build.as_ref()?.program].file_name.clone(),
-            commands: format!("{}-commands.txt", switch.name),
-            runtime_json: format!("{}-runtime.json", switch.name),
+            target: is_mixed.then(|| device.name().into()),
+            commands: file(device == Device::Bmv2, "commands.txt"),
+            runtime_json: file(device == Device::Bmv2, "runtime.json"),
+            bfrt: file(device != Device::Bmv2, "bfrt.py"),
             report_port: switch.report_port,
         };
         Some((switch.name.clone(), entry))

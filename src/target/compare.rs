@@ -4,9 +4,11 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::build::{survey, with_problem};
+use super::build::{report_layout, survey, with_problem};
+use super::link::Link;
 use super::tables::Filler;
-use super::v1model::{self, Link, Shared};
+use super::tofino;
+use super::v1model::{self, Shared};
 use super::{Encapsulation, Request, USUAL_MTU, layout, names::USUAL_PREFIX};
 use crate::monitor::Monitor;
 use crate::place::{self, Mode, Outcome, Placement, Plan, Role};
@@ -64,7 +66,8 @@ pub struct Load {
 
 pub fn compare(cx: &mut Context, request: &Request) -> Result<Comparison, Reported> {
     let (links, encapsulation) = survey(cx, request)?;
-    let (mut plan, trials) = with_problem(request, |problem| place::try_all(cx, problem))?;
+    let (mut plan, trials) =
+        with_problem(request, (&links, encapsulation), |problem| place::try_all(cx, problem))?;
     let mut properties = Vec::new();
     for (monitor, trials) in request.monitors.iter().zip(trials) {
         let auto =
@@ -99,7 +102,8 @@ pub fn compare(cx: &mut Context, request: &Request) -> Result<Comparison, Report
     }
     // What fails here is already explained above.
     let known = cx.diagnostics.len();
-    let together = with_problem(request, |problem| place::plan(cx, problem)).ok();
+    let together =
+        with_problem(request, (&links, encapsulation), |problem| place::plan(cx, problem)).ok();
     cx.diagnostics.truncate(known);
     let telemetry_bytes =
         together.map(|plan| layout::telemetry_bytes(&plan.machine, encapsulation));
@@ -131,33 +135,51 @@ struct Site<'a> {
 impl Site<'_> {
     fn cost(&self, plan: &Plan, monitor: &Monitor, placement: Placement) -> Cost {
         let (request, machine) = (self.request, &plan.machine);
-        let report = layout::report(plan, request.monitors, self.sources);
+        let report = report_layout(plan, request, self.sources);
         let templates = v1model::templates(USUAL_PREFIX);
         let shared = Shared::new(request, (plan, &report), &templates, self.encapsulation, 0);
         let filler = Filler::new(plan, request);
         let outcome = |check: &place::Check| plan.space.catalog.statements[check.statement].outcome;
         let load = |role: &Role| {
-            let checker = v1model::generate(&shared, self.links.first(), role, &filler);
-            let entries = role.switches.iter().map(|&switch| {
-                let ports =
-                    v1model::port_entries(&request.topology.switches[switch], &shared.names);
-                ports.len()
-                    + checker.tables.iter().map(|t| filler.fill(t, switch).len()).sum::<usize>()
-            });
-            Load {
-                tables: checker.tables.len() + v1model::PORT_TABLES,
-                entries: entries.max().unwrap_or(0),
-                statements: checker.statements,
-                checks: role
-                    .machine
-                    .checks
-                    .iter()
-                    .filter(|c| outcome(c) != Outcome::Overflow)
-                    .count(),
-            }
+            let switches = role.switches.iter().map(|&at| (at, &request.topology.switches[at]));
+            let (tables, entries, statements) = match self.links.first() {
+                Some(Link::Tofino(link)) => {
+                    let (templates, layout) = (&tofino::templates(USUAL_PREFIX), &report);
+                    let encapsulation = self.encapsulation;
+                    let shared = tofino::Shared {
+                        request,
+                        plan,
+                        layout,
+                        templates,
+                        encapsulation,
+                        mirror_session: 0,
+                    };
+                    let checker = tofino::generate(&shared, link, role, &filler).ok()?;
+                    let entries =
+                        switches.map(|switch| checker.entries(&filler, switch, request).len());
+                    let (tables, statements) = checker.size();
+                    (tables, entries.max(), statements)
+                }
+                link => {
+                    let checker =
+                        v1model::generate(&shared, link.and_then(Link::v1model), role, &filler);
+                    let entries = switches.map(|(at, switch)| {
+                        let statics =
+                            checker.tables.iter().map(|table| filler.fill(table, at).len());
+                        v1model::port_entries(switch, &shared.names).len() + statics.sum::<usize>()
+                    });
+                    (checker.tables.len() + v1model::PORT_TABLES, entries.max(), checker.statements)
+                }
+            };
+            let checks = role.machine.checks.iter().filter(|it| outcome(it) != Outcome::Overflow);
+            Some(Load { tables, entries: entries.unwrap_or(0), statements, checks: checks.count() })
         };
         let [edge_switch, core_switch] = [true, false].map(|is_leaf| {
-            plan.roles.iter().filter(|role| role.is_leaf == is_leaf).map(load).reduce(Load::most)
+            plan.roles
+                .iter()
+                .filter(|role| role.is_leaf == is_leaf)
+                .filter_map(load)
+                .reduce(Load::most)
         });
 
         let fires = |wanted: Outcome, before_last: bool| {

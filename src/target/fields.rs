@@ -1,5 +1,7 @@
 //! Finding a property's `%` paths in the forwarding program.
 
+use super::tofino;
+use crate::arch::tna::Switch;
 use crate::arch::v1model::Pipeline;
 use crate::monitor::{FieldError, FieldTypes, MAX_WIDTH, Scalar};
 use crate::p4::typed::{Program, RecordKind, Type, TypeId};
@@ -15,8 +17,11 @@ impl FieldTypes for ProgramFields<'_> {
     fn type_of(&self, path: &str) -> Result<Option<Scalar>, FieldError> {
         let mut found = None;
         for program in self.0 {
-            let ty = resolve(program, path)?.ty;
-            if found.replace(ty).is_some_and(|other| other != ty) {
+            let types = match Switch::of(program) {
+                Ok(switch) => tofino::types_of(program, &switch, path)?,
+                Err(_) => vec![resolve(program, path)?.ty],
+            };
+            if types.into_iter().any(|ty| found.replace(ty).is_some_and(|other| other != ty)) {
                 return Err(error(format!("`{path}` has different types in different programs")));
             }
         }
@@ -27,11 +32,13 @@ impl FieldTypes for ProgramFields<'_> {
 pub struct ResolvedField {
     pub ty: Scalar,
     /// Which parameter of the control it starts from.
-    root: usize,
-    rest: String,
+    pub root: usize,
+    pub rest: String,
     /// The header that must be valid.
-    header: Option<String>,
-    cast: String,
+    pub header: Option<String>,
+    pub cast: String,
+    /// Whether it shares no byte with a neighbour.
+    pub is_whole_bytes: bool,
 }
 
 impl ResolvedField {
@@ -55,22 +62,38 @@ fn error(message: String) -> FieldError {
 
 pub fn resolve(program: &Program, path: &str) -> Result<ResolvedField, FieldError> {
     let pipeline = Pipeline::of(program).map_err(|diagnostic| error(diagnostic.title))?;
-    let (root_name, mut rest) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
+    let (root_name, _) = split_root(path);
     let own_roots = [pipeline.ingress, pipeline.egress].into_iter().flat_map(|block| {
         program[block].parameters.iter().map(|p| program[p.variable].name.as_str()).enumerate()
     });
     let roots: Vec<(usize, &str)> = own_roots.chain(USUAL_ROOTS.into_iter().enumerate()).collect();
     let Some(&(root, _)) = roots.iter().find(|(_, name)| *name == root_name) else {
-        return Err(FieldError {
-            message: format!("`{root_name}` is not a parameter of the ingress or egress control"),
-            suggestion: closest(root_name, roots.iter().map(|(_, name)| *name))
-                .map(|name| format!("{name}{rest}")),
-        });
+        return Err(unknown_root(path, roots.iter().map(|(_, name)| *name)));
     };
+    follow(program, path, root, program[program[pipeline.ingress].parameters[root].variable].ty)
+}
 
-    let whole = rest.to_owned();
-    let mut ty = program[program[pipeline.ingress].parameters[root].variable].ty;
-    let mut header = None;
+fn split_root(path: &str) -> (&str, &str) {
+    path.split_at(path.find(['.', '[']).unwrap_or(path.len()))
+}
+
+pub fn unknown_root<'a>(path: &str, known: impl Iterator<Item = &'a str>) -> FieldError {
+    let (root, rest) = split_root(path);
+    FieldError {
+        message: format!("`{root}` is not a parameter of the ingress or egress control"),
+        suggestion: closest(root, known).map(|name| format!("{name}{rest}")),
+    }
+}
+
+/// Follows `path` from the control's parameter at `root`, whose type is `ty`.
+pub fn follow(
+    program: &Program,
+    path: &str,
+    root: usize,
+    mut ty: TypeId,
+) -> Result<ResolvedField, FieldError> {
+    let (root_name, mut rest) = split_root(path);
+    let (whole, mut header, mut offset) = (rest.to_owned(), None, 0);
     while !rest.is_empty() {
         let so_far = &path[..path.len() - rest.len()];
         let (step, after) =
@@ -84,12 +107,16 @@ pub fn resolve(program: &Program, path: &str) -> Result<ResolvedField, FieldErro
                     rest: whole,
                     header: None,
                     cast,
+                    is_whole_bytes: false,
                 });
             }
             (Type::Record(record), Some(name)) => {
                 if record.kind == RecordKind::Header && header.is_none() {
                     header = Some(so_far[root_name.len()..].to_owned());
                 }
+                let before =
+                    record.fields.iter().take_while(|field| header.is_some() && field.name != name);
+                offset += before.filter_map(|field| program.bit_width(field.ty)).sum::<u32>();
                 let field = record.fields.iter().find(|field| field.name == name);
                 field.map(|field| field.ty).ok_or_else(|| FieldError {
                     message: format!("`{so_far}` has no field `{name}`"),
@@ -121,7 +148,8 @@ pub fn resolve(program: &Program, path: &str) -> Result<ResolvedField, FieldErro
             )));
         }
     };
-    Ok(ResolvedField { ty: scalar, root, rest: whole, header, cast: casts(program, ty).0 })
+    let (cast, is_whole_bytes) = (casts(program, ty).0, (offset | scalar.width()) % 8 == 0);
+    Ok(ResolvedField { ty: scalar, root, rest: whole, header, cast, is_whole_bytes })
 }
 
 /// The P4 casts that turn a value of `ty` into plain bits, and those that turn it back.

@@ -56,8 +56,17 @@ pub struct PropertyEntry {
 pub struct SwitchEntry {
     pub id: u16,
     pub program: String,
-    pub commands: String,
-    pub runtime_json: String,
+    /// Given where the switches are not all of the manifest's `target`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// BMv2's entries, in two formats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commands: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime_json: Option<String>,
+    /// Tofino's entries, as a script.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bfrt: Option<String>,
     pub report_port: u16,
 }
 

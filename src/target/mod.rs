@@ -7,10 +7,12 @@ mod edit;
 mod fields;
 pub mod hosts;
 mod layout;
+mod link;
 mod manifest;
 mod names;
 mod tables;
 mod templates;
+mod tofino;
 mod v1model;
 pub mod xdp;
 
@@ -25,7 +27,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::monitor::Monitor;
-use crate::network::entries::Command;
+use crate::network::entries::{Command, MeterRate};
 use crate::network::topology::{Device, Topology};
 use crate::network::values::Values;
 use crate::p4::Parsed;
@@ -93,6 +95,13 @@ pub struct Request<'a> {
 impl Request<'_> {
     fn rollout_of(&self, property: usize) -> Rollout {
         self.rollout.get(property).copied().unwrap_or_default()
+    }
+
+    /// Has `meter` let through so many reports a second, after a burst of ten seconds' worth.
+    fn limit_reports(&self, meter: String) -> Option<Command> {
+        let rate = self.report_rate?;
+        let limit = MeterRate { rate: f64::from(rate) / 1e6, burst: rate.saturating_mul(10) };
+        Some(Command::MeterSetRates { meter, index: Some(0), rates: vec![limit; 2] })
     }
 }
 

@@ -55,7 +55,7 @@ fn bad_input_and_usage_exit_with_2() {
         ("check --values wide.json", "wide.json:1:23"),
         ("check field.tpc", "field.tpc:1:"),
         ("check slicing.tpc ./slicing.tpc", "two properties are named"),
-        ("compile --target tofino", "`tofino` is not supported yet"),
+        ("compile --target tofino", "is not a program for `tofino`"),
         ("sim --send h9=x.pcap", "no host `h9`"),
         ("sim --send h1=router.p4", "not a pcap"),
     ] {

@@ -1,5 +1,6 @@
-//! What the control plane loads into a switch, and the two file formats that hold it.
+//! What the control plane loads into a switch, and the file formats that hold it.
 
+mod bfrt;
 mod catalog;
 mod command;
 mod command_file;
@@ -7,6 +8,7 @@ mod ledger;
 mod runtime_json;
 mod spelling;
 
+pub use bfrt::write_bfrt_script;
 pub use catalog::Catalog;
 pub use command::*;
 pub use command_file::{plant_command, plant_removal, write_commands};

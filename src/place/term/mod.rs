@@ -77,7 +77,7 @@ pub enum Part {
     Item(u32),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Terms {
     nodes: Vec<(Node, u32)>,
     known: FxHashMap<(Node, u32), Term>,

@@ -17,7 +17,7 @@ mod wrap;
 use serde_json::{Value, json};
 
 pub use checker::{Checker, generate};
-pub use tables::{PORT_TABLES, REPORT_METER, limit_reports, port_entries};
+pub use tables::{PORT_TABLES, REPORT_METER, port_entries};
 pub use templates::templates;
 pub use wrap::Link;
 

@@ -1,8 +1,8 @@
-//! The entries for port roles and for the limit on reports.
+//! The entries for port roles.
 
 use std::collections::BTreeMap;
 
-use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch, MeterRate};
+use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch};
 use crate::network::topology::{MAX_PORT, PortRole, Switch};
 use crate::target::names::Names;
 
@@ -10,16 +10,6 @@ use crate::target::names::Names;
 pub const PORT_TABLES: usize = 2;
 
 pub const REPORT_METER: &str = "tpc_report_limit";
-
-/// Lets through `rate` reports a second, after a burst of ten seconds' worth.
-pub fn limit_reports(rate: u32, names: &Names) -> Command {
-    let limit = MeterRate { rate: f64::from(rate) / 1e6, burst: rate.saturating_mul(10) };
-    Command::MeterSetRates {
-        meter: names.fixed(REPORT_METER),
-        index: Some(0),
-        rates: vec![limit; 2],
-    }
-}
 
 /// The entries of the two port tables. On a leaf, ranges cover the ports that nothing is said of.
 pub fn port_entries(switch: &Switch, names: &Names) -> Vec<Command> {

@@ -1,0 +1,170 @@
+//! Writing a script that loads a Tofino switch over BF Runtime.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use serde_json::json;
+
+use super::catalog::{Catalog, Key, MatchKind, Table};
+use super::{ActionCall, Command, Entry, EntryAction, KeyMatch, Ledger, MeterRate};
+use crate::source::{Context, Diagnostic};
+
+const SCRIPT: &str = include_str!("../../../p4-templates/tna/bfrt.py");
+const NO_STEPS: &str = "STEPS: list[Step] = []";
+
+/// Writes what `commands` leave in a switch, and warns of what the script cannot load.
+/// `report` is the mirror session of reports, and how many bytes they keep.
+pub fn write_bfrt_script(
+    cx: &mut Context,
+    commands: &[Command],
+    catalog: &Catalog,
+    report: (u32, usize),
+) -> String {
+    let ledger = Ledger::replay(commands, catalog);
+    let mut lacking = BTreeSet::new();
+    let mut steps = replication(&ledger);
+    for command in &ledger.others {
+        match other_steps(command, catalog, report) {
+            Ok(more) => steps.extend(more),
+            Err(lack) => _ = lacking.insert(lack),
+        }
+    }
+    for (name, state) in &ledger.tables {
+        let Some(table) = catalog.tables.get(name) else { continue };
+        let entries = state.entries().map(|it| (&it.action, Some(it)));
+        for (action, entry) in entries.chain(state.default.iter().map(|action| (action, None))) {
+            if let EntryAction::Direct(call) = action {
+                steps.push(table_step(name, table, entry, call));
+            }
+        }
+    }
+    for what in lacking {
+        let warning = Diagnostic::warning(format!("the BF Runtime script does not load {what}"));
+        cx.warn(warning.hint("load them from your own controller"));
+    }
+    let steps: String = steps.iter().map(|step| format!("    {step},\n")).collect();
+    SCRIPT.replacen(NO_STEPS, &format!("STEPS: list[Step] = [\n{steps}]"), 1)
+}
+
+/// JSON's strings are Python's too.
+fn quoted(text: &str) -> String {
+    json!(text).to_string()
+}
+
+/// A width of zero is the driver's own affair.
+fn item(name: &str, width: u32, value: impl Display) -> String {
+    format!("[{}, {width}, {value}]", quoted(name))
+}
+
+fn exact(name: &str, value: impl Display) -> String {
+    item(name, 0, format!(r#"{{"value": {value}}}"#))
+}
+
+fn step(table: &str, keys: Option<Vec<String>>, action: Option<&str>, data: &[String]) -> String {
+    let keys = keys.map_or(String::new(), |keys| format!(r#""keys": [{}], "#, keys.join(", ")));
+    let action = action.map_or(String::new(), |name| format!(r#""action": {}, "#, quoted(name)));
+    format!(r#"{{"table": {}, {keys}{action}"data": [{}]}}"#, quoted(table), data.join(", "))
+}
+
+fn table_step(name: &str, table: &Table, entry: Option<&Entry>, call: &ActionCall) -> String {
+    let keys = entry.map(|entry| {
+        let keys = table.keys.iter().zip(&entry.keys).map(|(key, given)| key_match(key, given));
+        // Here too the lowest number wins.
+        keys.chain(entry.priority.map(|priority| exact("$MATCH_PRIORITY", priority))).collect()
+    });
+    let parameters = table.actions.get(&call.action).into_iter().flat_map(|it| &it.parameters);
+    let data = parameters.zip(&call.arguments).map(|(it, value)| item(&it.name, it.width, value));
+    step(name, keys, Some(&call.action), &data.collect::<Vec<_>>())
+}
+
+fn key_match(key: &Key, given: &KeyMatch) -> String {
+    let members = match given {
+        KeyMatch::Exact(value) => format!(r#""value": {value}"#),
+        KeyMatch::Prefix { value, length } => {
+            format!(r#""value": {value}, "prefix_len": {length}"#)
+        }
+        KeyMatch::Ternary { value, mask } if key.kind == MatchKind::Optional => {
+            format!(
+                r#""value": {value}, "is_valid": {}"#,
+                if mask.bits() > 0 { "True" } else { "False" }
+            )
+        }
+        KeyMatch::Ternary { value, mask } => format!(r#""value": {value}, "mask": {mask}"#),
+        KeyMatch::Range { low, high } => format!(r#""low": {low}, "high": {high}"#),
+    };
+    let name = key.field.name.strip_suffix(".$valid$").map(|header| format!("{header}.$valid"));
+    item(name.as_ref().unwrap_or(&key.field.name), key.field.width, format!("{{{members}}}"))
+}
+
+fn replication(ledger: &Ledger) -> Vec<String> {
+    let nodes = ledger.nodes.iter().enumerate().map(|(node, (rid, ports))| {
+        let data = [
+            item("$MULTICAST_RID", 0, rid),
+            item("$MULTICAST_LAG_ID", 0, "[]"),
+            item("$DEV_PORT", 0, json!(ports)),
+        ];
+        step("$pre.node", Some(vec![exact("$MULTICAST_NODE_ID", node)]), None, &data)
+    });
+    let groups = ledger.groups.iter().map(|(group, nodes)| {
+        let data = [
+            item("$MULTICAST_NODE_ID", 0, json!(nodes)),
+            item("$MULTICAST_NODE_L1_XID_VALID", 0, format!("[False] * {}", nodes.len())),
+            item("$MULTICAST_NODE_L1_XID", 0, format!("[0] * {}", nodes.len())),
+        ];
+        step("$pre.mgid", Some(vec![exact("$MGID", group)]), None, &data)
+    });
+    nodes.chain(groups).collect()
+}
+
+/// Or what the script cannot load.
+fn other_steps(
+    command: &Command,
+    catalog: &Catalog,
+    (reports, report_bytes): (u32, usize),
+) -> Result<Vec<String>, &'static str> {
+    let mirror = |session: u32, (field, to): (&str, u16)| {
+        let mut data = vec![
+            item("$direction", 0, r#""BOTH""#),
+            item("$session_enable", 0, "True"),
+            item(field, 0, to),
+            item(&format!("{field}_valid"), 0, "True"),
+        ];
+        data.extend((session == reports).then(|| item("$max_pkt_len", 0, report_bytes)));
+        vec![step("$mirror.cfg", Some(vec![exact("$sid", session)]), Some("$normal"), &data)]
+    };
+    match command {
+        Command::MirrorToPort { session, port } => {
+            Ok(mirror(*session, ("$ucast_egress_port", *port)))
+        }
+        Command::MirrorToGroup { session, group } => Ok(mirror(*session, ("$mcast_grp_a", *group))),
+        Command::RegisterWrite { register, index, value } => {
+            let width = catalog.registers.get(register).map_or(0, |it| it.width);
+            let data = [item(&format!("{register}.f1"), width, value)];
+            Ok(vec![step(register, Some(vec![exact("$REGISTER_INDEX", index)]), None, &data)])
+        }
+        Command::MeterSetRates { meter, index: Some(index), rates }
+            if meter.ends_with("report_limit") =>
+        {
+            let data =
+                rates.iter().zip(["C", "P"]).flat_map(|(MeterRate { rate, burst }, kind)| {
+                    [
+                        item(&format!("$METER_SPEC_{kind}IR_PPS"), 0, (rate * 1e6).round()),
+                        item(&format!("$METER_SPEC_{kind}BS_PKTS"), 0, burst),
+                    ]
+                });
+            Ok(vec![step(
+                meter,
+                Some(vec![exact("$METER_INDEX", index)]),
+                None,
+                &data.collect::<Vec<_>>(),
+            )])
+        }
+        Command::MeterSetRates { .. } => Err("the rates of the program's own meters"),
+        Command::CreateMember { .. } | Command::CreateGroup { .. } => Err("action profiles"),
+        Command::ValueSetAdd { .. } => Err("value sets"),
+        Command::SetQueueDepth { .. } | Command::SetQueueRate { .. } => {
+            Err("the settings of queues")
+        }
+        _ => Ok(Vec::new()),
+    }
+}

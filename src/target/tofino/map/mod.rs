@@ -1,0 +1,447 @@
+//! Mapping terms onto the match-action stages.
+//!
+//! A stage can match on many bits at once, but runs only one instruction on each container. So as
+//! much logic as one TCAM holds becomes a single table, whose rows choose a constant, a copy or an
+//! instruction. What is left over is cut into variables, each computed in the same way.
+
+mod arithmetic;
+mod cover;
+mod decide;
+mod logic;
+mod lookup;
+mod sensor;
+mod step;
+mod wiring;
+
+use rustc_hash::FxHashMap;
+
+use arithmetic::container_for;
+pub use arithmetic::{Arithmetic, slice};
+pub use lookup::Settings;
+pub use sensor::Access;
+use step::{Action, Needs, Variable};
+pub use step::{Code, Decision, Holder, Lookup, Place, Step};
+
+use crate::monitor::BinaryOp;
+use crate::place::Workspace;
+use crate::place::term::{Node, Term, Terms};
+use crate::target::names::Names;
+
+/// With so few values, listing them beats copying them, which ties containers together.
+const FEW_VALUES: usize = 16;
+const MANY_VALUES: usize = 256;
+/// A stage has 32 instruction slots for all its actions.
+const MAX_CHOICES: usize = 8;
+/// Far more tables than any chip holds.
+const MAX_STEPS: usize = 400;
+
+/// Why the chip cannot compute something, and what to do instead.
+pub struct Refusal {
+    pub reason: String,
+    pub way_out: &'static str,
+}
+
+impl Refusal {
+    pub fn new(reason: impl Into<String>, way_out: &'static str) -> Refusal {
+        Refusal { reason: reason.into(), way_out }
+    }
+
+    pub fn too_large(reason: impl Into<String>) -> Refusal {
+        Refusal::new(reason, "try the other mode, a smaller `--max-hops`, or narrower types")
+    }
+}
+
+pub type Mapped<T> = Result<T, Refusal>;
+
+/// Builds the code of one control.
+pub struct Mapper<'a> {
+    pub terms: &'a mut Terms,
+    pub names: &'a mut Names,
+    pub code: Code,
+    space: &'a Workspace,
+    arithmetic: &'a mut Arithmetic,
+    settings: &'a Settings,
+    places: FxHashMap<Term, Place>,
+    /// Further variables for a term, of other widths or unpacked.
+    copies: FxHashMap<(Term, u32), Place>,
+    /// Where a term should go if it gets a variable, to save a copy.
+    preferred: FxHashMap<Term, Place>,
+    /// The sensor accesses that are not yet placed, by the value that they read.
+    accesses: FxHashMap<Term, Access>,
+    lookups: FxHashMap<lookup::Site, usize>,
+    /// What the variables made now are named after.
+    purpose: String,
+}
+
+impl<'a> Mapper<'a> {
+    pub fn new(
+        space: &'a Workspace,
+        (terms, arithmetic): (&'a mut Terms, &'a mut Arithmetic),
+        settings: &'a Settings,
+        names: &'a mut Names,
+    ) -> Self {
+        let (code, places, copies, preferred, accesses, lookups, purpose) = Default::default();
+        Mapper {
+            terms,
+            names,
+            code,
+            space,
+            arithmetic,
+            settings,
+            places,
+            copies,
+            preferred,
+            accesses,
+            lookups,
+            purpose,
+        }
+    }
+
+    /// Says that `term` is already at hand.
+    pub fn provide(&mut self, term: Term, place: Place) {
+        self.places.insert(term, place);
+    }
+
+    pub fn prefer(&mut self, term: Term, place: Place) {
+        self.preferred.insert(term, place);
+    }
+
+    /// `term`, with only what a table or an instruction can compute.
+    pub fn lower(&mut self, term: Term) -> Mapped<Term> {
+        self.arithmetic.lower(self.terms, term)
+    }
+
+    /// Leaves `term` in `target`, unless it was put there by preference.
+    pub fn fill(&mut self, term: Term, target: Place) -> Mapped<()> {
+        if self.is_leaf(term) || self.is_instruction(term) {
+            self.place(term)?;
+        }
+        if self.places.get(&term).is_none_or(|place| place.text != target.text) {
+            self.preferred.retain(|_, place| place.text != target.text);
+            let ready = self.compute(term, &target)?;
+            self.places.entry(term).or_insert(Place { ready, ..target });
+        }
+        Ok(())
+    }
+
+    pub fn significant_bits(&mut self, term: Term) -> u32 {
+        self.arithmetic.significant_bits(self.terms, term)
+    }
+
+    /// A new field of the control's metadata.
+    pub fn variable(&mut self, wanted: &str, width: u32) -> Place {
+        let name = self.names.unique(wanted);
+        let text = format!("{}.{name}", self.names.fixed("tpc_meta"));
+        self.code.variables.push(Variable { name, bits: width });
+        Place::new(text, width, Holder::Whole)
+    }
+
+    /// The preferred place of `term` if that suits an instruction on `width` bits, or a new one.
+    fn home(&mut self, term: Term, wanted: &str, width: u32) -> Place {
+        let suits =
+            |place: &Place| place.width == width && (width % 8 == 0 || !self.is_instruction(term));
+        match self.preferred.get(&term).is_some_and(suits) {
+            true => self.preferred.remove(&term),
+            false => None,
+        }
+        .unwrap_or_else(|| self.variable(wanted, width))
+    }
+
+    fn variable_for(&mut self, term: Term, width: u32) -> Place {
+        let bits = self.significant_bits(term).min(width);
+        Place { bits, ..self.variable(&self.name_for(term), width) }
+    }
+
+    fn name_for(&self, term: Term) -> String {
+        self.terms.name(term).map_or(format!("for_{}", self.purpose), String::from)
+    }
+
+    /// Where `term` is, once whatever it takes has been added.
+    fn place(&mut self, term: Term) -> Mapped<Place> {
+        match self.terms.node(term) {
+            _ if self.places.contains_key(&term) => {}
+            Node::Lookup(_) => self.look_up(term)?,
+            Node::Hole(_) if self.accesses.contains_key(&term) => self.access(term)?,
+            Node::Hole(_) => self.configure(term)?,
+            _ => {
+                let (bits, width) = (self.significant_bits(term), self.terms.width(term));
+                let is_narrowed = bits <= 4 && !self.arithmetic.instructions.contains(&term);
+                let width = if is_narrowed { bits } else { width };
+                let mut place = Place { bits, ..self.home(term, &self.name_for(term), width) };
+                place.ready = match self.terms.node(term) {
+                    Node::Hash(_) => self.hash(term, &place)?,
+                    _ => self.compute(term, &place)?,
+                };
+                self.places.insert(term, place);
+            }
+        }
+        Ok(self.places[&term].clone())
+    }
+
+    /// `term` in a variable of just `width` bits, which an instruction can read.
+    pub fn whole(&mut self, term: Term, width: u32) -> Mapped<Place> {
+        let term = self.unwidened(term);
+        if self.is_leaf(term) || self.terms.width(term) == width && self.is_instruction(term) {
+            self.place(term)?;
+        }
+        let known = self.places.get(&term).filter(|p| (p.width, p.kind) == (width, Holder::Whole));
+        if let Some(place) = known.or(self.copies.get(&(term, width))) {
+            return Ok(place.clone());
+        }
+        let mut place = self.variable_for(term, width);
+        place.ready = self.compute(term, &place)?;
+        if self.terms.value(term).is_none() {
+            self.places.entry(term).or_insert_with(|| place.clone());
+        }
+        self.copies.insert((term, width), place.clone());
+        Ok(place)
+    }
+
+    /// Starts on something new, which gives its name to the variables that it needs.
+    pub fn begin(&mut self, purpose: &str) {
+        self.purpose = purpose.to_owned();
+    }
+
+    /// Puts `comments` on the latest step.
+    pub fn explain(&mut self, comments: impl IntoIterator<Item = String>) {
+        self.code.steps.last_mut().into_iter().zip([comments]).for_each(|(step, comments)| {
+            step.comments.extend(comments);
+        });
+    }
+
+    fn is_leaf(&self, term: Term) -> bool {
+        matches!(self.terms.node(term), Node::Lookup(_) | Node::Hole(_))
+    }
+
+    fn is_instruction(&self, term: Term) -> bool {
+        self.arithmetic.instructions.contains(&term)
+            || matches!(self.terms.node(term), Node::Hash(_))
+    }
+
+    /// `term` without the casts that cannot change its value.
+    fn unwidened(&mut self, mut term: Term) -> Term {
+        while let Node::Cast(inner) = *self.terms.node(term)
+            && !self.places.contains_key(&term)
+            && self.significant_bits(inner) <= self.terms.width(term)
+        {
+            term = inner;
+        }
+        term
+    }
+
+    /// Adds the steps that leave `term` in `target`, and returns the stage that can read it.
+    pub fn compute(&mut self, term: Term, target: &Place) -> Mapped<u32> {
+        if self.code.steps.len() > MAX_STEPS {
+            return Err(Refusal::too_large(format!("this needs more than {MAX_STEPS} tables")));
+        }
+        let term = self.unwidened(term);
+        if let Some((value, ready)) = self.one_instruction(term, target)? {
+            return Ok(self.assign(target, &value, Step::default(), ready));
+        }
+        if self.is_instruction(term) || self.is_leaf(term) {
+            self.place(term)?;
+        }
+        if let Some(decision) = self.tabulate_as_it_is(term, FEW_VALUES)? {
+            return Ok(self.set(target, &decision, None));
+        }
+        if self.significant_bits(term) == 1 {
+            let decision = self.decide(term)?;
+            return Ok(self.set(target, &decision, None));
+        }
+        if matches!(self.terms.node(term), Node::If(..)) && !self.places.contains_key(&term) {
+            return self.choose(term, target);
+        }
+        if !self.only_moves_bits(term)
+            && let Some(decision) = self.tabulate_as_it_is(term, MANY_VALUES)?
+        {
+            return Ok(self.set(target, &decision, None));
+        }
+        if self.is_wiring(term) {
+            return self.rewire(term, target);
+        }
+        let expanded = self.arithmetic.expand(self.terms, term)?;
+        if expanded == term && !self.is_instruction(term) {
+            return Err(Refusal::too_large("this does not fit a table"));
+        }
+        self.compute(expanded, target)
+    }
+
+    /// As [`Mapper::compute`], for a word that differs from `before` in few ways.
+    pub fn update(&mut self, term: Term, before: Term, target: &Place) -> Mapped<u32> {
+        let change = self.terms.binary(BinaryOp::Xor, term, before);
+        let old = self.places.get(&before).filter(|old| old.kind == Holder::Whole).cloned();
+        if let Some(old) = old.filter(|_| term != before)
+            && self.tabulate_as_it_is(term, FEW_VALUES)?.is_none()
+            && let Some(decision) = self.tabulate_as_it_is(change, 4 * FEW_VALUES)?
+        {
+            return Ok(self.set(target, &decision, Some(&old.text)));
+        }
+        self.compute(term, target)
+    }
+
+    /// P4 for `term` if one instruction leaves it in `target`, and the stage that can run it.
+    fn one_instruction(&mut self, term: Term, target: &Place) -> Mapped<Option<(String, u32)>> {
+        if let Some(value) = self.terms.value(term) {
+            return Ok(Some((number(value), 0)));
+        }
+        if self.is_leaf(term) {
+            self.place(term)?;
+        }
+        if let Some(source) = self.places.get(&term) {
+            let size = |width| container_for(width).unwrap_or(width);
+            let fits = source.kind == Holder::Whole
+                && source.width <= target.width
+                && size(source.width) == size(target.width);
+            let cast = format!("(bit<{}>)", target.width);
+            let cast = if source.width == target.width { "" } else { &cast };
+            return Ok(fits.then(|| (format!("{cast}{}", source.text), source.ready)));
+        }
+        let width = self.terms.width(term);
+        if width != target.width || !self.arithmetic.instructions.contains(&term) {
+            return Ok(None);
+        }
+        let node = self.terms.node(term).clone();
+        // A saturating subtraction takes no constant.
+        let takes_constant = !matches!(node, Node::Binary(BinaryOp::SaturatingSubtract, ..));
+        let (mut operands, mut ready) = (Vec::new(), 0);
+        for operand in node.operands() {
+            operands.push(match self.terms.value(operand).filter(|_| takes_constant) {
+                Some(value) => format!("{width}w{}", number(value)),
+                None => {
+                    let place = self.whole(operand, width)?;
+                    ready = ready.max(place.ready);
+                    place.text
+                }
+            });
+        }
+        let text = match node {
+            Node::Binary(BinaryOp::Min, ..) => {
+                format!("min<bit<{width}>>({})", operands.join(", "))
+            }
+            Node::Binary(BinaryOp::Max, ..) => {
+                format!("max<bit<{width}>>({})", operands.join(", "))
+            }
+            Node::Binary(op, ..) => operands.join(&format!(" {} ", op.symbol(false))),
+            _ => format!("~{}", operands[0]),
+        };
+        Ok(Some((text, ready)))
+    }
+
+    /// A tree of conditionals, as one table with an action for each outcome.
+    fn choose(&mut self, root: Term, target: &Place) -> Mapped<u32> {
+        let mut outcomes = Vec::new();
+        let selector = self.selector(root, &mut outcomes, &mut { 2 * MAX_CHOICES });
+        let (mut values, mut ready) = (Vec::new(), 0);
+        for outcome in outcomes {
+            let (value, from) = match self.one_instruction(outcome, target)? {
+                Some(found) => found,
+                None => self.whole(outcome, target.width).map(|p| (p.text, p.ready))?,
+            };
+            values.push(value);
+            ready = ready.max(from);
+        }
+        let mut decision = self.decide(selector)?;
+        decision.ready = decision.ready.max(ready);
+        let subject = self.subject(target);
+        Ok(self.branch(&subject, &decision, Step::default(), |outcome| {
+            let body = vec![format!("{} = {};", target.text, values[outcome as usize])];
+            (format!("{subject}_{}", outcome + 1), body)
+        }))
+    }
+
+    /// The position in `outcomes` of the one that `term` takes, looking into `room` conditionals.
+    fn selector(&mut self, term: Term, outcomes: &mut Vec<Term>, room: &mut usize) -> Term {
+        let term = self.unwidened(term);
+        if let Node::If(condition, a, b) = *self.terms.node(term)
+            && !self.places.contains_key(&term)
+            && *room > 0
+            && outcomes.len() < MAX_CHOICES
+        {
+            *room -= 1;
+            let [a, b] = [a, b].map(|arm| self.selector(arm, outcomes, room));
+            return self.terms.choose(condition, a, b);
+        }
+        let position = outcomes.iter().position(|&known| known == term).unwrap_or_else(|| {
+            outcomes.push(term);
+            outcomes.len() - 1
+        });
+        self.terms.constant(position as u128, 8)
+    }
+
+    /// What to call the table or action that writes `target`.
+    fn subject(&self, target: &Place) -> String {
+        let field = target.text.rsplit('.').next().unwrap_or_default();
+        let name = field.split('[').next().unwrap_or_default();
+        name.strip_prefix(&self.names.fixed("tpc_")).unwrap_or(name).to_owned()
+    }
+
+    fn assign(&mut self, target: &Place, value: &str, step: Step, ready: u32) -> u32 {
+        let subject = self.subject(target);
+        self.branch(&subject, &Decision { ready, ..Decision::default() }, step, |_| {
+            (format!("set_{subject}"), vec![format!("{} = {value};", target.text)])
+        })
+    }
+
+    /// A table whose rows hold the value, or the bits in which it differs from `base`.
+    fn set(&mut self, target: &Place, decision: &Decision, base: Option<&str>) -> u32 {
+        let (subject, value) = (self.subject(target), self.names.fixed("tpc_value"));
+        let name = self.names.unique(&format!("set_{subject}"));
+        let base = base.map_or(String::new(), |base| format!("{base} ^ "));
+        let actions = vec![Action {
+            name: name.clone(),
+            parameters: format!("bit<{}> {value}", target.width),
+            body: vec![format!("{} = {base}{value};", target.text)],
+        }];
+        let step = Step { actions, ..Step::default() };
+        self.add(&subject, decision, step, |value| format!("{name}({})", number(value)))
+    }
+
+    /// A table with an action for each value; `action` gives its name and statements.
+    pub fn branch(
+        &mut self,
+        subject: &str,
+        decision: &Decision,
+        mut step: Step,
+        action: impl Fn(u128) -> (String, Vec<String>),
+    ) -> u32 {
+        let mut calls = FxHashMap::default();
+        for value in decision.values() {
+            let (wanted, body) = action(value);
+            let name = self.names.unique(&wanted);
+            calls.insert(value, format!("{name}()"));
+            step.actions.push(Action { name, parameters: String::new(), body });
+        }
+        self.add(subject, decision, step, |value| calls[&value].clone())
+    }
+
+    /// Completes `step`, whose actions `call` names, and applies it.
+    pub fn add(
+        &mut self,
+        subject: &str,
+        decision: &Decision,
+        mut step: Step,
+        call: impl Fn(u128) -> String,
+    ) -> u32 {
+        let rows = decision.rows.iter();
+        step.rows = rows.map(|(pattern, value)| format!("{pattern}: {};", call(*value))).collect();
+        (step.keys, step.otherwise) = (decision.keys.clone(), call(decision.otherwise));
+        if step.needs.hash_units > 0 && !step.keys.is_empty() {
+            // A default action cannot use a hash unit.
+            step.rows.push(format!("_: {};", std::mem::take(&mut step.otherwise)));
+        }
+        step.needs.ternary_bytes = decision.key_bits.div_ceil(8);
+        self.code.applied.push(if step.keys.is_empty() {
+            format!("{};", step.otherwise)
+        } else {
+            step.name = self.names.unique(&format!("find_{subject}"));
+            format!("{}.apply();", step.name)
+        });
+        let ready = self.code.stages.place(decision.ready, step.needs);
+        self.code.steps.push(step);
+        ready
+    }
+}
+
+pub fn number(value: u128) -> String {
+    if value < 10 { value.to_string() } else { format!("{value:#x}") }
+}

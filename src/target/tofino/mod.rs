@@ -1,0 +1,259 @@
+//! Linking the checker into a program for Tofino 1 or 2.
+//!
+//! `signals` turns a machine's inputs into the chip's values, `carry` splits the work between ingress
+//! and egress, `arrive` and `judge` add what every checker does, and `map` makes tables of it all.
+//! `link` edits the program.
+
+mod arrive;
+mod carry;
+mod entries;
+mod findings;
+mod judge;
+mod link;
+mod lower;
+mod map;
+mod refuse;
+mod signals;
+mod words;
+
+use serde_json::{Value, json};
+
+pub use link::{Link, types_of};
+pub use refuse::check;
+
+use super::layout::{self, statement_index};
+use super::names::{Names, comment};
+use super::tables::Filler;
+use super::templates::{BUILD_PLACEHOLDER, Templates, embed};
+use super::{Encapsulation, Request};
+use crate::arch::tna::Chip;
+use crate::monitor::Monitor;
+use crate::p4::typed::Program;
+use crate::place::term::Term;
+use crate::place::{Check, Machine, Plan, Role, Workspace};
+use crate::report::{self, Layout};
+use crate::source::Diagnostic;
+use findings::Finding;
+use lower::{Lowered, OUTS};
+use map::Lookup;
+use words::Words;
+
+const SOURCES: &[(&str, &str)] =
+    embed!("tna": "declarations", "untag", "checker", "ingress", "report", "egress", "code");
+
+/// Those of the two ports, and the one that signs reports.
+const FIXED_TABLES: usize = 3;
+
+pub fn templates(prefix: &str) -> Templates {
+    Templates::new(
+        prefix,
+        SOURCES,
+        &["telemetry", "handed", "value", "cell", "result", "faults", "zero"],
+    )
+}
+
+/// One machine in one pipeline.
+#[derive(Clone, Copy)]
+struct Hop<'a> {
+    space: &'a Workspace,
+    monitors: &'a [Monitor],
+    /// The machine of all roles, whose checks are the report's statements.
+    whole: &'a Machine,
+    machine: &'a Machine,
+    handed: &'a [Term],
+    watches_drops: bool,
+    encapsulation: Encapsulation,
+    telemetry_bytes: usize,
+    program: &'a Program,
+    pipe: &'a link::Piped<'a>,
+    mirror_type_bits: u32,
+    /// The source line of each statement.
+    comments: &'a [String],
+}
+
+impl<'a> Hop<'a> {
+    fn new(
+        link: &'a Link,
+        pipe: &'a link::Piped,
+        (space, whole): (&'a Workspace, &'a Machine),
+        monitors: &'a [Monitor],
+        encapsulation: Encapsulation,
+    ) -> Self {
+        let reads_drops = |check: &Check| {
+            monitors[space.catalog.statements[check.statement].property].reads_dropped.is_some()
+        };
+        Hop {
+            space,
+            monitors,
+            whole,
+            machine: whole,
+            handed: &[],
+            watches_drops: whole.checks.iter().any(reads_drops),
+            encapsulation,
+            telemetry_bytes: layout::telemetry_bytes(whole, encapsulation),
+            program: link.program,
+            pipe,
+            mirror_type_bits: if link.chip == Chip::Tofino1 { 3 } else { 4 },
+            comments: &[],
+        }
+    }
+
+    fn is_tag(&self) -> bool {
+        self.encapsulation == Encapsulation::Tag
+    }
+
+    fn role_bits(&self) -> u32 {
+        if self.handed.is_empty() { 2 } else { 3 }
+    }
+
+    /// Where one of the role's checks is among those of all roles.
+    fn position_of(&self, check: &Check) -> usize {
+        let mut checks = self.whole.checks.iter();
+        checks.position(|it| it.statement == check.statement).expect("a role only drops checks")
+    }
+}
+
+/// What all the Tofino programs of a build have in common.
+pub struct Shared<'a> {
+    pub request: &'a Request<'a>,
+    pub plan: &'a Plan,
+    pub layout: &'a Layout,
+    pub templates: &'a Templates,
+    pub encapsulation: Encapsulation,
+    pub mirror_session: u32,
+}
+
+/// One role's checker for one program.
+pub struct Checker {
+    context: Value,
+    names: Names,
+    chip: Chip,
+    pipes: Vec<PipeCode>,
+}
+
+struct PipeCode {
+    context: Value,
+    suffix: String,
+    works_after_ingress: bool,
+    lookups: Vec<Lookup>,
+    size: (usize, usize),
+}
+
+/// Fits the report to what a Tofino can send.
+pub fn align_report(plan: &Plan, layout: &mut Layout) {
+    if let Ok(findings) = findings::arrange(&plan.space.terms, &plan.machine) {
+        findings::align(layout, &findings);
+    }
+}
+
+pub fn generate(
+    shared: &Shared,
+    link: &Link,
+    role: &Role,
+    filler: &Filler,
+) -> Result<Checker, Diagnostic> {
+    let Shared { request, plan, layout, encapsulation, .. } = *shared;
+    let mut names = shared.templates.names.clone();
+    let host = plan.host.as_ref().filter(|_| !role.handed.is_empty());
+    let machines = [&plan.machine].into_iter().chain(host);
+    let outs: Vec<Words> =
+        machines.clone().map(|it| Words::new(it, encapsulation, &names)).collect();
+    let comments =
+        layout.statements.iter().enumerate().skip(statement_index(0)).map(|(index, statement)| {
+            let source = statement.place.as_ref().map(|place| format!("{place}: {}", place.text));
+            comment(&format!(
+                "Statement {index}, {}",
+                source.or(statement.message.clone()).unwrap_or_default()
+            ))
+        });
+    let comments: Vec<String> = comments.collect();
+
+    let mut pipes = Vec::new();
+    for pipe in &link.pipes {
+        let whole =
+            Hop::new(link, pipe, (&plan.space, &plan.machine), request.monitors, encapsulation);
+        let hop = Hop {
+            machine: &role.machine,
+            handed: &role.handed,
+            watches_drops: plan.watches_drops,
+            comments: &comments,
+            ..whole
+        };
+        if host.is_some() && pipe.survey.habits.mirrors_in_egress {
+            return Err(Diagnostic::error(
+                "a Tofino program that mirrors in egress cannot hand the check to a host",
+            )
+            .hint("leave the check to the leaf, by taking `checker` off its hosts"));
+        }
+        let (findings, lowered) = refuse::lower_or_explain(&hop, link.chip, &outs, &mut names)?;
+        pipes.push(pipe_code(&hop, &findings, lowered, (filler, role), &names));
+    }
+
+    let properties = request.monitors.iter().zip(&plan.placements);
+    let properties: Vec<String> =
+        properties.map(|(it, placement)| format!("{} ({placement})", it.name)).collect();
+    let headers = outs.iter().zip(machines).zip(OUTS).zip(1..).map(|(((words, machine), name), number)| {
+        let bytes = layout::telemetry_bytes(machine, encapsulation);
+        json!({ "name": names.fixed(name), "number": number, "words": words.context(), "bytes": bytes })
+    });
+    let context = json!({
+        "properties": comment(&properties.join(", ")),
+        "tag": encapsulation == Encapsulation::Tag,
+        "ether_type": format!("{:#06X}", request.ether_type),
+        "state": outs[0].context(),
+        "outs": headers.collect::<Vec<_>>(),
+        "telemetry_bytes": layout::telemetry_bytes(&plan.machine, encapsulation),
+        "watches_drops": plan.watches_drops,
+        "crosses_bridges": request.topology.switches.iter().any(|switch| !switch.checked),
+        "is_leaf": role.is_leaf,
+        "hands_over": host.is_some(),
+        "report_ether_type": format!("{:#06X}", report::ETHER_TYPE),
+        "report_version": report::VERSION,
+        "build": BUILD_PLACEHOLDER,
+        "mirror_session": shared.mirror_session,
+    });
+    Ok(Checker { context, names, chip: link.chip, pipes })
+}
+
+fn pipe_code(
+    hop: &Hop,
+    findings: &[Finding],
+    mut lowered: Lowered,
+    (filler, role): (&Filler, &Role),
+    names: &Names,
+) -> PipeCode {
+    let suffix = hop.pipe.suffix.clone();
+    for (code, control) in [(&mut lowered.ingress, "ingress"), (&mut lowered.egress, "egress")] {
+        for Lookup { table, key_widths, .. } in &mut code.lookups {
+            let most = 1usize.checked_shl(key_widths.iter().sum()).unwrap_or(usize::MAX);
+            table.scope = names.fixed(&format!("tpc_{control}{suffix}."));
+            table.size = filler.size(table, &role.switches).min(most);
+        }
+    }
+    let (early, late) = lowered.ingress.applied.split_at(lowered.early);
+    let context = json!({
+        "ingress": lowered.ingress,
+        "early": early,
+        "late": late,
+        "egress": lowered.egress,
+        "judging": lowered.egress.applied,
+        "carried": lowered.carried,
+        "findings": lowered.findings,
+        "findings_bits": findings.iter().map(Finding::bits).sum::<u32>(),
+        "role_bits": hop.role_bits(),
+    });
+    let works_after_ingress = hop.watches_drops || !late.is_empty();
+    let sides = [&lowered.ingress, &lowered.egress];
+    let tables = FIXED_TABLES + sides.iter().map(|code| code.applied.len()).sum::<usize>();
+    let actions = sides.iter().flat_map(|code| &code.steps).flat_map(|step| &step.actions);
+    let size = (tables, actions.map(|action| action.body.len()).sum());
+    let lookups = lowered.ingress.lookups.into_iter().chain(lowered.egress.lookups).collect();
+    PipeCode { context, suffix, works_after_ingress, lookups, size }
+}
+
+impl Checker {
+    /// How many tables it adds to a pipeline, and how many statements their actions have.
+    pub fn size(&self) -> (usize, usize) {
+        self.pipes.iter().map(|pipe| pipe.size).max().unwrap_or_default()
+    }
+}

@@ -1,0 +1,81 @@
+//! Headers as words of 8, 16 or 32 bits, which is how the chip holds and writes them.
+
+use serde_json::{Value, json};
+
+use super::map::slice;
+use crate::monitor::BinaryOp;
+use crate::place::Machine;
+use crate::place::term::{Term, Terms};
+use crate::target::names::Names;
+use crate::target::{Encapsulation, layout};
+
+/// A header that carries a machine's states.
+pub struct Words {
+    /// The width of each state, and then that of the padding.
+    pub fields: Vec<u32>,
+    pub words: Vec<(String, u32)>,
+}
+
+impl Words {
+    pub fn new(machine: &Machine, encapsulation: Encapsulation, names: &Names) -> Words {
+        let mut fields: Vec<u32> = machine.states.iter().map(|state| state.wire_bits).collect();
+        fields.extend(Some(layout::padding(machine, encapsulation)).filter(|&bits| bits > 0));
+        let spans = spans(&fields);
+        // A field of whole bytes gets words of its own, so that instructions can read it.
+        let alone = spans.iter().filter(|(start, end)| start % 8 == 0 && end % 8 == 0);
+        let alone: Vec<(u32, u32)> = alone.copied().collect();
+        let (mut names, mut words, mut at) = (names.clone(), Vec::new(), 0);
+        let total = fields.iter().sum();
+        while at < total {
+            let room = match alone.iter().find(|(_, end)| *end > at) {
+                Some(&(start, end)) if start <= at => end - at,
+                next => (next.map_or(total, |span| span.0) - at).min(16),
+            };
+            let bits = [32, 16].into_iter().find(|&size| size <= room).unwrap_or(8);
+            let inside = spans
+                .iter()
+                .zip(&machine.states)
+                .filter(|((start, end), _)| *start < at + bits && *end > at);
+            let inside: Vec<&str> = inside.map(|(_, state)| state.name.as_str()).take(3).collect();
+            let name = if inside.is_empty() { "padding".to_owned() } else { inside.join("_") };
+            words.push((names.unique(&name), bits));
+            at += bits;
+        }
+        Words { fields, words }
+    }
+
+    pub fn widths(&self) -> Vec<u32> {
+        self.words.iter().map(|(_, bits)| *bits).collect()
+    }
+
+    pub fn context(&self) -> Vec<Value> {
+        self.words.iter().map(|(name, bits)| json!({ "name": name, "bits": bits })).collect()
+    }
+}
+
+/// Where each of some neighbouring fields starts and ends.
+fn spans(widths: &[u32]) -> Vec<(u32, u32)> {
+    let ends = widths.iter().scan(0, |end, width| {
+        *end += width;
+        Some(*end)
+    });
+    ends.zip(widths).map(|(end, width)| (end - width, end)).collect()
+}
+
+/// The bits of `parts`, highest first, cut anew into pieces of `widths`.
+pub fn recut(terms: &mut Terms, parts: &[Term], widths: &[u32]) -> Vec<Term> {
+    let sources = spans(&parts.iter().map(|&part| terms.width(part)).collect::<Vec<_>>());
+    let pieces = spans(widths).into_iter().map(|(start, end)| {
+        let mut piece = None;
+        for (&part, &(from, to)) in parts.iter().zip(&sources) {
+            if from.max(start) < to.min(end) {
+                let bits = slice(terms, part, to - to.min(end), to.min(end) - from.max(start));
+                piece = Some(
+                    piece.map_or(bits, |high| terms.binary(BinaryOp::Concatenate, high, bits)),
+                );
+            }
+        }
+        piece.unwrap_or_else(|| terms.constant(0, end - start))
+    });
+    pieces.collect()
+}
