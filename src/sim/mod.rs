@@ -1,17 +1,20 @@
-//! Runs P4 programs on a topology, as BMv2 would.
+//! Runs P4 programs on a topology, as BMv2 or a Tofino would.
 //!
 //! `compile` turns a program into instructions for `machine`; neither knows an architecture.
-//! `v1model` drives the machine through its pipeline, and `network` joins switches by links.
+//! `v1model` and `tna` drive the machine through their pipelines, and `network` joins switches by links.
 
 mod bridge;
 mod compile;
+mod device;
 mod event;
+mod externs;
 mod filter;
 mod machine;
 mod network;
 mod scene;
 pub mod stf;
 mod switch;
+mod tna;
 mod v1model;
 
 pub use event::*;

@@ -45,6 +45,10 @@ impl Lane {
     }
 }
 
+fn linked_ports(lanes: &[Option<Lane>]) -> Vec<Port> {
+    (0..).zip(lanes).filter(|(_, lane)| lane.is_some()).map(|(port, _)| port).collect()
+}
+
 enum Job {
     Send(usize, Tag, Vec<u8>),
     Arrive(Endpoint, Tag, Vec<u8>),
@@ -170,13 +174,12 @@ impl Network {
         let mut switches = switches.into_iter();
         let node = |(index, lanes): (usize, &Vec<Option<Lane>>)| match switches.next().flatten() {
             Some(mut switch) => {
-                switch.device.seed(index as u64);
+                switch.state.externs.random.seed(index as u64);
+                switch.state.linked_ports = linked_ports(lanes);
+                switch.state.cpu_port = topology.switches.get(index).and_then(|it| it.cpu_port);
                 Node::Programmable(Box::new(switch), None)
             }
-            None => {
-                let linked = lanes.iter().enumerate().filter(|(_, lane)| lane.is_some());
-                Node::Bridge(Bridge::new(linked.map(|(port, _)| port as Port).collect()))
-            }
+            None => Node::Bridge(Bridge::new(linked_ports(lanes))),
         };
         let nodes = fabric.switch_lanes.iter().enumerate().map(node).collect();
         Network {
@@ -270,7 +273,7 @@ impl Network {
                 scene.tell(tag, EventKind::Arrived { switch, port, frame: &frame });
                 match &mut self.nodes[switch] {
                     Node::Programmable(it, _) => {
-                        it.device.receive(&it.model, scene, tag, port, frame)
+                        it.device.receive(&mut it.state, scene, tag, port, frame)
                     }
                     Node::Bridge(bridge) => bridge.receive(scene, tag, port, frame),
                 }
@@ -279,7 +282,7 @@ impl Network {
                 scene.switch = switch;
                 if let Node::Programmable(it, alarm) = &mut self.nodes[switch] {
                     alarm.take_if(|time| *time <= now);
-                    it.device.wake(&it.model, scene);
+                    it.device.wake(&mut it.state, scene);
                 }
             }
         }

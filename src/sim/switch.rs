@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use num_bigint::BigUint;
 
+use super::device::{Driver, State};
 use super::scene::{Scene, Traffic};
-use super::v1model::{Device, Model};
-use super::{DropReason, Event, EventKind};
+use super::{DropReason, Event, EventKind, tna, v1model};
+use crate::arch::Architecture;
 use crate::network::entries::Command;
 use crate::network::topology::Port;
 use crate::p4::typed::Program;
@@ -17,11 +18,23 @@ const FRAME_GAP_NS: u64 = 1000;
 
 /// A compiled program. Its clones, and the switches built from it, share the code.
 #[derive(Clone)]
-pub struct Executable(Arc<Model>);
+pub struct Executable(Model);
+
+#[derive(Clone)]
+enum Model {
+    V1model(Arc<v1model::Model>),
+    Tna(Arc<tna::Model>),
+}
 
 impl Executable {
+    /// For the architecture that the program's `main` has.
     pub fn compile(program: &Program) -> Result<Executable, Diagnostic> {
-        Ok(Executable(Arc::new(Model::compile(program)?)))
+        Ok(Executable(match Architecture::of(program)? {
+            Architecture::Tna | Architecture::T2na => {
+                Model::Tna(tna::Model::compile(program)?.into())
+            }
+            _ => Model::V1model(v1model::Model::compile(program)?.into()),
+        }))
     }
 }
 
@@ -39,25 +52,34 @@ pub struct Outcome {
 }
 
 pub struct Switch {
-    pub(super) model: Arc<Model>,
-    pub(super) device: Device,
+    pub(super) state: State,
+    pub(super) device: Box<dyn Driver>,
     /// Used only outside a network.
     now: u64,
 }
 
 impl Switch {
     pub fn new(executable: &Executable) -> Switch {
-        Switch { model: executable.0.clone(), device: Device::new(&executable.0), now: 0 }
+        let (image, device): (_, Box<dyn Driver>) = match &executable.0 {
+            Model::V1model(model) => (&model.image, Box::new(v1model::Device::new(model))),
+            Model::Tna(model) => (&model.image, Box::new(tna::Device::new(model))),
+        };
+        Switch { state: State::new(image), device, now: 0 }
     }
 
     /// Objects go by their full control-plane names.
     pub fn apply(&mut self, command: &Command) -> Result<(), String> {
-        self.device.apply(&self.model, command)
+        self.state.apply(command)
     }
 
     /// Gives each port `count` queues, as `simple_switch --priority-queues` does.
     pub fn set_priority_queues(&mut self, count: u8) {
-        self.device.queues.set_priorities(count);
+        self.state.queues.set_priorities(count);
+    }
+
+    /// Where a Tofino's `copy_to_cpu` goes. In a network, the topology says.
+    pub fn set_cpu_port(&mut self, port: Port) {
+        self.state.cpu_port = Some(port);
     }
 
     /// Runs one frame through the switch on its own, until its queues are empty.
@@ -71,10 +93,10 @@ impl Switch {
         let (_, tag) = traffic.open();
         let mut scene =
             Scene { traffic: &mut traffic, observer, now: self.now, switch: 0, tracing: false };
-        self.device.receive(&self.model, &mut scene, tag, port, frame.to_vec());
+        self.device.receive(&mut self.state, &mut scene, tag, port, frame.to_vec());
         while let Some(time) = self.device.next_wake() {
             scene.now = time;
-            self.device.wake(&self.model, &mut scene);
+            self.device.wake(&mut self.state, &mut scene);
         }
         self.now = scene.now.saturating_add(FRAME_GAP_NS);
         let frames = traffic.sent.into_iter().map(|(_, port, frame)| (port, frame)).collect();
@@ -83,10 +105,15 @@ impl Switch {
 
     /// The index of a direct counter is the handle of a table's entry.
     pub fn counter(&self, name: &str, index: u32) -> Option<Count> {
-        self.device.counter(&self.model, name, index)
+        self.state.counter(name, index)
     }
 
     pub fn register(&self, name: &str, index: u32) -> Option<BigUint> {
-        self.device.register(&self.model, name, index)
+        self.register_in_pipe(name, 0, index)
+    }
+
+    /// Each pipe of a Tofino has its own registers. A pair is joined, with its first field on top.
+    pub fn register_in_pipe(&self, name: &str, pipe: usize, index: u32) -> Option<BigUint> {
+        self.state.register(name, pipe, index)
     }
 }

@@ -7,6 +7,7 @@ mod networks;
 mod stf;
 #[path = "../support/mod.rs"]
 mod support;
+mod tofino;
 
 use std::path::Path;
 
@@ -59,5 +60,6 @@ fn main() {
         limits::trials(),
         networks::trials(),
         stf::trials(),
+        tofino::trials(),
     ])
 }

@@ -23,11 +23,11 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-fn link(a: Endpoint, b: Endpoint) -> Link {
+pub fn link(a: Endpoint, b: Endpoint) -> Link {
     Link { ends: [a, b], delay_ns: 0, bits_per_second: None }
 }
 
-fn network(links: Vec<Link>, switches: Vec<Option<Switch>>) -> Network {
+pub fn network(links: Vec<Link>, switches: Vec<Option<Switch>>) -> Network {
     let host = topology::Host {
         name: "h".into(),
         ip: Ipv4Addr::LOCALHOST,
@@ -47,7 +47,7 @@ fn switch(ingress: &str, egress: &str, commands: &str) -> Result<Option<Switch>,
 }
 
 /// Runs to the end, and tells all but the events on the way, each after its time and `packet.copy`.
-fn story(network: &mut Network) -> Vec<String> {
+pub fn story(network: &mut Network) -> Vec<String> {
     let mut lines = Vec::new();
     network.run(&mut |event| {
         let what = match event.kind {

@@ -20,7 +20,17 @@ impl Program {
     pub fn reached(&self) -> Reached {
         let mut walk = Walk { program: self, reached: Reached::default() };
         walk.package(&self.main);
-        let mut reached = walk.reached;
+        self.with_externs(walk.reached)
+    }
+
+    /// The same for some blocks alone.
+    pub fn reached_from(&self, blocks: &[BlockId]) -> Reached {
+        let mut walk = Walk { program: self, reached: Reached::default() };
+        blocks.iter().for_each(|&block| walk.block(block));
+        self.with_externs(walk.reached)
+    }
+
+    fn with_externs(&self, mut reached: Reached) -> Reached {
         for (id, object) in (0..).map(ExternId).zip(&self.externs) {
             if object.owner.is_none_or(|owner| reached.blocks.contains(&owner)) {
                 reached.externs.insert(id);

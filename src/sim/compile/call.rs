@@ -6,7 +6,7 @@ use super::place::{Place, is_place};
 use super::{Activation, Compiler, Compiling};
 use crate::p4::typed::{
     Argument, BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, ExternId,
-    Parameter, Program, RecordKind, RoutineId, Type, TypeId,
+    Loc, Parameter, Program, RecordKind, RoutineId, Type, TypeId,
 };
 use crate::sim::machine::code::{ExternArgument, ExternCall, Leaf, Op, Operands, Slot};
 
@@ -49,10 +49,16 @@ impl Compiler<'_> {
             Callee::Builtin { receiver, method } => self.builtin(receiver, *method),
             Callee::Function(name) => match (name.as_str(), &call.arguments[..]) {
                 ("verify", [check, error]) => self.verify(&check.value, &error.value, expr.loc),
-                _ => self.extern_call(None, name, &call.arguments, expr),
+                _ => match self.builtin_function(name, &call.arguments, expr)? {
+                    Some(result) => Ok(result),
+                    None => self.extern_call(None, name, &call.arguments, expr),
+                },
             },
             Callee::Method { receiver, name } => match self.object(receiver) {
-                Some(object) => self.extern_call(Some(object), name, &call.arguments, expr),
+                Some(object) => match (&self.program[object].methods[..], name.as_str()) {
+                    (&[method], "execute") => self.execute(object, method, &call.arguments, expr),
+                    _ => self.extern_call(Some(object), name, &call.arguments, expr),
+                },
                 None => self.packet_method(name, &call.arguments, expr),
             },
         }
@@ -172,13 +178,23 @@ impl Compiler<'_> {
         if parameter.direction == Direction::Out {
             return self.cleared(ty);
         }
-        let (own, from) = (self.temporary(ty)?, self.read(argument)?);
+        let (mut own, from) = (self.temporary(ty)?, self.read(argument)?);
         self.copy_words(own.slot, from, self.layout.words(ty));
+        if let Some(from) = argument.flag {
+            let to = *own.flag.insert(self.reserve(1)?);
+            self.copy_words(to, from, 1);
+        }
         Ok(own)
     }
 
     pub(super) fn copy_out(&mut self, copies: &[(Place, Place)]) -> Compiling<()> {
-        copies.iter().try_for_each(|&(argument, own)| self.write(argument, own.slot))
+        for &(argument, own) in copies {
+            self.write(argument, own.slot)?;
+            if let (Some(to), Some(from)) = (argument.flag, own.flag) {
+                self.copy_words(to, from, 1);
+            }
+        }
+        Ok(())
     }
 
     fn builtin(&mut self, receiver: &Expr, method: BuiltinMethod) -> Compiling<Slot> {
@@ -246,6 +262,7 @@ impl Compiler<'_> {
             }
             if is_written(*direction) {
                 let mut place = self.place(value)?;
+                self.raise_flag(place)?;
                 if !place.is_direct() {
                     let own = Place::at(self.read(place)?, value.ty);
                     copies.push((std::mem::replace(&mut place, own), own));
@@ -257,11 +274,24 @@ impl Compiler<'_> {
             }
             passed.push(argument);
         }
-        self.emit(Op::Extern(self.code.externs.len() as u32));
-        let (name, span) = (name.to_owned(), self.program.span(expr.loc));
-        self.code.externs.push(ExternCall { object, name, arguments: passed, span });
+        let result = self.temporary(expr.ty)?;
+        self.emit_extern(object, name, passed, result, expr.loc);
         self.copy_out(&copies)?;
-        self.allocate(expr.ty)
+        Ok(result.slot)
+    }
+
+    pub(super) fn emit_extern(
+        &mut self,
+        object: Option<ExternId>,
+        name: &str,
+        arguments: Vec<ExternArgument>,
+        result: Place,
+        loc: Loc,
+    ) {
+        self.emit(Op::Extern(self.code.externs.len() as u32));
+        let (name, result, span) =
+            (name.to_owned(), (result.slot, result.ty), self.program.span(loc));
+        self.code.externs.push(ExternCall { object, name, arguments, result, span });
     }
 
     /// Adds the scalars of a value. A field stays where it is, unless `copy` is set.

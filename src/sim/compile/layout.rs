@@ -1,7 +1,8 @@
 //! Where the parts of a value lie in memory.
 //!
 //! A header is its validity, then its fields. A stack is the index of its next element, then the
-//! elements. A struct, union or tuple is its parts in order.
+//! elements. A struct, union or tuple is its parts in order. A *flagged* struct is followed by as many
+//! words again, which say of each field whether it has been written.
 
 use crate::p4::typed::{Program, RecordKind, Type, TypeId};
 use crate::sim::machine::code::{Format, Leaf, Piece, Scalar, Slot, Varbit, words_for};
@@ -35,11 +36,12 @@ pub enum Shape {
 pub struct Layout {
     /// By type: its shape, and its size in words, which saturates.
     types: Vec<Option<(Shape, u32)>>,
+    flagged: Vec<TypeId>,
 }
 
 impl Layout {
-    pub fn new(program: &Program) -> Self {
-        let mut layout = Layout { types: vec![None; program.types.len()] };
+    pub fn new(program: &Program, flagged: &[TypeId]) -> Self {
+        let mut layout = Layout { types: vec![None; program.types.len()], flagged: flagged.into() };
         for index in 0..program.types.len() {
             layout.measure(program, TypeId(index as u32));
         }
@@ -78,8 +80,21 @@ impl Layout {
             }
             _ => (Shape::Nothing, 0),
         };
+        let words = if self.flagged.contains(&ty) { words.saturating_mul(2) } else { words };
         self.types[ty.0 as usize] = Some((shape, words));
         words
+    }
+
+    /// How far each field's flag lies past the field, if the struct is flagged.
+    pub fn flag_distance(&self, ty: TypeId) -> Option<u32> {
+        self.flagged.contains(&ty).then(|| self.words(ty) / 2)
+    }
+
+    /// The field `name` of the record at `slot`, if it is a number that fits a word.
+    pub fn field(&self, program: &Program, slot: Slot, ty: TypeId, name: &str) -> Option<Scalar> {
+        let position = program.record(ty)?.fields.iter().position(|it| it.name == name)?;
+        let (offset, ty) = *self.parts(ty).get(position)?;
+        Some(self.scalar(slot + offset, ty)).filter(|it| (1..=64).contains(&it.width))
     }
 
     pub fn shape(&self, ty: TypeId) -> &Shape {

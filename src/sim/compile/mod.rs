@@ -4,6 +4,7 @@
 //! be another name for its argument.
 
 mod assemble;
+mod builtin;
 mod call;
 mod condition;
 mod expression;
@@ -33,6 +34,14 @@ const MAX_STEPS: u64 = 1 << 23;
 
 type Compiling<T> = Result<T, Diagnostic>;
 
+/// How a target settles what P4 leaves open, or departs from it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Bmv2,
+    /// `setValid` keeps a header's fields, and a `select` that matches nothing is an error.
+    Plain,
+}
+
 /// A routine or block that is being inlined.
 struct Activation {
     /// Where `return` goes.
@@ -46,6 +55,7 @@ struct Activation {
 pub struct Compiler<'p> {
     program: &'p Program,
     layout: &'p Layout,
+    dialect: Dialect,
     code: Code,
     ops: Vec<Op>,
     entries: Vec<Label>,
@@ -77,9 +87,10 @@ pub struct Compiled {
 }
 
 impl<'p> Compiler<'p> {
-    pub fn new(program: &'p Program, layout: &'p Layout) -> Self {
+    pub fn new(program: &'p Program, layout: &'p Layout, dialect: Dialect) -> Self {
         let error = |name| program.errors.iter().position(|it| it == name).unwrap_or(0) as u64;
         let core_errors = CoreErrors {
+            no_match: error("NoMatch"),
             packet_too_short: error("PacketTooShort"),
             stack_out_of_bounds: error("StackOutOfBounds"),
             header_too_short: error("HeaderTooShort"),
@@ -88,6 +99,7 @@ impl<'p> Compiler<'p> {
         Compiler {
             program,
             layout,
+            dialect,
             code: Code { errors: program.errors.clone(), core_errors, ..Code::default() },
             ops: Vec::new(),
             entries: Vec::new(),
@@ -110,6 +122,16 @@ impl<'p> Compiler<'p> {
     /// Makes room for a value. Values follow one another from slot 0.
     pub fn allocate(&mut self, ty: TypeId) -> Compiling<Slot> {
         self.reserve(self.layout.words(ty))
+    }
+
+    /// The slot after all that have been given out.
+    pub fn allocated(&self) -> Slot {
+        self.code.memory.len() as Slot
+    }
+
+    /// How many calls of externs have been compiled.
+    pub fn extern_calls(&self) -> usize {
+        self.code.externs.len()
     }
 
     /// Compiles the next block that the architecture runs. `arguments` has the slot of each

@@ -57,7 +57,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn lookahead(&mut self, call: &Expr) -> Compiling<Slot> {
+    pub(super) fn lookahead(&mut self, call: &Expr) -> Compiling<Slot> {
         let to = self.allocate(call.ty)?;
         let (format, span) = (self.format(call.ty), self.span(call.loc));
         self.emit(Op::Lookahead { to, format, span });

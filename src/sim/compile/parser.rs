@@ -4,7 +4,7 @@
 //! sub-parser, and set no error.
 
 use super::expression::has_effects;
-use super::{Compiler, Compiling};
+use super::{Compiler, Compiling, Dialect};
 use crate::p4::typed::{BinaryOp, Expr, Keyset, Loc, Next, State, Transition, ValueSetId};
 use crate::sim::machine::code::{Label, Mark, Op, Scalar, Slot};
 
@@ -27,7 +27,7 @@ impl Compiler<'_> {
             self.statements(&state.body)?;
             match &state.transition {
                 Transition::Direct(next) => go(self, *next),
-                Transition::Select { keys, cases, .. } => {
+                Transition::Select { keys, cases, loc } => {
                     let copy = keys.iter().skip(1).any(has_effects);
                     let mut leaves = Vec::new();
                     keys.iter().try_for_each(|key| self.leaves(key, copy, &mut leaves))?;
@@ -38,10 +38,22 @@ impl Compiler<'_> {
                         go(self, case.next);
                         self.emit(Op::Label(mismatch));
                     }
-                    self.emit(Op::Finish);
+                    self.no_match(*loc)?;
                 }
             }
         }
+        Ok(())
+    }
+
+    fn no_match(&mut self, loc: Loc) -> Compiling<()> {
+        let op = match self.dialect {
+            Dialect::Bmv2 => Op::Finish,
+            Dialect::Plain => Op::Reject {
+                error: self.word(self.code.core_errors.no_match)?,
+                span: self.span(loc),
+            },
+        };
+        self.emit(op);
         Ok(())
     }
 

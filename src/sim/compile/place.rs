@@ -3,7 +3,7 @@
 use num_traits::ToPrimitive;
 
 use super::layout::Shape;
-use super::{Compiler, Compiling};
+use super::{Compiler, Compiling, Dialect};
 use crate::p4::typed::{Expr, ExprKind, RecordKind, StackMember, TypeId};
 use crate::sim::machine::code::{Op, Operands, Slot};
 
@@ -21,11 +21,22 @@ pub struct Place {
     pub union: Option<(Slot, TypeId)>,
     /// The counter of the stack whose `next` this is.
     pub counter: Option<Slot>,
+    /// Says whether the place has been written, if it is a field of a flagged struct.
+    pub flag: Option<Slot>,
 }
 
 impl Place {
     pub fn at(slot: Slot, ty: TypeId) -> Self {
-        Place { slot, ty, offset: None, bits: None, valid: None, union: None, counter: None }
+        Place {
+            slot,
+            ty,
+            offset: None,
+            bits: None,
+            valid: None,
+            union: None,
+            counter: None,
+            flag: None,
+        }
     }
 
     /// Whether instructions can use its slot as it is.
@@ -92,6 +103,10 @@ impl Compiler<'_> {
             ty,
             valid: if kind == Some(RecordKind::Header) { Some(whole.slot) } else { whole.valid },
             union: (kind == Some(RecordKind::Union)).then_some((whole.slot, whole.ty)),
+            flag: self
+                .layout
+                .flag_distance(whole.ty)
+                .map(|distance| whole.slot + offset + distance),
             ..whole
         }
     }
@@ -201,6 +216,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn write(&mut self, place: Place, from: Slot) -> Compiling<()> {
+        self.raise_flag(place)?;
         self.update(place, |this, place| match place.bits {
             Some((to_low, width)) => {
                 this.emit(Op::CopyBits { to: place.slot, to_low, from, from_low: 0, width });
@@ -208,6 +224,10 @@ impl Compiler<'_> {
             }
             None => this.copy_value(place, from),
         })
+    }
+
+    pub(super) fn raise_flag(&mut self, place: Place) -> Compiling<()> {
+        place.flag.map_or(Ok(()), |flag| self.set_word(flag, 1))
     }
 
     /// Assignment leaves the fields of an invalid header behind.
@@ -248,7 +268,10 @@ impl Compiler<'_> {
     pub(super) fn set_valid(&mut self, header: Place) -> Compiling<()> {
         self.update(header, |this, header| {
             let format = this.format(header.ty);
-            this.emit(Op::SetValid { header: header.slot, format });
+            match this.dialect {
+                Dialect::Bmv2 => this.emit(Op::SetValid { header: header.slot, format }),
+                Dialect::Plain => this.set_word(header.slot, 1)?,
+            }
             this.invalidate_siblings(header)
         })
     }
@@ -282,7 +305,7 @@ impl Compiler<'_> {
             && *result == from
         {
             *result = place.slot;
-            return Ok(());
+            return self.raise_flag(place);
         }
         self.write(place, from)
     }

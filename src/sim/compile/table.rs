@@ -4,7 +4,7 @@ use num_bigint::{BigInt, BigUint};
 
 use super::expression::has_effects;
 use super::place::{Place, is_place};
-use super::{Compiler, Compiling};
+use super::{Compiler, Compiling, Dialect};
 use crate::network::entries::KeyMatch;
 use crate::p4::typed::{
     ActionRef, BinaryOp, Direction, Expr, ExprKind, ExternId, Keyset, Loc, Parameter, RoutineId,
@@ -153,10 +153,15 @@ impl<'p> Compiler<'p> {
             widths: self.action_data(it.action).iter().map(|it| self.parameter_width(it)).collect(),
         });
         let actions = actions.collect();
-        let profile = table.extern_property("implementation").map(|object| self.profile(object));
+        let is_profile = |object: &ExternId| {
+            let ty = &self.program[self.program[*object].ty];
+            !matches!(ty, Type::Extern { name, .. } if name == "Alpm" || name == "Atcam")
+        };
+        let profile = table.extern_property("implementation").filter(is_profile);
+        let profile = profile.map(|object| self.profile(object));
         let default = match profile {
-            Some(_) => None,
-            None => Some(self.constant_action(table, &table.default_action, table.loc)?),
+            Some(_) if self.dialect == Dialect::Bmv2 => None,
+            _ => Some(self.constant_action(table, &table.default_action, table.loc)?),
         };
         Ok(Schema {
             name: table.path.clone(),
@@ -166,13 +171,14 @@ impl<'p> Compiler<'p> {
             default,
             entries_are_const: table.entries_are_const,
             size: table.size.filter(|&size| size > 0).unwrap_or(DEFAULT_SIZE),
+            pads_prefixes: self.dialect == Dialect::Bmv2,
             profile,
         })
     }
 
     fn key_schema(&self, key: &TableKey) -> Compiling<KeySchema> {
         let kind = match key.match_kind.as_str() {
-            "exact" => MatchKind::Exact,
+            "exact" | "atcam_partition_index" => MatchKind::Exact,
             "lpm" => MatchKind::Prefix,
             "ternary" | "optional" => MatchKind::Ternary,
             "range" => MatchKind::Range,

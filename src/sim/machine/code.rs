@@ -292,12 +292,18 @@ pub struct Leaf {
     pub valid: Option<Slot>,
 }
 
+/// The calls that surround a register action's body. The cell is their result.
+pub const LOAD_CELL: &str = "execute (load)";
+pub const STORE_CELL: &str = "execute (store)";
+
 /// A call for the architecture to give a meaning to.
 #[derive(Debug, Clone)]
 pub struct ExternCall {
     pub object: Option<ExternId>,
     pub name: String,
     pub arguments: Vec<ExternArgument>,
+    /// Where its result goes, and the result's type.
+    pub result: (Slot, TypeId),
     pub span: Span,
 }
 
@@ -337,6 +343,7 @@ pub struct Instructions {
 /// The positions in `error` of the errors that parsing itself raises.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CoreErrors {
+    pub no_match: u64,
     pub packet_too_short: u64,
     pub stack_out_of_bounds: u64,
     pub header_too_short: u64,

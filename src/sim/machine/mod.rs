@@ -43,7 +43,7 @@ impl Frame {
 }
 
 /// Why a block ended early.
-pub enum Stop {
+enum Stop {
     ParserError(u64, Span),
     Fault(DropReason),
 }
@@ -71,8 +71,29 @@ fn shift_count(count: u64) -> u32 {
 }
 
 impl Machine {
-    /// Runs the block that was compiled `entry`th.
+    /// Runs the block that was compiled `entry`th. Returns the parser's error, where 0 is none.
+    #[inline]
     pub fn run(
+        &mut self,
+        code: &Code,
+        entry: usize,
+        frame: &mut Frame,
+        target: &mut impl Target,
+    ) -> Result<u64, DropReason> {
+        match self.interpret(code, entry, frame, target) {
+            Ok(()) => Ok(0),
+            Err(Stop::Fault(reason)) => Err(reason),
+            Err(Stop::ParserError(error, span)) => {
+                if target.is_tracing() {
+                    let name = code.errors.get(error as usize).map_or("?", String::as_str);
+                    target.trace(span, Step::ParserError(name));
+                }
+                Ok(error)
+            }
+        }
+    }
+
+    fn interpret(
         &mut self,
         code: &Code,
         entry: usize,

@@ -24,6 +24,8 @@ pub struct Schema {
     pub default_is_const: bool,
     pub entries_are_const: bool,
     pub size: u64,
+    /// BMv2 counts a prefix from the top of the key's first byte, not from its first bit.
+    pub pads_prefixes: bool,
     /// A position in [`Tables::profiles`].
     pub profile: Option<usize>,
 }
@@ -104,8 +106,7 @@ impl Schema {
         let mut prefix = 0;
         for (key, KeySchema { name, width, kind, mask: key_mask }) in keys.iter().zip(&self.keys) {
             let words = |value| fit(value, *width, name);
-            // BMv2 counts a prefix from the top of the key's first byte, not from its first bit.
-            let padded = width.next_multiple_of(8);
+            let padded = if self.pads_prefixes { width.next_multiple_of(8) } else { *width };
             let (value, mask) = match (key, kind) {
                 (KeyMatch::Exact(low @ high) | KeyMatch::Range { low, high }, MatchKind::Range) => {
                     let (low, high) = (words(low)?, words(high)?);

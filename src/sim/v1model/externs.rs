@@ -5,11 +5,13 @@ use std::fmt::Write;
 use num_bigint::BigUint;
 
 use super::Model;
-use super::objects::Object;
 use super::primitive::{Checksum, Primitive};
 use super::standard::DROP_PORT;
 use crate::arch::v1model::HashAlgorithm;
 use crate::p4::typed::ExternId;
+use crate::sim::device::Externs;
+use crate::sim::device::objects::Object;
+use crate::sim::device::replication::SESSION_MASK;
 use crate::sim::machine::code::{Leaf, Scalar, Slot};
 use crate::sim::machine::words::{integer, store, to_natural};
 use crate::sim::machine::{Frame, Target, wire};
@@ -17,35 +19,17 @@ use crate::sim::scene::{Scene, Tag};
 use crate::sim::{DropReason, EventKind, Step};
 use crate::source::Span;
 
-/// The bits of a clone's session that BMv2 keeps.
-pub const SESSION_MASK: u32 = 0x7fff;
-
-/// What a switch's externs keep from one packet to the next.
-pub struct Externs {
-    /// By [`ExternId`].
-    pub objects: Vec<Object>,
-    pub random: fastrand::Rng,
-    hash_input: Vec<u8>,
-}
-
-impl Externs {
-    pub fn new(model: &Model) -> Self {
-        let random = fastrand::Rng::with_seed(0);
-        Externs { objects: model.objects.clone(), random, hash_input: Vec::new() }
-    }
-
-    fn hash(
-        &mut self,
-        algorithm: HashAlgorithm,
-        memory: &[u64],
-        data: &[Leaf],
-        tail: &[u8],
-    ) -> u64 {
-        self.hash_input.clear();
-        wire::pack(&mut self.hash_input, memory, data);
-        self.hash_input.extend_from_slice(tail);
-        algorithm.hash(&self.hash_input)
-    }
+fn hash(
+    externs: &mut Externs,
+    algorithm: HashAlgorithm,
+    memory: &[u64],
+    data: &[Leaf],
+    tail: &[u8],
+) -> u64 {
+    externs.hash_input.clear();
+    wire::pack(&mut externs.hash_input, memory, data);
+    externs.hash_input.extend_from_slice(tail);
+    algorithm.hash(&externs.hash_input)
 }
 
 /// What is to be done at the end of the pipeline. The last call of each kind wins.
@@ -85,7 +69,7 @@ fn low(memory: &[u64], scalar: Scalar) -> u64 {
 
 impl Pass<'_, '_, '_> {
     fn object(&mut self, id: ExternId) -> &mut Object {
-        &mut self.externs.objects[id.0 as usize]
+        &mut self.externs.objects[0][id.0 as usize]
     }
 
     fn count(&mut self, counter: ExternId, index: u64) {
@@ -98,7 +82,7 @@ impl Pass<'_, '_, '_> {
     fn meter(&mut self, meter: ExternId, index: Option<u64>) -> Option<u64> {
         let (bytes, now_us) = (self.details.ingress_length, self.scene.now / 1000);
         let Object::Meter(meter) = self.object(meter) else { return None };
-        meter.latest = index.and_then(|index| meter.execute(index, bytes, now_us));
+        meter.latest = index.and_then(|index| meter.execute(index, 0, bytes, now_us));
         meter.latest
     }
 
@@ -107,7 +91,7 @@ impl Pass<'_, '_, '_> {
         let payload = if checksum.with_payload { frame.payload() } else { &[] };
         let payload = &payload[..payload.len().min(self.details.truncated)];
         (low(memory, checksum.condition) != 0)
-            .then(|| self.externs.hash(checksum.algorithm, memory, &checksum.data, payload))
+            .then(|| hash(self.externs, checksum.algorithm, memory, &checksum.data, payload))
     }
 
     fn log(&mut self, text: &str, data: &[Leaf], span: Span, memory: &[u64]) {
@@ -129,7 +113,7 @@ impl Target for Pass<'_, '_, '_> {
                 store(memory, mcast_grp, 0);
             }
             Primitive::Hash { to, algorithm, base, ref data, max } => {
-                let hash = self.externs.hash(algorithm, memory, data, &[]);
+                let hash = hash(self.externs, algorithm, memory, data, &[]);
                 store(memory, to, (hash % low(memory, max).max(1)).wrapping_add(low(memory, base)));
             }
             Primitive::VerifyChecksum(ref checksum) => {
@@ -212,7 +196,7 @@ impl Target for Pass<'_, '_, '_> {
 
     fn select(&mut self, table: u32, input: &[Leaf], memory: &[u64]) -> u64 {
         let selector = self.model.attachments[table as usize].selector;
-        selector.map_or(0, |algorithm| self.externs.hash(algorithm, memory, input, &[]))
+        selector.map_or(0, |algorithm| hash(self.externs, algorithm, memory, input, &[]))
     }
 
     #[inline]

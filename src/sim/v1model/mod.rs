@@ -1,27 +1,21 @@
 //! v1model, as `simple_switch` runs it.
 
-mod control;
 mod externs;
-mod objects;
 mod pipeline;
 mod primitive;
-mod queues;
-mod replication;
 mod standard;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use self::objects::Object;
 pub use self::pipeline::Device;
 use self::primitive::{Binder, Primitive};
 use self::standard::Standard;
 use super::compile::layout::Layout;
-use super::compile::{Compiled, Compiler};
-use super::machine::code::{Code, Scalar, Slot};
-use super::machine::table::Tables;
+use super::compile::{Compiler, Dialect};
+use super::device::Image;
+use super::machine::code::{Scalar, Slot};
 use crate::arch::v1model::{HashAlgorithm, Pipeline};
 use crate::p4::typed::{ExternId, Program, RecordKind, TypeId};
 use crate::source::Diagnostic;
@@ -48,27 +42,22 @@ struct Attachments {
 
 /// All that switches which run one program have in common.
 pub struct Model {
-    code: Code,
-    /// By position in [`Code::externs`].
+    pub image: Arc<Image>,
+    /// By position among the code's calls of externs.
     primitives: Vec<Primitive>,
     standard: Standard,
     /// How many words, from slot 0, are a packet's headers and metadata.
     state_words: usize,
     /// The words of those that are not in a header.
     metadata: Vec<Range<usize>>,
-    tables: Tables,
     attachments: Vec<Attachments>,
-    objects: Vec<Object>,
-    value_sets: Vec<(String, u32)>,
-    table_names: FxHashMap<String, usize>,
-    object_names: FxHashMap<String, usize>,
 }
 
 impl Model {
     pub fn compile(program: &Program) -> Result<Model, Diagnostic> {
-        let (pipeline, layout) = (Pipeline::of(program)?, Layout::new(program));
+        let (pipeline, layout) = (Pipeline::of(program)?, Layout::new(program, &[]));
         let standard_type = Standard::type_in(program, pipeline.parser)?;
-        let mut compiler = Compiler::new(program, &layout);
+        let mut compiler = Compiler::new(program, &layout, Dialect::Bmv2);
         let headers = compiler.allocate(pipeline.headers)?;
         let user = compiler.allocate(pipeline.metadata)?;
         let standard = compiler.allocate(standard_type)?;
@@ -78,7 +67,7 @@ impl Model {
         for block in [parser, verify_checksum, ingress, egress, compute_checksum, deparser] {
             compiler.entry(block, &[headers, user, standard])?;
         }
-        let Compiled { code, tables, table_ids } = compiler.finish();
+        let compiled = compiler.finish();
 
         let state_words = (standard + layout.words(standard_type)) as usize;
         let mut metadata = Vec::new();
@@ -94,36 +83,13 @@ impl Model {
         let standard = Standard::at(program, &layout, standard, standard_type)?;
         let binder = Binder { program, layout: &layout, standard, field_lists, state_words };
         let primitives: Vec<_> =
-            code.externs.iter().map(|call| binder.bind(call)).collect::<Result<_, _>>()?;
-        let attachments = table_ids.iter().map(|&table| binder.attachments(table, &primitives));
-        let set_width = |ty| layout.format(ty).pieces.iter().map(|it| u32::from(it.width)).sum();
-        Ok(Model {
-            attachments: attachments.collect::<Result<_, _>>()?,
-            objects: program.externs.iter().map(|it| Object::new(program, &layout, it)).collect(),
-            value_sets: program
-                .value_sets
-                .iter()
-                .map(|it| (it.path.clone(), set_width(it.element)))
-                .collect(),
-            table_names: positions(tables.tables.iter().map(|table| &table.schema.name)),
-            object_names: positions(program.externs.iter().map(|object| &object.path)),
-            code,
-            primitives,
-            standard,
-            state_words,
-            metadata,
-            tables,
-        })
+            compiled.code.externs.iter().map(|call| binder.bind(call)).collect::<Result<_, _>>()?;
+        let attachments =
+            compiled.table_ids.iter().map(|&table| binder.attachments(table, &primitives));
+        let attachments = attachments.collect::<Result<_, _>>()?;
+        let image = Image::new(program, &layout, compiled, 1);
+        Ok(Model { image, primitives, standard, state_words, metadata, attachments })
     }
-}
-
-/// Of two with one name, the first.
-fn positions<'a>(names: impl Iterator<Item = &'a String>) -> FxHashMap<String, usize> {
-    let mut positions = FxHashMap::default();
-    for (position, name) in names.enumerate() {
-        positions.entry(name.clone()).or_insert(position);
-    }
-    positions
 }
 
 /// p4c flattens nested structs, and a field then takes the outermost `@field_list` above it.

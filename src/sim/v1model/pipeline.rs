@@ -4,81 +4,69 @@
 //! other packet in the switch has its own in a [`Parked`].
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use super::externs::{Details, Externs, Pass, Requests};
-use super::queues::Queues;
-use super::replication::{Replication, Session};
+use super::externs::{Details, Pass, Requests};
 use super::standard::{DROP_PORT, Instance};
 use super::{Model, Stage};
 use crate::network::topology::Port;
+use crate::sim::device::queues::Backlog;
+use crate::sim::device::replication::Session;
+use crate::sim::device::{Driver, MAX_FRAME_BYTES, State};
+use crate::sim::machine::Frame;
 use crate::sim::machine::code::{Scalar, Slot};
 use crate::sim::machine::words::low_bits;
-use crate::sim::machine::{Frame, Machine, Stop, Target};
 use crate::sim::scene::{Scene, Tag};
-use crate::sim::{CopyCause, DropReason, EventKind, Step};
-
-/// Recirculation could otherwise grow a frame without bound.
-const MAX_FRAME_BYTES: usize = 1 << 20;
+use crate::sim::{CopyCause, DropReason, EventKind};
 
 struct Packet {
     details: Details,
     frame: Frame,
 }
 
-pub struct Parked {
+struct Parked {
     packet: Packet,
     state: Vec<u64>,
 }
 
-/// The state of one switch.
+/// The packets in one switch.
 pub struct Device {
-    pub(super) machine: Machine,
-    pub(super) externs: Externs,
-    pub(super) replication: Replication,
-    pub queues: Queues<Parked>,
+    model: Arc<Model>,
+    held: Held,
+}
+
+struct Held {
+    backlog: Backlog<Parked>,
     /// Packets that can go on at once: to the egress of a port, or else to the parser.
     ready: VecDeque<(Option<Port>, Parked)>,
     spare_states: Vec<Vec<u64>>,
 }
 
 impl Device {
-    pub fn new(model: &Model) -> Device {
-        Device {
-            machine: Machine {
-                memory: model.code.memory.clone(),
-                tables: model.tables.clone(),
-                value_sets: vec![Default::default(); model.value_sets.len()],
-                output: Vec::new(),
-            },
-            externs: Externs::new(model),
-            replication: Replication::default(),
-            queues: Queues::new(),
-            ready: VecDeque::new(),
-            spare_states: Vec::new(),
-        }
+    pub fn new(model: &Arc<Model>) -> Device {
+        let held =
+            Held { backlog: Backlog::new(), ready: VecDeque::new(), spare_states: Vec::new() };
+        Device { model: Arc::clone(model), held }
     }
+}
 
-    /// Chooses the sequence that `random` gives.
-    pub fn seed(&mut self, seed: u64) {
-        self.externs.random.seed(seed);
-    }
-
-    pub fn receive(
+impl Driver for Device {
+    fn receive(
         &mut self,
-        model: &Model,
+        device: &mut State,
         scene: &mut Scene,
         tag: Tag,
         port: Port,
         bytes: Vec<u8>,
     ) {
-        let (length, standard) = (bytes.len() as u64, &model.standard);
+        let (length, standard) = (bytes.len() as u64, &self.model.standard);
         let details = Details {
             tag,
             ingress_port: port.into(),
             ingress_length: length,
             truncated: usize::MAX,
         };
-        let mut run = Run { model, device: self, scene };
+        let mut run = Run { model: &self.model, held: &mut self.held, device, scene };
         run.clear_state();
         run.set(standard.ingress_port, port.into());
         run.set(standard.packet_length, length);
@@ -87,15 +75,15 @@ impl Device {
         run.drain();
     }
 
-    /// When a queue next lets a packet go.
-    #[inline]
-    pub fn next_wake(&self) -> Option<u64> {
-        self.queues.next_due()
+    fn next_wake(&self) -> Option<u64> {
+        self.held.backlog.next_due()
     }
 
-    pub fn wake(&mut self, model: &Model, scene: &mut Scene) {
-        let mut run = Run { model, device: self, scene };
-        while let Some((port, behind, parked)) = run.device.queues.release(run.scene.now) {
+    fn wake(&mut self, device: &mut State, scene: &mut Scene) {
+        let mut run = Run { model: &self.model, held: &mut self.held, device, scene };
+        while let Some((port, behind, parked)) =
+            run.held.backlog.release(&mut run.device.queues, run.scene.now)
+        {
             run.restore(parked.state);
             run.egress(parked.packet, port, behind);
             run.drain();
@@ -105,7 +93,8 @@ impl Device {
 
 struct Run<'a, 's> {
     model: &'a Model,
-    device: &'a mut Device,
+    held: &'a mut Held,
+    device: &'a mut State,
     scene: &'a mut Scene<'s>,
 }
 
@@ -127,7 +116,7 @@ impl<'a> Run<'a, '_> {
     }
 
     fn save(&mut self) -> Vec<u64> {
-        let mut state = self.device.spare_states.pop().unwrap_or_default();
+        let mut state = self.held.spare_states.pop().unwrap_or_default();
         state.clear();
         state.extend_from_slice(&self.device.machine.memory[..self.model.state_words]);
         state
@@ -135,7 +124,7 @@ impl<'a> Run<'a, '_> {
 
     fn restore(&mut self, state: Vec<u64>) {
         self.device.machine.memory[..state.len()].copy_from_slice(&state);
-        self.device.spare_states.push(state);
+        self.held.spare_states.push(state);
     }
 
     /// Zeroes the metadata, but for the words `kept`, which come from `original`.
@@ -158,24 +147,14 @@ impl<'a> Run<'a, '_> {
         packet: &mut Packet,
         requests: &mut Requests<'a>,
     ) -> Result<u64, DropReason> {
-        let (model, Device { machine, externs, .. }) = (self.model, &mut *self.device);
+        let (model, State { machine, externs, .. }) = (self.model, &mut *self.device);
         let mut pass =
             Pass { model, externs, scene: self.scene, details: &mut packet.details, requests };
-        match machine.run(&model.code, stage as usize, &mut packet.frame, &mut pass) {
-            Ok(()) => Ok(0),
-            Err(Stop::Fault(reason)) => Err(reason),
-            Err(Stop::ParserError(error, span)) => {
-                if pass.is_tracing() {
-                    let name = model.code.errors.get(error as usize).map_or("?", String::as_str);
-                    pass.trace(span, Step::ParserError(name));
-                }
-                Ok(error)
-            }
-        }
+        machine.run(&model.image.code, stage as usize, &mut packet.frame, &mut pass)
     }
 
     fn drain(&mut self) {
-        while let Some((port, Parked { packet, state })) = self.device.ready.pop_front() {
+        while let Some((port, Parked { packet, state })) = self.held.ready.pop_front() {
             self.restore(state);
             match port {
                 Some(port) => self.egress(packet, port, 0),
@@ -221,7 +200,7 @@ impl<'a> Run<'a, '_> {
             self.discard(packet, DropReason::Ingress);
         } else {
             self.set(standard.instance_type, Instance::Normal as u64);
-            let is_next = self.device.ready.is_empty();
+            let is_next = self.held.ready.is_empty();
             self.enqueue(packet, port as Port, is_next);
         }
     }
@@ -231,13 +210,13 @@ impl<'a> Run<'a, '_> {
         let (original, length) = (self.save(), packet.frame.bytes.len() as u64);
         self.clear_state();
         self.reset_metadata(&original, kept, instance);
-        self.device.spare_states.push(original);
+        self.held.spare_states.push(original);
         self.set(self.model.standard.packet_length, length);
         packet.frame = Frame { cursor: 0, length, ..packet.frame };
         packet.details =
             Details { ingress_length: length, truncated: usize::MAX, ..packet.details };
         let state = self.save();
-        self.device.ready.push_back((None, Parked { packet, state }));
+        self.held.ready.push_back((None, Parked { packet, state }));
     }
 
     /// A copy is never truncated on its original's account.
@@ -308,8 +287,8 @@ impl<'a> Run<'a, '_> {
         }
         let parked = Parked { packet, state: self.save() };
         match due {
-            Some(due) => self.device.queues.hold(queue, due, parked),
-            None => self.device.ready.push_back((Some(port), parked)),
+            Some(due) => self.held.backlog.hold(queue, due, parked),
+            None => self.held.ready.push_back((Some(port), parked)),
         }
     }
 

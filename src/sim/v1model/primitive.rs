@@ -8,8 +8,9 @@ use num_traits::ToPrimitive;
 use super::Attachments;
 use super::standard::Standard;
 use crate::arch::v1model::HashAlgorithm;
-use crate::p4::typed::{Expr, ExprKind, ExternId, Program, TableId, Type, TypeId};
+use crate::p4::typed::{ExternId, Program, TableId, TypeId};
 use crate::sim::compile::layout::Layout;
+use crate::sim::device::{constant, extern_name, member, refusal};
 use crate::sim::machine::code::{ExternArgument, ExternCall, Leaf, Scalar, Slot};
 use crate::source::{Diagnostic, Span};
 
@@ -100,30 +101,6 @@ pub struct Binder<'a> {
     pub standard: Standard,
     pub field_lists: BTreeMap<u8, Vec<Slot>>,
     pub state_words: usize,
-}
-
-/// The name of an `enum`'s member.
-pub fn member<'p>(program: &'p Program, ty: TypeId, value: &BigInt) -> Option<&'p str> {
-    let Type::Enum { members, .. } = &program[ty] else { return None };
-    members.iter().find(|(_, known)| known == value).map(|(name, _)| name.as_str())
-}
-
-pub fn constant(expr: &Expr) -> Option<&BigInt> {
-    match &expr.kind {
-        ExprKind::Constant(value) => Some(value),
-        _ => None,
-    }
-}
-
-pub fn extern_name(program: &Program, ty: TypeId) -> &str {
-    match &program[ty] {
-        Type::Extern { name, .. } => name,
-        _ => "",
-    }
-}
-
-fn refusal(title: impl Into<String>, span: Span) -> Diagnostic {
-    Diagnostic::error(title).at(span, "used here")
 }
 
 impl Binder<'_> {

@@ -33,11 +33,7 @@ macro_rules! standard {
 
         impl Standard {
             pub fn at(program: &Program, layout: &Layout, slot: Slot, ty: TypeId) -> Result<Self, Diagnostic> {
-                let find = |name: &str| {
-                    let position = program.record(ty)?.fields.iter().position(|it| it.name == name)?;
-                    let (offset, ty) = layout.parts(ty)[position];
-                    Some(layout.scalar(slot + offset, ty)).filter(|it| (1..=64).contains(&it.width))
-                };
+                let find = |name| layout.field(program, slot, ty, name);
                 Ok(Standard {
                     $($field: find(stringify!($field)).ok_or_else(|| not_standard(program))?),*
                 })

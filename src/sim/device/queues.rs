@@ -22,18 +22,15 @@ pub struct Queue {
     last_due: Option<u64>,
 }
 
-pub struct Queues<T> {
+pub struct Queues {
     priorities: u8,
     is_configured: bool,
     /// The settings of the ports that are not in `ports`.
     unused: [Queue; PRIORITIES as usize],
     ports: BTreeMap<Port, [Queue; PRIORITIES as usize]>,
-    /// By when each is due, then the highest priority, then the order of arrival.
-    waiting: BTreeMap<(u64, Reverse<u8>, u64), (Port, T)>,
-    arrivals: u64,
 }
 
-impl<T> Queues<T> {
+impl Queues {
     pub fn new() -> Self {
         let queue = Queue { depth: DEFAULT_DEPTH, gap_ns: 0, waiting: 0, last_due: None };
         Queues {
@@ -41,13 +38,15 @@ impl<T> Queues<T> {
             is_configured: false,
             unused: [queue; PRIORITIES as usize],
             ports: BTreeMap::new(),
-            waiting: BTreeMap::new(),
-            arrivals: 0,
         }
     }
 
     pub fn set_priorities(&mut self, count: u8) {
         self.priorities = count.clamp(1, PRIORITIES);
+    }
+
+    pub fn priorities(&self) -> u8 {
+        self.priorities
     }
 
     /// Changes the queues of one port and priority, or of all where none is given.
@@ -98,8 +97,21 @@ impl<T> Queues<T> {
         queue.waiting += u32::from(must_wait);
         Ok((ahead, must_wait.then_some(due)))
     }
+}
 
-    /// Holds a packet that [`Self::admit`] told to wait.
+/// The packets that wait in the queues.
+pub struct Backlog<T> {
+    /// By when each is due, then the highest priority, then the order of arrival.
+    waiting: BTreeMap<(u64, Reverse<u8>, u64), (Port, T)>,
+    arrivals: u64,
+}
+
+impl<T> Backlog<T> {
+    pub fn new() -> Self {
+        Backlog { waiting: BTreeMap::new(), arrivals: 0 }
+    }
+
+    /// Holds a packet that [`Queues::admit`] told to wait.
     pub fn hold(&mut self, (port, priority): QueueId, due: u64, packet: T) {
         self.waiting.insert((due, Reverse(priority), self.arrivals), (port, packet));
         self.arrivals += 1;
@@ -111,10 +123,10 @@ impl<T> Queues<T> {
     }
 
     /// A packet that is due, with its port and how many it leaves behind.
-    pub fn release(&mut self, now: u64) -> Option<(Port, u32, T)> {
+    pub fn release(&mut self, queues: &mut Queues, now: u64) -> Option<(Port, u32, T)> {
         let first = self.waiting.first_entry().filter(|first| first.key().0 <= now)?;
         let ((_, Reverse(priority), _), (port, packet)) = first.remove_entry();
-        let queue = &mut self.ports.get_mut(&port)?[usize::from(priority)];
+        let queue = &mut queues.ports.get_mut(&port)?[usize::from(priority)];
         queue.waiting -= 1;
         Some((port, queue.waiting, packet))
     }

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::externs::SESSION_MASK;
 use crate::network::topology::Port;
+
+/// The bits of a clone's session that BMv2 keeps.
+pub const SESSION_MASK: u32 = 0x7fff;
 
 #[derive(Clone, Copy)]
 pub enum Session {

@@ -1,0 +1,273 @@
+//! Ingress and egress. Nothing but bytes passes between them, so no packet keeps its metadata.
+
+use std::sync::Arc;
+
+use super::intrinsic::{Gress, Preamble};
+use super::traffic::{Manager, Packet, Queued};
+use super::{Blocks, Model};
+use crate::network::topology::Port;
+use crate::sim::device::{Driver, State};
+use crate::sim::externs::{Pass, Requests, Trigger};
+use crate::sim::machine::code::Scalar;
+use crate::sim::machine::words::store;
+use crate::sim::machine::{Frame, wire};
+use crate::sim::scene::{Scene, Tag};
+use crate::sim::{CopyCause, DropReason, EventKind};
+
+/// Lengths count the frame check sequence, which simulated frames do not carry.
+pub const FCS_BYTES: u64 = 4;
+
+/// The bits of `drop_ctl`.
+const DROPS: u64 = 1;
+const DROPS_CPU_COPY: u64 = 2;
+const DROPS_MIRROR: u64 = 4;
+
+/// The bits of `parser_err`.
+const NO_MATCH: u64 = 1;
+const PARTIAL_HEADER: u64 = 2;
+
+/// The packets in one switch.
+pub struct Device {
+    model: Arc<Model>,
+    manager: Manager,
+}
+
+impl Device {
+    pub fn new(model: &Arc<Model>) -> Device {
+        Device { model: Arc::clone(model), manager: Manager::new() }
+    }
+}
+
+impl Driver for Device {
+    fn receive(
+        &mut self,
+        state: &mut State,
+        scene: &mut Scene,
+        tag: Tag,
+        port: Port,
+        bytes: Vec<u8>,
+    ) {
+        let mut run = Run { model: &self.model, manager: &mut self.manager, state, scene };
+        run.ingress(tag, port, bytes, None);
+        run.drain();
+    }
+
+    fn next_wake(&self) -> Option<u64> {
+        self.manager.next_due()
+    }
+
+    fn wake(&mut self, state: &mut State, scene: &mut Scene) {
+        Run { model: &self.model, manager: &mut self.manager, state, scene }.drain();
+    }
+}
+
+pub struct Run<'a, 's> {
+    pub model: &'a Model,
+    pub manager: &'a mut Manager,
+    pub state: &'a mut State,
+    pub scene: &'a mut Scene<'s>,
+}
+
+/// What a parser, a control and a deparser have made of a frame.
+struct Deparsed {
+    bytes: Vec<u8>,
+    requests: Requests,
+    drop_ctl: u64,
+}
+
+impl Run<'_, '_> {
+    fn get(&self, field: Scalar) -> u64 {
+        self.state.machine.memory[field.slot as usize]
+    }
+
+    fn set(&mut self, field: Scalar, value: u64) {
+        store(&mut self.state.machine.memory, field, value);
+    }
+
+    fn written(&self, Trigger { field, flag, .. }: Trigger) -> Option<u64> {
+        (self.state.machine.memory[flag as usize] != 0).then(|| self.get(field))
+    }
+
+    /// Zeroes what the blocks see, and returns the bytes of a preamble with `fields`.
+    fn start<T>(
+        &mut self,
+        blocks: &Blocks,
+        preamble: &Preamble<T>,
+        fields: &[(Scalar, u64)],
+    ) -> Vec<u8> {
+        self.state.machine.memory[..self.model.intrinsics.words].fill(0);
+        self.state.machine.memory[blocks.state.clone()].fill(0);
+        fields.iter().for_each(|&(field, value)| self.set(field, value));
+        let mut bytes = self.scene.traffic.buffer(&[]);
+        wire::emit(
+            &mut bytes,
+            &self.state.machine.memory[preamble.slot as usize..],
+            &preamble.format,
+        );
+        bytes
+    }
+
+    /// `length` is what counters see.
+    fn run(
+        &mut self,
+        tag: &mut Tag,
+        port: Port,
+        is_egress: bool,
+        bytes: Vec<u8>,
+        length: u64,
+    ) -> Result<Deparsed, DropReason> {
+        let (model, State { machine, externs, .. }) = (self.model, &mut *self.state);
+        let ((pipe, pipeline), now) = (model.pipe(port), self.scene.now);
+        let (blocks, image) = (&pipeline[usize::from(is_egress)], &*model.image);
+        let gress = if is_egress { &model.intrinsics.egress } else { &model.intrinsics.ingress };
+        self.scene.charge(tag)?;
+        let (mut frame, mut requests) = (Frame { bytes, ..Frame::default() }, Requests::default());
+        let (bindings, scene) = (&model.bindings, &mut *self.scene);
+        let mut pass = Pass {
+            image,
+            bindings,
+            externs,
+            scene,
+            requests: &mut requests,
+            tag: *tag,
+            pipe,
+            length,
+        };
+
+        let error = match machine.run(&image.code, blocks.first, &mut frame, &mut pass)? {
+            0 => 0,
+            _ if !is_egress && !blocks.reads_parser_error => return Err(DropReason::Ingress),
+            error if error == image.code.core_errors.packet_too_short => PARTIAL_HEADER,
+            _ => NO_MATCH,
+        };
+        pass.requests.deposit(&mut machine.memory, &frame);
+        store(&mut machine.memory, gress.from_parser.parser_err, error);
+        store(&mut machine.memory, gress.from_parser.global_tstamp, now);
+        // As the compiler arranges: in ingress type 0 needs no assignment, and egress mirrors its output.
+        match (is_egress, gress.mirror_io_select) {
+            (false, _) => machine.memory[gress.mirror_type.flag as usize] = 1,
+            (true, Some(select)) => store(&mut machine.memory, select, 1),
+            (true, None) => {}
+        }
+        machine.output = pass.scene.traffic.buffer(&[]);
+        for block in [blocks.first + 1, blocks.first + 2] {
+            machine.run(&image.code, block, &mut frame, &mut pass)?;
+        }
+        let mut bytes = std::mem::take(&mut machine.output);
+        bytes.extend_from_slice(frame.payload());
+        self.scene.traffic.recycle(frame.bytes);
+        Ok(Deparsed { bytes, requests, drop_ctl: self.get(gress.drop_ctl) })
+    }
+
+    /// A resubmitted frame has `resubmitted` in place of the port's metadata.
+    pub fn ingress(
+        &mut self,
+        mut tag: Tag,
+        port: Port,
+        frame: Vec<u8>,
+        resubmitted: Option<Vec<u8>>,
+    ) {
+        let (model, intrinsics) = (self.model, &self.model.intrinsics);
+        let fields = [
+            (intrinsics.arrival.fields.resubmit_flag, resubmitted.is_some().into()),
+            (intrinsics.arrival.fields.ingress_port, port.into()),
+            (intrinsics.arrival.fields.ingress_mac_tstamp, self.scene.now),
+        ];
+        let mut bytes = self.start(&model.pipe(port).1[0], &intrinsics.arrival, &fields);
+        let before_frame = bytes.len() + model.chip.port_metadata_bytes();
+        bytes.extend(resubmitted.iter().flatten());
+        bytes.resize(before_frame, 0);
+        bytes.extend_from_slice(&frame);
+        let length = frame.len() as u64 + FCS_BYTES;
+        let mut out = match self.run(&mut tag, port, false, bytes, length) {
+            Ok(out) => out,
+            Err(reason) => return self.scene.discard(tag, frame, reason),
+        };
+        if let (Some(header), 0) = (out.requests.resubmit.take(), out.drop_ctl & DROPS) {
+            self.scene.traffic.recycle(out.bytes);
+            if resubmitted.is_some() {
+                return self.scene.discard(tag, frame, DropReason::Ingress);
+            }
+            self.scene.tell(tag, EventKind::Resubmitted { switch: self.scene.switch });
+            return self.ingress(tag, port, frame, Some(header));
+        }
+        self.mirror_if_asked(tag, &intrinsics.ingress, &frame, &mut out, CopyCause::IngressClone);
+        self.scene.traffic.recycle(frame);
+        self.forward(tag, length, out);
+    }
+
+    fn forward(&mut self, tag: Tag, length: u64, Deparsed { bytes, drop_ctl, .. }: Deparsed) {
+        let (intrinsics, goes_on) = (&self.model.intrinsics, drop_ctl & DROPS == 0);
+        let packet = Packet {
+            tag,
+            bytes,
+            length,
+            bypasses_egress: self.get(intrinsics.queue.bypass_egress) == 1,
+            queue: self.get(intrinsics.queue.qid),
+            class: self.get(intrinsics.queue.ingress_cos),
+        };
+        let copies_to_cpu =
+            self.get(intrinsics.queue.copy_to_cpu) == 1 && drop_ctl & DROPS_CPU_COPY == 0;
+        if let Some(cpu) = self.state.cpu_port.filter(|_| copies_to_cpu) {
+            let copy = self.fork(&packet, CopyCause::IngressClone);
+            self.enqueue(copy, cpu, None);
+        }
+        let port = self.written(intrinsics.unicast_port).filter(|_| goes_on);
+        let groups = intrinsics
+            .groups
+            .map(|group| self.written(group).filter(|_| goes_on).unwrap_or(0) as u16);
+        self.replicate(packet, port.map(|port| port as Port), &groups);
+    }
+
+    fn mirror_if_asked(
+        &mut self,
+        tag: Tag,
+        gress: &Gress,
+        input: &[u8],
+        out: &mut Deparsed,
+        cause: CopyCause,
+    ) {
+        if let (Some((session, mut bytes)), 0) =
+            (out.requests.mirror.take(), out.drop_ctl & DROPS_MIRROR)
+        {
+            let of_output = match gress.mirror_io_select {
+                Some(select) => self.get(select) == 1,
+                None => cause == CopyCause::EgressClone,
+            };
+            bytes.extend_from_slice(if of_output { &out.bytes } else { input });
+            self.mirror(tag, session, bytes, cause);
+        }
+    }
+
+    pub fn egress(&mut self, queued: Queued, port: Port, cells_behind: u64) {
+        let Queued { packet: Packet { mut tag, bytes: frame, length, queue, class, .. }, .. } =
+            queued;
+        let (model, intrinsics) = (self.model, &self.model.intrinsics);
+        let (names, (rid, is_first)) =
+            (&intrinsics.departure.fields, queued.replica.unwrap_or_default());
+        let fields = [
+            (names.egress_port, port.into()),
+            (names.enq_qdepth, queued.cells_ahead),
+            (names.enq_tstamp, queued.since),
+            (names.deq_qdepth, cells_behind),
+            (names.deq_timedelta, self.scene.now - queued.since),
+            (names.egress_rid, rid.into()),
+            (names.egress_rid_first, is_first.into()),
+            (names.egress_qid, queue),
+            (names.egress_cos, class),
+            (names.pkt_length, length),
+        ];
+        let mut bytes = self.start(&model.pipe(port).1[1], &intrinsics.departure, &fields);
+        bytes.extend_from_slice(&frame);
+        let mut out = match self.run(&mut tag, port, true, bytes, frame.len() as u64 + FCS_BYTES) {
+            Ok(out) => out,
+            Err(reason) => return self.scene.discard(tag, frame, reason),
+        };
+        self.mirror_if_asked(tag, &intrinsics.egress, &frame, &mut out, CopyCause::EgressClone);
+        self.scene.traffic.recycle(frame);
+        match out.drop_ctl & DROPS {
+            0 => self.transmit(tag, port, out.bytes),
+            _ => self.scene.discard(tag, out.bytes, DropReason::Egress),
+        }
+    }
+}
