@@ -17,9 +17,9 @@ use super::deploy::remotes::{RemoteFlags, load_topology, seconds};
 use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict, counted, printable};
 use crate::host::capture::CaptureReader;
-use crate::host::collector::{self, DEFAULT_FOLD, Event, Input, Job, Remote};
+use crate::host::collector::{self, DEFAULT_FOLD, Event, Forwarder, Input, Job, Remote};
 use crate::network::topology::Topology;
-use crate::operate::Sighting;
+use crate::operate::{DEFAULT_DOMAIN, Sighting};
 use crate::source::{Diagnostic, Reported};
 
 #[derive(clap::Args)]
@@ -55,6 +55,12 @@ pub struct Arguments {
     /// Add the switches' and hosts' exact counters to the metrics
     #[arg(long, requires = "metrics", help_heading = "Watching")]
     counters: bool,
+    /// Also send every report over UDP as a Telemetry Report 2.0; a port alone is on loopback
+    #[arg(long, value_name = "[IP:]PORT", value_parser = listening_address, help_heading = "Watching")]
+    forward: Option<SocketAddr>,
+    /// The Domain Specific ID of those reports [default: 29808]
+    #[arg(long, value_name = "N", requires = "forward", value_parser = clap::value_parser!(u16).range(1..), help_heading = "Watching")]
+    forward_domain: Option<u16>,
     /// Stop after this many reports
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Watching")]
     count: Option<u64>,
@@ -145,7 +151,10 @@ fn job(session: &mut Session, settings: &Settings, arguments: &Arguments) -> Res
         let captures = arguments.capture.iter().map(open).collect();
         Input::Captures(session.check(captures)?)
     };
+    let domain = arguments.forward_domain.unwrap_or(DEFAULT_DOMAIN);
+    let forwarder = arguments.forward.map(|collector| Forwarder::open(collector, domain));
     Ok(Job {
+        forwarder: session.check(forwarder.transpose())?,
         fold: arguments.fold.unwrap_or(DEFAULT_FOLD),
         metrics: arguments.metrics,
         polled: (

@@ -9,6 +9,7 @@ mod schema;
 mod sighting;
 mod stamp;
 mod state;
+mod telemetry_report;
 
 pub use change::{Change, Stage, changes};
 pub use config::Config;
@@ -18,3 +19,4 @@ pub use schema::{ActionInfo, Field, Schema, TableInfo};
 pub use sighting::{Atlas, Sighting};
 pub use stamp::{has_foreign_codes, stamps};
 pub use state::{Key, Limit, Mirror, State, TableState};
+pub use telemetry_report::{DEFAULT_DOMAIN, TelemetryReports};

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
             &[],
             folds_repeats_and_skips_damage,
         ),
+        needs::trial("capture::forwards_telemetry_reports", &[], forwards_telemetry_reports),
         needs::trial("capture::names_flows", &[], names_flows),
         needs::trial("settings::choose_the_rollout", &[], choose_the_rollout),
         needs::trial("settings::limit_reports", &[], limit_reports),
@@ -37,6 +38,34 @@ fn forged_report(project: &Project, frame: &[u8]) -> Vec<u8> {
     report.extend([0, 1, 0, 1, 1, 0xff, 1, 0x80]);
     report.resize(layout.header_bytes(), 0);
     [&report, frame].concat()
+}
+
+fn forwards_telemetry_reports() {
+    let project = Project::new();
+    let frame = &udp(5, 6)[..42];
+    let report = forged_report(&project, frame);
+    project.write_capture("all.pcap", &[report.clone(), report[..24].to_vec(), report.clone()]);
+    let collector = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address = collector.local_addr().unwrap();
+    project.run_line(&format!("tpc watch -r all.pcap --forward {address} --forward-domain 9"), 0);
+
+    collector.set_nonblocking(true).unwrap();
+    let mut datagram = [0; 1500];
+    for number in 0..2 {
+        let expected = [
+            &format!("2000000{number} 00000001"), // version 2 and the number; the node
+            "13 10 03 a0",                        // INT and Ethernet; the lengths; D and F
+            "4000 0009 c000 0000",                // interfaces; the domain and its two bits
+            "0001 01ff",
+            &hex::encode(&report[15..19]),
+            "00000000",
+            &hex::encode(frame),
+            "0000",
+        ];
+        let length = collector.recv(&mut datagram).unwrap();
+        assert_eq!(hex::encode(&datagram[..length]), expected.concat().replace(' ', ""));
+    }
+    assert!(collector.recv(&mut datagram).is_err());
 }
 
 fn folds_repeats_and_skips_damage() {

@@ -63,12 +63,13 @@ impl Library {
         Ok(())
     }
 
-    pub fn decode(&self, frame: &[u8], time_ns: u64) -> Result<Sighting, Damage> {
+    /// Also gives the id of the build that made the report.
+    pub fn decode(&self, frame: &[u8], time_ns: u64) -> Result<(Sighting, u32), Damage> {
         let mut damage = Damage::NotAReport;
         for (layout, atlas) in &self.builds {
             match layout.decode(frame) {
                 Err(other @ Damage::OtherBuild(_)) => damage = other,
-                result => return result.map(|report| atlas.sight(report, time_ns)),
+                result => return result.map(|it| (atlas.sight(it, time_ns), layout.build)),
             }
         }
         Err(damage)

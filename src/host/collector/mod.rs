@@ -1,5 +1,6 @@
 //! Collecting reports from interfaces, hosts' checkers, P4Runtime streams or captures.
 
+mod forwarder;
 mod interface;
 mod library;
 mod metrics;
@@ -13,6 +14,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+pub use self::forwarder::Forwarder;
 use self::interface::Interface;
 use self::library::Library;
 pub use self::library::read_manifest;
@@ -44,6 +46,7 @@ pub struct Job {
     pub metrics: Option<SocketAddr>,
     /// The switches and hosts whose exact counters go into the metrics.
     pub polled: (Vec<Remote>, Vec<Site>),
+    pub forwarder: Option<Forwarder>,
     pub max_reports: Option<u64>,
     pub max_time: Option<Duration>,
 }
@@ -88,6 +91,7 @@ impl Job {
             fold: DEFAULT_FOLD,
             metrics: None,
             polled: Default::default(),
+            forwarder: None,
             max_reports: None,
             max_time: None,
         }
@@ -142,6 +146,7 @@ pub fn collect(job: Job, stop: &AtomicBool, emit: impl FnMut(Event)) -> Result<T
         library,
         metrics,
         folder: Folder::new(job.fold.as_nanos().try_into().unwrap_or(u64::MAX)),
+        forwarder: job.forwarder,
         totals: Totals::default(),
         warned_of: Vec::new(),
         stop,
@@ -195,6 +200,7 @@ struct Collector<'a, Emit> {
     library: Library,
     metrics: &'a Metrics,
     folder: Folder,
+    forwarder: Option<Forwarder>,
     totals: Totals,
     /// The kinds of damage that have been mentioned.
     warned_of: Vec<&'static str>,
@@ -258,7 +264,10 @@ impl<Emit: FnMut(Event)> Collector<'_, Emit> {
 
     fn take(&mut self, frame: &[u8], host: Option<String>, time_ns: u64) {
         let damage = match self.library.decode(frame, time_ns) {
-            Ok(sighting) => {
+            Ok((sighting, build)) => {
+                let warning =
+                    self.forwarder.as_mut().and_then(|it| it.send(&sighting.report, build));
+                warning.into_iter().for_each(|it| (self.emit)(Event::Warning(it)));
                 let sighting = Sighting { host, ..sighting };
                 self.totals.reports += 1;
                 self.metrics.count_report(&sighting);
