@@ -1,5 +1,6 @@
 //! Where each computation runs, and which bits travel.
 
+mod cases;
 mod catalog;
 mod hand_off;
 mod lower;
@@ -16,6 +17,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use cases::Case;
 pub use catalog::{Outcome, Static};
 pub use hand_off::handed;
 pub use machine::{Check, Machine, SensorAccess, Shown, State, Workspace};

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
+use super::cases::{self, Case};
 use super::machine::{Machine, Workspace};
 use super::term::{Input, Node, Range, Term};
 use crate::monitor::BinaryOp;
@@ -18,6 +19,7 @@ pub struct Role {
     /// Whether packets enter and leave the network here.
     pub is_leaf: bool,
     pub machine: Machine,
+    pub cases: Vec<Case>,
     /// For each field of the hand-off, the constant, state, input or sensor reading whose low bits
     /// fill it. Empty unless this is a leaf, and some host has a checker.
     pub handed: Vec<Term>,
@@ -86,7 +88,10 @@ fn specialise(
         };
         match roles.iter_mut().find(same) {
             Some(role) => role.switches.extend(switches),
-            None => roles.push(Role { switches, is_leaf, machine, handed: Vec::new() }),
+            None => {
+                let cases = cases::split(terms, &machine, is_leaf, watches_drops);
+                roles.push(Role { switches, is_leaf, machine, cases, handed: Vec::new() });
+            }
         }
     }
     roles.iter_mut().for_each(|role| role.switches.sort_unstable());

@@ -49,11 +49,16 @@ impl Table {
         Table { name, action, ..Table::default() }
     }
 
-    pub fn add_output(&mut self, variable: &str, parameter: &str, width: u32, output: Output) {
+    pub fn add_parameter(&mut self, parameter: &str, width: u32, output: Output) {
         let comma = if self.outputs.is_empty() { "" } else { ", " };
         self.parameters += &format!("{comma}bit<{width}> {parameter}");
-        self.body.push(format!("{variable} = {parameter};"));
         self.outputs.push(output);
+    }
+
+    /// Adds a parameter that the action copies to `variable`.
+    pub fn add_output(&mut self, variable: &str, parameter: &str, width: u32, output: Output) {
+        self.add_parameter(parameter, width, output);
+        self.body.push(format!("{variable} = {parameter};"));
     }
 
     fn statics(&self) -> impl Iterator<Item = usize> {
@@ -131,24 +136,26 @@ impl<'a> Filler<'a> {
         let all = (0..self.request.topology.switches.len())
             .filter(|&at| self.request.topology.switches[at].checked);
         let owners: Vec<usize> = if table.is_copy { all.collect() } else { vec![switch] };
-        let dict = table.statics().next().map(|source| &statics[source].values);
-        let entries = owners.into_iter().flat_map(|owner| {
-            let keys = dict.and_then(|dict| dict.on(owner)).into_iter().flat_map(|c| c.keys());
-            keys.map(move |key| (owner, key))
-        });
+        let entries = owners
+            .into_iter()
+            .flat_map(|owner| self.keys(table, owner).into_iter().map(move |key| (owner, key)));
         entries.map(|(owner, key)| add(owner, key)).collect()
+    }
+
+    /// The keys that any of the dicts in `table` has on `switch`.
+    fn keys(&self, table: &Table, switch: usize) -> BTreeSet<&'a [u128]> {
+        let statics = &self.plan.space.catalog.statics;
+        let sources: BTreeSet<usize> = table.statics().collect();
+        let dicts = sources.into_iter().filter_map(|source| statics[source].values.on(switch));
+        dicts.flat_map(|dict| dict.keys()).map(Vec::as_slice).collect()
     }
 
     /// Room for twice the entries that any of `switches` has now.
     pub fn size(&self, table: &Table, switches: &[usize]) -> usize {
         const SMALLEST: usize = 1024;
-        let statics = &self.plan.space.catalog.statics;
-        let own = |&switch: &usize| {
-            table.statics().filter_map(|s| statics[s].values.on(switch)).map(|c| c.len()).max()
-        };
         let most = match table.is_copy {
             true => switches.first().map(|&switch| self.fill(table, switch).len()),
-            false => switches.iter().filter_map(own).max(),
+            false => switches.iter().map(|&switch| self.keys(table, switch).len()).max(),
         };
         (2 * most.unwrap_or(0)).next_power_of_two().max(SMALLEST)
     }

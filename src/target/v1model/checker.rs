@@ -1,243 +1,235 @@
 //! One role's machine as the P4 that the templates place in ingress and egress.
+//!
+//! BMv2 pays for each table, statement and metadata field. So the port tables' actions do the work of
+//! arrival, and the configuration's action does all that follows the lookups.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::code::{Builder, Code};
+use super::block::Scope;
+use super::code::{Code, Guards, keyed_lookup};
 use super::expression::{Text, bare};
-use super::{Link, Shared, hand_over};
-use crate::monitor::Scalar;
-use crate::p4::typed::Program;
-use crate::place::term::{Input, Node, Phase, Range, Term};
-use crate::place::{Check, Role, SensorAccess, leaf_name};
-use crate::report::Statement;
-use crate::target::fields;
-use crate::target::layout::statement_index;
-use crate::target::names::{Names, comment};
+use super::verdict::{Style, Verdict, shown_parts};
+use super::{Link, Shared, hand_over, inputs};
+use crate::place::term::{Input, Node, Phase, Term};
+use crate::place::{Machine, Role, SensorAccess, leaf_name};
 use crate::target::tables::{Filler, Output, Table};
 
 pub struct Checker {
     /// The part of the templates' context that depends on the role.
     pub context: Value,
     pub tables: Vec<Table>,
-    /// How many statements it adds to the controls.
+    /// The most statements that a packet meets, if nothing fires.
     pub statements: usize,
+    /// Whether a property reads `packet_length`.
+    pub reads_length: bool,
 }
 
-/// Where each leaf of the terms is read from.
-struct Leaves<'a> {
-    shared: &'a Shared<'a>,
-    /// Absent when the code is only being measured.
-    program: Option<&'a Program>,
-    names: Names,
-    texts: FxHashMap<Term, Text>,
-    /// Metadata that carries a value from arrival to departure, and what fills it.
-    saved: Vec<Value>,
-    saves: Vec<String>,
+fn accesses(machine: &Machine, phase: Phase) -> Vec<&SensorAccess> {
+    machine.accesses.iter().filter(|access| access.phase == phase).collect()
 }
 
-impl Leaves<'_> {
-    fn keep(&mut self, name: &str, bits: u32) -> String {
-        self.saved.push(json!({ "name": name, "bits": bits }));
-        format!("{}.{name}", self.names.fixed("tpc_meta"))
-    }
-
-    fn save(&mut self, wanted: &str, bits: u32, value: &Text) -> Text {
-        let name = self.names.unique(wanted);
-        let place = self.keep(&name, bits);
-        self.saves.push(format!("{place} = {};", bare(&value.as_bits())));
-        Text::new(place, false)
-    }
-
-    fn input(&mut self, term: Term, input: Input, watches_drops: bool) -> Text {
-        let space = &self.shared.plan.space;
-        let fixed = |text: &str, is_bool| Text::new(self.names.fixed(text), is_bool);
-        let now = match input {
-            Input::SwitchId => fixed("tpc_switch_id", false),
-            Input::FirstHop => fixed("(tpc_meta.tpc_arrival == tpc_trace_starts)", true),
-            Input::LastHop if watches_drops => fixed("(tpc_dropped || tpc_role == tpc_edge)", true),
-            Input::LastHop => fixed("(tpc_role == tpc_edge)", true),
-            Input::Dropped => fixed("tpc_dropped", true),
-            Input::IngressPort => fixed("tpc_meta.tpc_ingress_port", false),
-            Input::EgressPort if watches_drops => {
-                fixed("(tpc_dropped ? tpc_drop_port : tpc_std.egress_port)", false)
-            }
-            Input::EgressPort => fixed("tpc_std.egress_port", false),
-            Input::PacketLength(_) => fixed("tpc_std.packet_length", false),
-            Input::QueueLength => fixed("(bit<32>)tpc_std.deq_qdepth", false),
-            Input::HopLatency => {
-                let arrived = fixed("tpc_std.ingress_global_timestamp", false);
-                let left = self.names.fixed("tpc_std.egress_global_timestamp");
-                let arrived = self.save("arrival_time", 48, &arrived).as_bits();
-                Text::new(format!("((bit<32>)({left} - {arrived}) * 1000)"), false)
-            }
-            Input::Field(field, _) => {
-                let roots = ["tpc_hdr.tpc_user", "tpc_meta.tpc_user", "tpc_std"]
-                    .map(|r| self.names.fixed(r));
-                let field = &space.catalog.fields[field];
-                let text = self.program.map_or(field.path.clone(), |program| {
-                    let resolved = fields::resolve(program, &field.path);
-                    resolved.expect("the property was checked against this program").read(&roots)
-                });
-                Text::new(text, field.ty == Scalar::Bool)
-            }
-        };
-        match input {
-            Input::PacketLength(Phase::Arrival) | Input::Field(_, Phase::Arrival) => {
-                self.save(&leaf_name(space, term), space.terms.width(term), &now)
-            }
-            _ => now,
-        }
-    }
+fn operands(accesses: &[&SensorAccess]) -> Vec<Term> {
+    accesses.iter().flat_map(|access| [access.index, access.new]).collect()
 }
 
 pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Filler) -> Checker {
     let (space, machine) = (&shared.plan.space, &role.machine);
-    let terms = &space.terms;
-    let checks: Vec<(usize, &Check)> =
-        machine.checks.iter().map(|c| (shared.index_of(c), c)).collect();
-    let shown = checks
-        .iter()
-        .flat_map(|&(index, check)| shown_parts(&shared.layout.statements[index], check));
-    let conditions = checks.iter().map(|(_, check)| check.condition);
-    let roots: Vec<Term> = conditions.chain(shown.flatten()).chain(machine.nexts()).collect();
-    let [on_arrival, on_departure] = [Phase::Arrival, Phase::Departure].map(|phase| {
-        machine
-            .accesses
-            .iter()
-            .filter(|access| access.phase == phase)
-            .collect::<Vec<&SensorAccess>>()
-    });
+    let (terms, fixed) = (&space.terms, |text| shared.names.fixed(text));
+    let [on_arrival, on_departure] =
+        [Phase::Arrival, Phase::Departure].map(|p| accesses(machine, p));
 
-    let mut leaves = Leaves {
-        shared,
-        program: link.map(|link| link.program),
-        names: shared.members.clone(),
-        texts: FxHashMap::default(),
-        saved: Vec::new(),
-        saves: Vec::new(),
+    // Sensors run with the verdict, unless a lookup needs what they read.
+    let is_keyed = |term: &Term| keyed_lookup(terms, *term).is_some();
+    let keyed = terms.reachable(machine.roots()).into_iter().filter(is_keyed);
+    let senses_early =
+        terms.reachable(keyed).iter().any(|t| on_departure.iter().any(|a| a.old == *t));
+    let early = if senses_early { &on_departure[..] } else { &[] };
+    let late = |case| if senses_early { Vec::new() } else { accesses(case, Phase::Departure) };
+    let roots = role.cases.iter().map(|case| {
+        let checks = case.machine.checks.iter();
+        let checked = checks.flat_map(|c| [c.condition].into_iter().chain(shown_parts(shared, c)));
+        checked.chain(case.machine.nexts()).chain(operands(&late(&case.machine))).collect()
+    });
+    let roots: Vec<Vec<Term>> = roots.collect();
+    let always = [operands(&on_arrival), operands(early), role.handed.clone()].concat();
+    let needs = roots.iter().map(|roots| terms.reachable(roots.iter().chain(&always).copied()));
+    let needs: Vec<FxHashSet<Term>> = needs.map(FxHashSet::from_iter).collect();
+
+    let mut scope = Scope {
+        space,
+        names: shared.names.clone(),
+        registers: &shared.registers,
+        hints: name_hints(shared, role),
+        given: FxHashMap::default(),
+        metadata: Vec::new(),
     };
+    let is_in_place = role.handed.is_empty() && link.is_none_or(|link| !link.copies_packets());
+    let (unpack, inconsistent) = give_states(shared, &mut scope, machine, is_in_place);
+    let (mut first_saves, mut later_saves, mut reads_length) = (Vec::new(), Vec::new(), false);
+    for term in terms.reachable(roots.iter().flatten().chain(&always).copied()) {
+        let Node::Input(input) = *terms.node(term) else { continue };
+        let program = link.map(|link| link.program);
+        let save = inputs::give(&mut scope, program, (term, input), shared.plan.watches_drops);
+        for (saves, is_first) in [(&mut first_saves, true), (&mut later_saves, false)] {
+            let mut cases = role.cases.iter().zip(&needs);
+            let is_needed =
+                cases.any(|(case, needs)| case.is_first == is_first && needs.contains(&term));
+            saves.extend(save.clone().filter(|_| is_needed));
+        }
+        reads_length |= match input {
+            Input::Field(field, _) => space.catalog.fields[field].path.ends_with(".packet_length"),
+            _ => matches!(input, Input::PacketLength(_)),
+        };
+    }
+    for access in &machine.accesses {
+        let (name, is_kept) = (leaf_name(space, access.old), access.phase == Phase::Arrival);
+        let place = scope.field(&name, terms.width(access.old), is_kept);
+        scope.given.insert(access.old, Text::new(place, false));
+    }
+
+    // What ingress looks up is not kept, so egress starts from the same leaves again.
+    let leaves = scope.given.clone();
+    let (mut arrival, config) = staged(&mut scope, "arrival", &[], &on_arrival, &Guards::default());
+    arrival.steps.splice(0..0, config);
+    scope.given = leaves;
+    let lookups = terms.reachable(roots.iter().flatten().copied()).into_iter().filter(is_keyed);
+    let lookups: Vec<Term> = lookups.collect();
+    let guards = lookup_guards(shared, role, &lookups, &needs);
+    let (mut departure, early_config) = staged(&mut scope, "early", &lookups, early, &guards);
+
+    // `deploy` finds the id and the rollouts by their order and their parameters' names.
+    let mut config = Table::named(fixed("tpc_config"), fixed("tpc_configure"));
+    config.add_parameter(&fixed("tpc_new_switch_id"), 16, Output::SwitchId);
+    let checks = role.cases.iter().flat_map(|case| &case.machine.checks);
+    let properties = checks.map(|check| space.catalog.statements[check.statement].property);
+    for property in properties.collect::<BTreeSet<_>>() {
+        config.add_parameter(&shared.modes[property], 2, Output::Rollout(property));
+    }
+    let used = roots.iter().flatten().chain(&role.handed).copied();
+    for term in terms.reachable_until(used, |term| is_keyed(&term)) {
+        let parameter = match setting(&scope, term) {
+            None => continue,
+            Some(Output::SwitchId) => fixed("tpc_new_switch_id"),
+            Some(output) => {
+                let parameter = scope.names.unique(&format!("given_{}", leaf_name(space, term)));
+                config.add_parameter(&parameter, terms.width(term), output);
+                parameter
+            }
+        };
+        scope.given.insert(term, Text::new(parameter, false));
+    }
+    let style = Style {
+        is_in_place,
+        senses_for_hosts: !role.handed.is_empty() && !on_departure.is_empty(),
+    };
+    let verdict = |case| Verdict::new(shared, &mut scope, case, &late(&case.machine), style);
+    let verdicts: Vec<Verdict> = role.cases.iter().map(verdict).collect();
+
+    let in_egress = departure.tables.iter_mut().chain([&mut config]).map(|it| (it, "tpc_egress."));
+    for (table, control) in
+        arrival.tables.iter_mut().map(|it| (it, "tpc_ingress.")).chain(in_egress)
+    {
+        (table.scope, table.size) = (fixed(control), filler.size(table, &role.switches));
+    }
+    let statements = first_saves.len().max(later_saves.len() + unpack.len())
+        + arrival.size()
+        + departure.size()
+        + verdicts.iter().map(Verdict::size).max().unwrap_or(0);
+    let context = json!({
+        "is_leaf": role.is_leaf,
+        "in_place": is_in_place,
+        "metadata": scope.metadata,
+        "first_saves": first_saves,
+        "later_saves": later_saves,
+        "unpack": unpack,
+        "inconsistent": inconsistent,
+        "arrival": arrival,
+        "early_config": early_config,
+        "senses_early": senses_early,
+        "departure": departure,
+        "settings": config.parameters.split(", ").collect::<Vec<_>>(),
+        "has_checks": role.cases.iter().any(|case| !case.machine.checks.is_empty()),
+        "rejects": verdicts.iter().any(Verdict::rejects),
+        "cases": verdicts,
+        "defers": !role.handed.is_empty() && on_departure.is_empty(),
+        "hand": hand_over::context(shared, role, &scope.given),
+    });
+    let tables = arrival.tables.into_iter().chain([config]).chain(departure.tables).collect();
+    Checker { context, tables, statements, reads_length }
+}
+
+/// Gives the statements that copy the states to metadata, and the tests that damaged telemetry fails.
+fn give_states(
+    shared: &Shared,
+    scope: &mut Scope,
+    machine: &Machine,
+    is_in_place: bool,
+) -> (Vec<String>, Vec<String>) {
     let wire = shared.names.fixed("tpc_hdr.tpc_telemetry");
     let (mut unpack, mut inconsistent) = (Vec::new(), Vec::new());
     for (state, name) in machine.states.iter().zip(&shared.state_names) {
-        let place = leaves.keep(name, state.wire_bits);
-        unpack.push(format!("{place} = {wire}.{name};"));
+        let mut place = format!("{wire}.{name}");
         let limit = state.limit.filter(|&limit| limit < crate::bits::mask(state.wire_bits));
-        inconsistent.extend(limit.map(|limit| format!("{wire}.{name} > {limit}")));
-        let width = terms.width(state.term);
+        inconsistent.extend(limit.map(|limit| format!("{place} > {limit}")));
+        if !is_in_place {
+            place = scope.declare(name, state.wire_bits, true);
+            unpack.push(format!("{place} = {wire}.{name};"));
+        }
+        let width = scope.space.terms.width(state.term);
         let cast = if width == state.wire_bits { String::new() } else { format!("(bit<{width}>)") };
-        leaves.texts.insert(state.term, Text::new(cast + &place, false));
+        scope.given.insert(state.term, Text::new(cast + &place, false));
     }
     inconsistent.extend(shared.padding.iter().map(|name| format!("{wire}.{name} != 0")));
-    let sensor_terms = machine.accesses.iter().flat_map(|access| [access.index, access.new]);
-    for term in terms.reachable(roots.iter().chain(&role.handed).copied().chain(sensor_terms)) {
-        if let Node::Input(input) = *terms.node(term) {
-            let text = leaves.input(term, input, shared.plan.watches_drops);
-            leaves.texts.insert(term, text);
-        }
-    }
-    for access in &on_arrival {
-        let name = leaves.names.unique(&leaf_name(space, access.old));
-        let place = leaves.keep(&name, terms.width(access.old));
-        leaves.texts.insert(access.old, Text::new(place, false));
-    }
-    let Leaves { texts, saved, saves, .. } = leaves;
-    let mut names = shared.names.clone();
+    (unpack, inconsistent)
+}
 
-    let guards = lookup_guards(shared, role, &roots, &texts);
-    let hints = name_hints(shared, role);
-    let fixed = |text| shared.names.fixed(text);
-    // `settings` are what the configuration holds beside statics. p4c warns of any that is unused.
-    let mut control = |config: Table, settings: Vec<Output>, accesses: &[_], roots: &[Term]| {
-        let (registers, texts) = (&shared.registers[..], texts.clone());
-        let code = Code { tables: vec![config], ..Code::default() };
-        let mut builder = Builder {
-            space,
-            names: &mut names,
-            texts,
-            registers,
-            guards: &guards,
-            hints: &hints,
-            code,
-        };
-        for setting in settings {
-            match setting {
-                Output::Rollout(property) => builder.configure(&shared.modes[property], 2, setting),
-                _ => builder.configure(&fixed("tpc_switch_id"), 16, setting),
-            }
+/// What a switch's configuration holds for `term`, if anything.
+fn setting(scope: &Scope, term: Term) -> Option<Output> {
+    match scope.space.terms.node(term) {
+        Node::Input(Input::SwitchId) => Some(Output::SwitchId),
+        Node::Lookup(lookup) if keyed_lookup(&scope.space.terms, term).is_none() => {
+            Some(Output::Static(lookup.source, lookup.part))
         }
-        builder.build(roots, accesses);
-        (builder.code, builder.texts)
-    };
-
-    let mut config = Table::named(fixed("tpc_config"), fixed("tpc_configure"));
-    config.body.push(fixed("tpc_configured = true;"));
-    let properties = machine.checks.iter().map(|c| space.catalog.statements[c.statement].property);
-    let properties: BTreeSet<usize> = properties.collect();
-    let modes = properties.iter().map(|&property| &shared.modes[property]).collect();
-    let rollouts = properties.into_iter().map(Output::Rollout);
-    let settings = [Output::SwitchId].into_iter().chain(rollouts).collect();
-    let (mut departure, computed) = control(config, settings, &on_departure, &roots);
-
-    let config = Table::named(fixed("tpc_arrival_config"), fixed("tpc_arrival_configure"));
-    let used = terms.reachable(on_arrival.iter().flat_map(|access| [access.index, access.new]));
-    let reads_id = used.iter().any(|&term| *terms.node(term) == Node::Input(Input::SwitchId));
-    let (mut arrival, _) =
-        control(config, Vec::from_iter(reads_id.then_some(Output::SwitchId)), &on_arrival, &[]);
-    if arrival.tables[0].outputs.is_empty() {
-        arrival.tables.remove(0);
-    } else {
-        arrival.steps.insert(0, format!("{}.apply();", arrival.tables[0].name));
+        _ => None,
     }
-    for (code, scope) in [(&mut arrival, "tpc_ingress."), (&mut departure, "tpc_egress.")] {
-        for table in &mut code.tables {
-            (table.scope, table.size) = (fixed(scope), filler.size(table, &role.switches));
-        }
-    }
+}
 
-    let pack = machine.states.iter().zip(&shared.state_names).map(|(state, name)| {
-        let value = &computed[&state.next];
-        match terms.width(state.next) == state.wire_bits {
-            true => format!("{wire}.{name} = {};", bare(&value.as_number())),
-            false => format!("{wire}.{name} = (bit<{}>){};", state.wire_bits, value.as_bits()),
-        }
-    });
-    let pack: Vec<String> = pack.collect();
-    let checks: Vec<Value> = checks
-        .iter()
-        .map(|&(index, check)| check_context(shared, index, check, &computed))
-        .collect();
-    let statements =
-        pack.len() + unpack.len() + saves.len() + checks.len() + arrival.size() + departure.size();
-    let mut context = json!({
-        "is_leaf": role.is_leaf,
-        "saved": saved,
-        "arrival": arrival,
-        "departure": departure,
-        "rejects": checks.iter().any(|check| check["drops"] == true),
-        "checks": checks,
-        "pack": pack,
-        "hand": hand_over::context(shared, role, &computed, modes),
-    });
-    context["departure"]["skip"] = json!(fixed("tpc_build_") + super::BUILD_PLACEHOLDER);
-    context["arrival"]["skip"] = json!(fixed("tpc_arrival_skip"));
-    context["arrival"]["saves"] = json!(saves);
-    context["arrival"]["unpack"] = json!(unpack);
-    context["arrival"]["inconsistent"] = json!(inconsistent.join(" || "));
-    Checker {
-        context,
-        tables: arrival.tables.into_iter().chain(departure.tables).collect(),
-        statements,
+/// The code for work that comes before the verdict and, if that needs settings of the switch, the
+/// statement that fetches them from a table of their own.
+fn staged(
+    scope: &mut Scope,
+    stem: &str,
+    lookups: &[Term],
+    accesses: &[&SensorAccess],
+    guards: &Guards,
+) -> (Code, Option<String>) {
+    let space = scope.space;
+    let [name, action] =
+        ["config", "configure"].map(|it| scope.names.unique(&format!("{stem}_{it}")));
+    let mut config = Table::named(name, action);
+    for term in space.terms.reachable(lookups.iter().copied().chain(operands(accesses))) {
+        let Some(output) = setting(scope, term) else { continue };
+        let (name, width) = (leaf_name(space, term), space.terms.width(term));
+        let field = scope.field(&format!("own_{name}"), width, false);
+        config.add_output(&field, &scope.names.unique(&format!("given_{name}")), width, output);
+        scope.given.insert(term, Text::new(field, false));
     }
+    let mut code = Code::new(scope, lookups, accesses, guards);
+    let application = (!config.outputs.is_empty()).then(|| format!("{}.apply();", config.name));
+    code.tables.splice(0..0, application.is_some().then_some(config));
+    (code, application)
 }
 
 /// Names each term after the first thing that it goes into: a state, a check or a reported value.
 fn name_hints(shared: &Shared, role: &Role) -> FxHashMap<Term, String> {
-    let (terms, machine) = (&shared.plan.space.terms, &role.machine);
-    let nexts = machine.states.iter().map(|state| (state.next, format!("next_{}", state.name)));
-    let checks = machine.checks.iter().flat_map(|check| {
+    let terms = &shared.plan.space.terms;
+    let machines = || role.cases.iter().map(|case| &case.machine).chain([&role.machine]);
+    let states = machines().flat_map(|machine| &machine.states);
+    let nexts = states.map(|state| (state.next, format!("next_{}", state.name)));
+    let checks = machines().flat_map(|machine| &machine.checks).flat_map(|check| {
         let index = shared.index_of(check);
         let kind = shared.layout.statements[index].kind.name();
         let parts = check.values.iter().flat_map(|value| &value.parts);
@@ -260,85 +252,29 @@ fn name_hints(shared: &Shared, role: &Role) -> FxHashMap<Term, String> {
     hints
 }
 
-/// The terms for each of the values that the report has room for.
-fn shown_parts(statement: &Statement, check: &Check) -> Vec<Vec<Term>> {
-    let parts = statement.values.iter().filter_map(|value| {
-        Some(check.values.iter().find(|shown| shown.label == value.label)?.parts.clone())
-    });
-    parts.collect()
-}
-
-fn check_context(
-    shared: &Shared,
-    index: usize,
-    check: &Check,
-    texts: &FxHashMap<Term, Text>,
-) -> Value {
-    let statement = &shared.layout.statements[index];
-    let pending = shared.names.fixed("tpc_hdr.tpc_pending");
-    let values =
-        shown_parts(statement, check).into_iter().flatten().map(|part| texts[&part].as_number());
-    let fields = shared.report_names[index - statement_index(0)].iter();
-    let record = fields.zip(["1".to_owned()].into_iter().chain(values));
-    let mode = &shared.modes[shared.plan.space.catalog.statements[check.statement].property];
-    let is_on = format!("{mode} != {}", shared.names.fixed("tpc_off"));
-    let property = statement.property.as_deref().unwrap_or_default();
-    json!({
-        "comment": comment(&match (&statement.place, &statement.message) {
-            (Some(place), _) => format!("{place}: {}", place.text),
-            (None, message) => format!("{property}: {}", message.as_deref().unwrap_or_default()),
-        }),
-        "condition": match shared.plan.space.terms.value(check.condition) {
-            Some(_) => is_on,
-            None => format!("{} && {is_on}", texts[&check.condition].as_bool()),
-        },
-        "record": record.map(|(field, value)| format!("{pending}.{field} = {};", bare(&value))).collect::<Vec<_>>(),
-        "index": index,
-        "drops": statement.kind.drops(),
-        "mode": mode,
-    })
-}
-
-/// For each lookup that matters only on the last hop or only on the first, P4 for that condition.
+/// Confines each of `lookups` to the cases whose `needs` have it, as far as one test of each end of
+/// the path can.
 fn lookup_guards(
     shared: &Shared,
     role: &Role,
-    roots: &[Term],
-    texts: &FxHashMap<Term, Text>,
-) -> FxHashMap<Term, String> {
-    let terms = &shared.plan.space.terms;
-    let sensors = role.machine.accesses.iter().flat_map(|access| [access.index, access.new]);
-    let order = terms.reachable(roots.iter().copied().chain(sensors.clone()));
-    let mut guards = FxHashMap::default();
-    for input in [Input::FirstHop, Input::LastHop] {
-        let Some(&flag) = order.iter().find(|&&t| *terms.node(t) == Node::Input(input)) else {
-            continue;
-        };
-        let ranges = terms.ranges(&order, |leaf| (leaf == flag).then_some(Range::exactly(0)));
-        // Without the flag, a check that cannot fire needs neither its condition nor its values.
-        let firing = role.machine.checks.iter().filter(|check| ranges[&check.condition].high > 0);
-        let checked = firing.flat_map(|c| {
-            c.values.iter().flat_map(|v| v.parts.iter().copied()).chain([c.condition])
+    lookups: &[Term],
+    needs: &[FxHashSet<Term>],
+) -> Guards {
+    let last = inputs::last_hop(role.is_leaf, shared.plan.watches_drops);
+    let not_last = format!("!{last}");
+    let tests = [[inputs::LATER_HOP, inputs::FIRST_HOP], [&not_last, &last]];
+    let places: Vec<[bool; 2]> =
+        role.cases.iter().map(|case| [case.is_first, case.is_last]).collect();
+    let guard = |&term: &Term| {
+        let users = || places.iter().zip(needs).filter(|(_, needs)| needs.contains(&term));
+        let parts = [0, 1].into_iter().filter_map(|end| {
+            let side = users().next()?.0[end];
+            let is_confined = users().all(|(place, _)| place[end] == side)
+                && places.iter().any(|place| place[end] != side);
+            is_confined.then(|| shared.names.fixed(tests[end][usize::from(side)]))
         });
-        let mut pending: Vec<Term> =
-            checked.chain(role.machine.nexts()).chain(sensors.clone()).collect();
-        let mut needed = FxHashSet::default();
-        while let Some(term) = pending.pop() {
-            if ranges.get(&term).is_none_or(|range| range.value().is_some()) || !needed.insert(term)
-            {
-                continue;
-            }
-            match *terms.node(term) {
-                Node::If(condition, a, b) if ranges[&condition].value().is_some() => {
-                    pending.push(if ranges[&condition].low == 1 { a } else { b });
-                }
-                ref node => pending.extend(node.operands()),
-            }
-        }
-        let unneeded = order
-            .iter()
-            .filter(|t| matches!(terms.node(**t), Node::Lookup(_)) && !needed.contains(t));
-        guards.extend(unneeded.map(|&term| (term, texts[&flag].as_bool())));
-    }
-    guards
+        let parts: Vec<String> = parts.collect();
+        (!parts.is_empty()).then(|| (term, bare(&parts.join(" && ")).to_owned()))
+    };
+    lookups.iter().filter_map(guard).collect()
 }

@@ -112,14 +112,15 @@ pub fn find_tag_site<'a>(program: &'a Program, survey: &Survey) -> Result<TagSit
 }
 
 impl TagSite<'_> {
-    /// Parses and emits the telemetry right after Ethernet.
+    /// Parses and emits the telemetry right after Ethernet. Its `bytes`, if given, are taken off
+    /// `packet_length`.
     pub fn link(
         &self,
         program: &Program,
         survey: &Survey,
         rewriter: &mut Rewriter,
         names: &Names,
-        (ether_type, bytes): (u16, usize),
+        (ether_type, bytes): (u16, Option<usize>),
         hands_over: bool,
     ) {
         let (parser, deparser) =
@@ -135,16 +136,17 @@ impl TagSite<'_> {
         );
         let [packet, headers, _, standard] = [0, 1, 2, 3].map(|at| name(&parser.parameters[at]));
         let [field, bits, cast] = self.header.last_field(program, headers);
-        let lines = [
+        let length = format!("{standard}.packet_length");
+        let mut lines = vec![
             format!("if ({bits} == {ether_type:#06X}) {{"),
             format!("    {packet}.extract({telemetry});"),
             format!("    {field} = {cast}{saved_type};"),
-            format!("    {standard}.packet_length = {standard}.packet_length - {bytes};"),
-            "}".to_owned(),
         ];
+        lines.extend(bytes.map(|bytes| format!("    {length} = {length} - {bytes};")));
+        lines.push("}".to_owned());
         let indent = rewriter.indentation(self.extract.loc).to_owned();
-        rewriter
-            .insert_after(self.extract.loc, lines.map(|line| format!("\n{indent}{line}")).concat());
+        let lines = lines.iter().map(|line| format!("\n{indent}{line}"));
+        rewriter.insert_after(self.extract.loc, lines.collect::<String>());
 
         let added = &["tpc_telemetry", "tpc_handed"][..1 + usize::from(hands_over)];
         let parameters: Vec<String> = added.iter().map(|it| format!("in {it}_t {it}")).collect();

@@ -5,18 +5,13 @@ use serde_json::{Value, json};
 
 use super::Shared;
 use super::expression::{Text, bare};
-use crate::place::term::{Phase, Term};
+use crate::place::term::Term;
 use crate::place::{Role, handed};
 use crate::target::{Encapsulation, layout};
 
 /// The templates' `hand`, which is null for a role that hands nothing over. `texts` has the role's
-/// handed terms, and `modes` are its rollouts' variables.
-pub fn context(
-    shared: &Shared,
-    role: &Role,
-    texts: &FxHashMap<Term, Text>,
-    modes: Vec<&String>,
-) -> Value {
+/// handed terms.
+pub fn context(shared: &Shared, role: &Role, texts: &FxHashMap<Term, Text>) -> Value {
     let Some(host) = shared.plan.host.as_ref().filter(|_| !role.handed.is_empty()) else {
         return Value::Null;
     };
@@ -38,11 +33,8 @@ pub fn context(
     fields.extend(
         (bits > 0).then(|| json!({ "name": name, "bits": bits, "blank": "0", "value": null })),
     );
-    let senses = role.machine.accesses.iter().any(|access| access.phase == Phase::Departure);
     json!({
         "fields": fields,
         "bytes": layout::telemetry_bytes(host, encapsulation),
-        "senses": senses,
-        "modes": modes,
     })
 }

@@ -3,15 +3,19 @@
 //! The user's six blocks stay as they are, bar the few edits in `ethernet` and `thread`. Six new ones
 //! wrap them, with header and metadata structs that hold the user's, and become the package.
 
+mod block;
 mod checker;
 mod code;
 mod ethernet;
 mod expression;
 mod hand_over;
+mod inputs;
+mod length;
 mod survey;
 mod tables;
 mod templates;
 mod thread;
+mod verdict;
 mod wrap;
 
 use serde_json::{Value, json};
@@ -53,15 +57,12 @@ pub fn check(space: &Workspace, machine: &Machine) -> Result<(), Diagnostic> {
 pub struct Shared<'a> {
     plan: &'a Plan,
     layout: &'a Layout,
-    /// For a control's variables, tables and actions.
     pub names: Names,
-    /// For fields of the metadata.
-    members: Names,
     state_names: Vec<String>,
     padding: Option<String>,
     /// For each check, the report's fields: that it fired, then its values.
     report_names: Vec<Vec<String>>,
-    /// For each property, the variable that says whether it is off, monitored or enforced.
+    /// For each property, the parameter that says whether it is off, monitored or enforced.
     modes: Vec<String>,
     registers: Vec<String>,
     is_tag: bool,
@@ -81,10 +82,9 @@ impl<'a> Shared<'a> {
         let (mut names, machine) = (templates.names.clone(), &plan.machine);
         let field = |name: &str, bits: u32| json!({ "name": name, "bits": bits });
 
-        let mut members = templates.names.clone();
         let states = layout::telemetry_fields(machine, request.monitors);
         let state_names: Vec<String> =
-            states.iter().map(|state| members.unique(&state.name)).collect();
+            states.iter().map(|state| names.unique(&state.name)).collect();
         let mut telemetry: Vec<Value> =
             states.iter().zip(&state_names).map(|(s, name)| field(name, s.bits)).collect();
         let padding_bits = layout::padding(machine, encapsulation);
@@ -116,8 +116,11 @@ impl<'a> Shared<'a> {
             (spare_bits > 0).then(|| field(&names.fixed("tpc_padding"), spare_bits as u32)),
         );
 
-        let modes =
-            request.monitors.iter().map(|m| names.unique(&format!("{}_mode", m.name))).collect();
+        let modes = request
+            .monitors
+            .iter()
+            .map(|m| names.unique(&format!("new_{}_mode", m.name)))
+            .collect();
         let sensors = &plan.space.catalog.sensors;
         let registers: Vec<String> =
             sensors.iter().map(|sensor| names.unique(&sensor.name)).collect();
@@ -150,7 +153,6 @@ impl<'a> Shared<'a> {
             plan,
             layout,
             names,
-            members,
             state_names,
             padding,
             report_names,

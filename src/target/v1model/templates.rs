@@ -3,19 +3,11 @@
 use crate::target::templates::{Templates, embed};
 
 const SOURCES: &[(&str, &str)] = embed!("v1model":
-    "declarations", "checker", "parser", "ingress", "arrive", "strip", "egress", "depart", "judge",
-    "hand_over", "code",
+    "declarations", "checker", "parser", "ingress", "arrive", "enter", "egress", "depart", "look_up",
+    "judge", "checks", "report", "hand_over", "attach", "seal", "unseal", "strip", "code",
 );
 
-const RESERVED: &[&str] = &[
-    "verify_checksum",
-    "compute_checksum",
-    "configure",
-    "arrival_config",
-    "arrival_configure",
-    "value",
-    "padding",
-];
+const RESERVED: &[&str] = &["verify_checksum", "compute_checksum", "value", "padding"];
 
 pub fn templates(prefix: &str) -> Templates {
     Templates::new(prefix, SOURCES, RESERVED)

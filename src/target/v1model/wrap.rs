@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::ethernet::{TagSite, find_tag_site};
+use super::length::reads_length;
 use super::survey::Survey;
 use super::thread::{self, Threading};
 use super::{Checker, Shared, Templates};
@@ -51,6 +52,7 @@ impl<'a> Link<'a> {
         let mut rewriter = Rewriter::new(self.parsed);
         let works_after_ingress = shared.plan.watches_drops || self.clears_length(shared);
         let threading = thread::link(program, survey, works_after_ingress, &mut rewriter, names);
+        let mends_length = checker.reads_length || reads_length(program);
         let tag_site = self.tag_site.as_ref().ok().filter(|_| shared.is_tag);
         if let Some(site) = tag_site {
             site.link(
@@ -58,12 +60,13 @@ impl<'a> Link<'a> {
                 survey,
                 &mut rewriter,
                 names,
-                (shared.ether_type, shared.telemetry_bytes),
+                (shared.ether_type, mends_length.then_some(shared.telemetry_bytes)),
                 !checker.context["hand"].is_null(),
             );
         }
 
-        let own = self.context(shared, &threading, &rewriter);
+        let mut own = self.context(shared, &threading, &rewriter);
+        own["mends_length"] = json!(mends_length);
         let context = merged([&shared.context, &checker.context, &own]);
         let main = declaration_at(program, program.main.loc);
         let edits =
@@ -88,6 +91,11 @@ impl<'a> Link<'a> {
     /// The prefix's parser reads it, so every pass must leave zero there.
     fn clears_length(&self, shared: &Shared) -> bool {
         self.survey.clones_in_ingress && !shared.is_tag
+    }
+
+    /// Whether a packet can be cloned or sent round, which only metadata survives.
+    pub(super) fn copies_packets(&self) -> bool {
+        !self.survey.field_lists.is_empty()
     }
 
     fn blocks(&self) -> [BlockId; 6] {
