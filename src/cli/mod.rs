@@ -6,6 +6,7 @@ mod completions;
 mod deploy;
 pub mod deployment;
 pub mod engine;
+mod fit;
 mod hosts;
 mod html;
 mod init;

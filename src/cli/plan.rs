@@ -1,5 +1,6 @@
 //! `tpc plan`.
 
+use super::fit::{self, Fits};
 use super::html::HtmlFlag;
 use super::project::{Project, Variation};
 use super::settings::{Flags, Format, Settings};
@@ -15,15 +16,27 @@ pub struct Arguments {
     page: HtmlFlag,
 }
 
+#[derive(serde::Serialize)]
+struct Planned {
+    #[serde(flatten)]
+    comparison: target::Comparison,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fit: Option<Fits>,
+}
+
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
     let settings = Settings::resolve(session, arguments.flags)?;
     let project = Project::load(session, settings)?;
     let html = arguments.page.open(session, "plan", &project)?;
     let comparison = project.request(&mut session.cx, Variation::default(), target::compare)?;
     session.show_diagnostics();
+    let fit = fit::measure(session, &project);
     match project.settings.format {
-        Format::Text => session.terminal.write(comparison),
-        Format::Json => session.terminal.json(&comparison),
+        Format::Text => {
+            session.terminal.write(comparison);
+            fit.into_iter().for_each(|fit| session.terminal.write(fit));
+        }
+        Format::Json => session.terminal.json(&Planned { comparison, fit }),
     }
     html.map(|html| html.write(session)).transpose()?;
     Ok(Verdict::Passed)

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::Session;
 use super::settings::{Input, Settings, Target};
-use crate::arch::{self, tna, tna::Chip};
+use crate::arch::{self, tna::Chip};
 use crate::host::Disk;
 use crate::monitor::Monitor;
 use crate::network::entries::{self, Catalog, Command};
@@ -15,7 +15,7 @@ use crate::network::values::Values;
 use crate::place::Mode;
 use crate::scenario::{self, Absent, Names, Scenario};
 use crate::source::{Context, Diagnostic, Loader, Reported};
-use crate::target::{Forwarding, Manifest, ProgramFields, Request, Rollout, SwitchInput};
+use crate::target::{device_of, Forwarding, Manifest, ProgramFields, Request, Rollout, SwitchInput};
 use crate::{lang, p4};
 
 /// A P4 program, the user's own or a linked one.
@@ -37,11 +37,7 @@ impl Program {
     ) -> Result<Program, Reported> {
         let parsed = arch::load(cx, loader, path, options)?;
         arch::Architecture::of(&parsed.program).map_err(|error| cx.error(error))?;
-        let device = match tna::Switch::of(&parsed.program).map(|switch| switch.chip) {
-            Ok(Chip::Tofino1) => Device::Tofino,
-            Ok(Chip::Tofino2) => Device::Tofino2,
-            Err(_) => Device::Bmv2,
-        };
+        let device = device_of(&parsed.program);
         let catalog = Catalog::new(&parsed.program);
         Ok(Program { path: path.to_owned(), parsed, catalog, device, linked_text: None })
     }

@@ -7,6 +7,7 @@ pub mod control;
 mod disk;
 mod staging;
 mod terminal;
+pub mod tofino;
 pub mod xdp;
 
 pub use disk::Disk;
@@ -17,6 +18,12 @@ use std::fmt::Display;
 use std::path::Path;
 
 use crate::source::Diagnostic;
+
+/// A folder that goes with its value. Ctrl-C then ends the tools that are running, but not `tpc`.
+pub fn scratch_folder() -> Result<tempfile::TempDir, Diagnostic> {
+    staging::defer_signals();
+    tempfile::tempdir().map_err(|cause| failure("write to", &std::env::temp_dir(), cause))
+}
 
 /// `cannot read `x`: cause`, for `verb` "read".
 fn failure(verb: &str, path: &Path, cause: impl Display) -> Diagnostic {

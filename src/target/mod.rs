@@ -26,11 +26,13 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::arch::tna;
 use crate::monitor::Monitor;
 use crate::network::entries::{Command, MeterRate};
 use crate::network::topology::{Device, Topology};
 use crate::network::values::Values;
 use crate::p4::Parsed;
+use crate::p4::typed::Program;
 use crate::place::Mode;
 
 /// The MTU of hosts' links. The fabric's must be larger by the telemetry.
@@ -50,6 +52,15 @@ pub enum Rollout {
     /// Also drops.
     #[default]
     Enforce = 2,
+}
+
+/// The kind of switch that runs `program`.
+pub fn device_of(program: &Program) -> Device {
+    match tna::Switch::of(program).map(|switch| switch.chip) {
+        Ok(tna::Chip::Tofino1) => Device::Tofino,
+        Ok(tna::Chip::Tofino2) => Device::Tofino2,
+        Err(_) => Device::Bmv2,
+    }
 }
 
 /// A forwarding program.

@@ -1,12 +1,14 @@
 //! Placement and linking: the design's promises, on simulated networks and with the real tools.
 
 mod corpus;
+mod fitting;
 mod hydra;
 mod placement;
 mod promises;
 mod rig;
 #[path = "../support/mod.rs"]
 mod support;
+mod tofino;
 mod transparency;
 
 use crate::support::{corpus_list, needs, p4c, programs, simple_switch, traffic, trials};
@@ -18,5 +20,7 @@ fn main() {
         transparency::trials(),
         corpus::trials(),
         hydra::trials(),
+        tofino::trials(),
+        fitting::trials(),
     ])
 }

@@ -46,7 +46,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn line_with(second: serde_json::Value) -> Topology {
+pub fn line_with(second: serde_json::Value) -> Topology {
     topology(json!({
         "hosts": { "h1": { "ip": "10.0.0.1/8", "mac": "02:00:00:00:00:01" },
                    "h2": { "ip": "10.0.0.2/8", "mac": "02:00:00:00:00:02" } },

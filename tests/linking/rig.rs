@@ -115,7 +115,7 @@ impl<'a> Rig<'a> {
             let programs = programs.map(|(at, p)| Forwarding {
                 name: format!("f{at}"),
                 parsed: &p.parsed,
-                device: tpc::network::topology::Device::Bmv2,
+                device: target::device_of(&p.parsed.program),
             });
             let switches = (0..self.topology.switches.len()).map(|switch| {
                 let program = self.program_of(switch)?;

@@ -1,0 +1,174 @@
+//! Linked programs under the real Tofino compiler. With `--nocapture` each test prints its figures.
+
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use tpc::arch::tna::Switch;
+use tpc::host::tofino::{self, COMPILER, Compiled, Fit};
+use tpc::p4::{Options, Rewriter};
+
+use crate::corpus_list;
+use crate::needs::{self, CORPUS};
+use crate::programs::Disk;
+use crate::rig::{Program, file};
+use crate::support::project::{Project, assert_has};
+
+const THE_PAPERS_TEN: [&str; 10] = [
+    "slicing", "loops", "vlan-isolation", "leaf-spine", "reachability", "isolation", "waypointing",
+    "egress-ports", "path-length", "path-validation",
+];
+const OTHERS: [&str; 5] = ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget"];
+const PYTHON: &str = "python3";
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = crate::trials![needs &[COMPILER, PYTHON]; awkward_programs_compile, plan_reports_the_fit];
+    trials.extend(crate::trials![needs &[COMPILER, PYTHON, CORPUS]; fabric_tna_grows_little]);
+    trials.extend(crate::trials![plan_says_when_it_cannot_measure]);
+    trials.extend(crate::trials![needs &[PYTHON]; the_script_loads_through_the_client]);
+    for example in THE_PAPERS_TEN.into_iter().chain(OTHERS) {
+        for target in ["tofino", "tofino2"] {
+            let name = format!("fitting::{target}::{example}");
+            trials.push(needs::trial(name, &[COMPILER, PYTHON], move || example_fits(example, target)));
+        }
+    }
+    for (name, path, options) in needs::corpus().iter().flat_map(|root| corpus_list::programs(root, "tna")) {
+        let name = format!("fitting::corpus::{name}");
+        trials.push(needs::trial(name, &[COMPILER, PYTHON], move || slicing_links_or_is_refused(&path, &options)));
+    }
+    trials
+}
+
+/// Results are kept, since a large program takes minutes.
+fn compile(program: &Program) -> Result<Compiled, String> {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(COMPILER);
+    let (switch, text) = (Switch::of(&program.parsed.program).unwrap(), Rewriter::new(&program.parsed).finish());
+    tofino::compile(&folder, &text, &switch).map_err(|error| error.notes.join("\n"))
+}
+
+fn alone(path: &Path, options: &Options) -> Result<Fit, String> {
+    Ok(compile(&Program::load(&Disk, path, options)?)?.fit)
+}
+
+/// The most that the named switches' programs take. Their scripts must agree with the schemas.
+fn fit_of(project: &Project, switches: &[&str]) -> Fit {
+    let manifest: serde_json::Value = serde_json::from_str(&project.read("out/manifest.json")).unwrap();
+    let fits = switches.iter().map(|&switch| {
+        let [program, script] = ["program", "bfrt"].map(|key| format!("out/{}", manifest["switches"][switch][key].as_str().unwrap()));
+        let linked = Program::from_text(&project.read(&program)).unwrap();
+        let compiled = compile(&linked).unwrap_or_else(|said| panic!("{program}: {said}"));
+        let said = project.run_line(&format!("{PYTHON} {script} --check {}", compiled.schema.display()), 0);
+        assert_has(&said.out, "entries agree");
+        compiled.fit
+    });
+    fits.reduce(|a, b| Fit { stages: a.stages.max(b.stages), phv_percent: a.phv_percent.max(b.phv_percent) }).unwrap()
+}
+
+fn show(subject: &str, base: Fit, fit: Fit) {
+    let (stages, phv) = (fit.stages - base.stages, fit.phv_percent - base.phv_percent);
+    println!("{subject}: {} + {stages} stages, {:.1} + {phv:.1} % of PHV", base.stages, base.phv_percent);
+}
+
+/// An example, with the TNA router in place of its own.
+fn on_tofino(example: &str) -> (Project, PathBuf) {
+    let project = Project::example(example);
+    let router = if project.read("tpc.toml").contains("source-router") { "source-router.p4" } else { "router.p4" };
+    project.edit("tpc.toml", router, &format!("tna-{router}"));
+    let path = project.path(format!("tna-{router}"));
+    (project, path)
+}
+
+fn example_fits(example: &str, target: &str) {
+    let (project, router) = on_tofino(example);
+    let generation = if target == "tofino" { "1" } else { "2" };
+    let defines = vec![("__TARGET_TOFINO__".into(), Some(generation.into()))];
+    let base = alone(&router, &Options { defines, ..Options::default() }).unwrap();
+    for mode in ["hop", "edge"].into_iter().filter(|&mode| (example, mode) != ("black-hole", "edge")) {
+        project.run(&format!("compile --target {target} --mode {mode} -o out"), 0);
+        let fit = fit_of(&project, &["s1", "s4"]);
+        show(&format!("{example} {target} {mode}"), base, fit);
+        assert!(fit.stages <= base.stages + 3 || OTHERS.contains(&example), "{mode} adds too many stages");
+    }
+}
+
+/// Compiles an example's property into a program that has none of the example's tables.
+fn compile_into(example: &str, path: &Path, options: &Options) -> (Project, std::process::Output) {
+    let project = Project::example(example);
+    let mut topology: serde_json::Value = serde_json::from_str(&project.read("routed.json")).unwrap();
+    topology["switches"].as_object_mut().unwrap().values_mut().for_each(|it| *it = serde_json::json!({}));
+    project.write("bare.json", topology.to_string());
+    let property = format!("{example}.tpc");
+    project.write(&property, project.read(&property).replace("ipv4.dst", "ipv4.dst_addr"));
+    let mut command = project.command("compile --topology bare.json -o out --p4");
+    command.arg(path).args(options.include_dirs.iter().map(|it| format!("-I{}", it.display())));
+    command.args(options.defines.iter().map(|(name, value)| format!("-D{name}={}", value.as_deref().unwrap_or("1"))));
+    let output = command.output().unwrap();
+    (project, output)
+}
+
+fn fabric_tna_grows_little() {
+    let programs = corpus_list::programs(&needs::corpus().unwrap(), "tna");
+    let is_base = |name: &str| name.contains("fabric_tna") && !name.contains("WITH");
+    let (_, path, options) = programs.into_iter().find(|(name, ..)| is_base(name)).unwrap();
+    let base = alone(&path, &options).unwrap();
+    let fits = ["slicing", "loops", "waypointing", "valley-free"].map(|example| {
+        let (project, output) = compile_into(example, &path, &options);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let fit = fit_of(&project, &["s1"]);
+        show(&format!("{example} fabric-tna"), base, fit);
+        fit
+    });
+    assert!(fits.iter().all(|fit| fit.stages <= base.stages + 1));
+    assert!(fits.iter().map(|fit| fit.phv_percent - base.phv_percent).sum::<f64>() / 4.0 < 2.0);
+}
+
+fn slicing_links_or_is_refused(path: &Path, options: &Options) {
+    let (project, output) = compile_into("slicing", path, options);
+    let said = String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() {
+        return assert_has(&said, "a checker cannot be linked into this program");
+    }
+    match alone(path, options) {
+        Ok(base) => show(&path.display().to_string(), base, fit_of(&project, &["s1"])),
+        Err(said) => println!("{}: the compiler refuses it unlinked: {said}", path.display()),
+    }
+}
+
+fn awkward_programs_compile() {
+    let relay = std::fs::read_to_string(file("linking/programs/tna-relay.p4")).unwrap();
+    let second = "Pipeline(InParser(), In(), InDeparser(), OutParser(), Out(), OutDeparser()) other;";
+    let folder = Project::empty();
+    folder.write("two.p4", relay.replace("Switch(pipe)", &format!("{second}\nSwitch(pipe, other)")));
+    for path in [folder.path("two.p4"), file("linking/programs/tna-busy.p4")] {
+        let (project, output) = compile_into("slicing", &path, &Options::default());
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(fit_of(&project, &["s1"]).stages <= 12);
+    }
+}
+
+fn plan_reports_the_fit() {
+    let rows = on_tofino("leaf-spine").0.run("plan --target tofino --format json", 0).json()["fit"].take();
+    let [base, leaf] = [0, 1].map(|row| (rows[row]["stages"].as_u64().unwrap(), rows[row]["phv_percent"].as_f64().unwrap()));
+    assert!(rows[1]["program"] == "leaf.p4" && base.0 < leaf.0 && base.1 < leaf.1, "{rows}");
+}
+
+fn plan_says_when_it_cannot_measure() {
+    let output = on_tofino("slicing").0.command("plan --target tofino2").env("PATH", "").output().unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stdout), "Stages and PHV were not measured");
+}
+
+/// Against a stand-in for the vendor's client, which prints what it is given.
+fn the_script_loads_through_the_client() {
+    let (project, _) = on_tofino("isolation");
+    project.run("compile -o out", 0);
+    project.write("out/bfrt_grpc/client.py", include_str!("programs/bfrt_client.py"));
+    let said = project.run_line(&format!("{PYTHON} out/s1-bfrt.py switch:50052"), 0).out;
+    let expected = [
+        "$mirror.cfg $sid(value=470) $normal $direction(str_val=BOTH) $session_enable(bool_val=True) $ucast_egress_port(val=64)",
+        "pipe.RouterIngress.routes hdr.ipv4.dst(value=167772417 prefix_len=32) RouterIngress.forward port(val=1)",
+        "pipe.tpc_egress.tpc_reports.tpc_signature default tpc_egress.tpc_reports.tpc_sign tpc_switch_id(val=1)",
+        "pipe.tpc_ingress.tpc_ingress_ports tpc_port(value=3) tpc_ingress.tpc_from_fabric",
+    ];
+    expected.iter().for_each(|line| assert_has(&said, line));
+    let last = said.lines().rev().nth(1).unwrap();
+    assert_has(last, "tpc_ingress_ports default tpc_ingress.tpc_from_edge");
+}
