@@ -38,10 +38,13 @@ fn run_scenarios(example: &str, mode: &str, target: &str) {
 
 /// The Tofino version of an example's forwarding program, if it runs one of the common ones.
 fn tna_router(folder: &str) -> Option<String> {
-    let settings = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("tpc.toml")).unwrap();
+    let settings =
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("tpc.toml"))
+            .unwrap();
     let is_used = |file: &&str| settings.contains(&format!("../common/{file}"));
     let router = ["router.p4", "source-router.p4"].into_iter().find(is_used)?;
-    (!ONLY_BMV2.iter().any(|name| folder.ends_with(name))).then(|| format!("examples/common/tna-{router}"))
+    (!ONLY_BMV2.iter().any(|name| folder.ends_with(name)))
+        .then(|| format!("examples/common/tna-{router}"))
 }
 
 fn main() {
@@ -56,7 +59,9 @@ fn main() {
         assert!(index.contains(&format!("[{example}]")), "examples/README.md lacks {example}");
         for mode in ["hop", "edge", "auto"] {
             let on_tofino = mode != "auto" && tna_router(&format!("examples/{example}")).is_some();
-            for target in ["", "tofino", "tofino2"].into_iter().filter(|it| it.is_empty() || on_tofino) {
+            for target in
+                ["", "tofino", "tofino2"].into_iter().filter(|it| it.is_empty() || on_tofino)
+            {
                 let (name, example) = (format!("{example}::{mode}::{target}"), example.clone());
                 trials.push(Trial::test(name.trim_end_matches(':'), move || {
                     run_scenarios(&example, mode, target);

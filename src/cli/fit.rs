@@ -36,7 +36,8 @@ pub struct Row {
 /// Each Tofino program alone, and then as `tpc compile` would link it. None if there is none.
 pub fn measure(session: &mut Session, project: &Project) -> Option<Fits> {
     let is_tofino = |program: &&Rc<Program>| program.device != Device::Bmv2;
-    let mut programs: Vec<Rc<Program>> = project.programs.iter().filter(is_tofino).cloned().collect();
+    let mut programs: Vec<Rc<Program>> =
+        project.programs.iter().filter(is_tofino).cloned().collect();
     let excuse = |why: String| Some(Fits::NotMeasured { not_measured: why });
     if programs.is_empty() {
         return None;
@@ -49,7 +50,8 @@ pub fn measure(session: &mut Session, project: &Project) -> Option<Fits> {
     let deployment = Deployer::new(project).link(&mut session.cx, variation);
     session.cx.diagnostics.truncate(known);
     let Ok(deployment) = deployment else { return excuse("the properties cannot be built".into()) };
-    for program in deployment.setups.iter().flatten().map(|setup| &setup.program).filter(is_tofino) {
+    for program in deployment.setups.iter().flatten().map(|setup| &setup.program).filter(is_tofino)
+    {
         if !programs.iter().any(|known| Rc::ptr_eq(known, program)) {
             programs.push(Rc::clone(program));
         }
@@ -61,9 +63,17 @@ pub fn measure(session: &mut Session, project: &Project) -> Option<Fits> {
     let rows = programs.iter().take_while(|_| !crate::host::was_interrupted()).map(|program| {
         let name = program.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let _ = writeln!(io::stderr(), "fitting {name} with {COMPILER}");
-        let text = program.linked_text.clone().unwrap_or_else(|| Rewriter::new(&program.parsed).finish());
-        let compiled = tna::Switch::of(&program.parsed.program).and_then(|it| tofino::compile(folder.path(), &text, &it));
-        let said = |error: &Diagnostic| [error.title.clone()].into_iter().chain(error.notes.clone()).collect::<Vec<_>>().join(":\n");
+        let text =
+            program.linked_text.clone().unwrap_or_else(|| Rewriter::new(&program.parsed).finish());
+        let compiled = tna::Switch::of(&program.parsed.program)
+            .and_then(|it| tofino::compile(folder.path(), &text, &it));
+        let said = |error: &Diagnostic| {
+            [error.title.clone()]
+                .into_iter()
+                .chain(error.notes.clone())
+                .collect::<Vec<_>>()
+                .join(":\n")
+        };
         Row {
             program: name,
             target: program.device.name(),
@@ -84,13 +94,16 @@ impl fmt::Display for Fits {
             Fits::Measured(rows) => rows,
         };
         let title = format!("As fitted by {COMPILER}");
-        let label = |row: &Row| format!("  {}{}", row.program, if row.is_linked { "" } else { ", alone" });
+        let label =
+            |row: &Row| format!("  {}{}", row.program, if row.is_linked { "" } else { ", alone" });
         let width = rows.iter().map(|row| label(row).len()).fold(title.len(), usize::max);
         writeln!(out, "\n{title:width$}  target   stages  PHV")?;
         rows.iter().try_for_each(|row| {
             write!(out, "{:width$}  {:7}  ", label(row), row.target)?;
             match row.fit {
-                Some(Fit { stages, phv_percent }) => writeln!(out, "{stages:<6}  {phv_percent:.1}%"),
+                Some(Fit { stages, phv_percent }) => {
+                    writeln!(out, "{stages:<6}  {phv_percent:.1}%")
+                }
                 None => writeln!(out, "{}", row.error.as_deref().unwrap_or_default()),
             }
         })

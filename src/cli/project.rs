@@ -15,7 +15,9 @@ use crate::network::values::Values;
 use crate::place::Mode;
 use crate::scenario::{self, Absent, Names, Scenario};
 use crate::source::{Context, Diagnostic, Loader, Reported};
-use crate::target::{device_of, Forwarding, Manifest, ProgramFields, Request, Rollout, SwitchInput};
+use crate::target::{
+    Forwarding, Manifest, ProgramFields, Request, Rollout, SwitchInput, device_of,
+};
 use crate::{lang, p4};
 
 /// A P4 program, the user's own or a linked one.

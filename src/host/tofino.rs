@@ -45,32 +45,47 @@ pub fn compile(folder: &Path, text: &str, switch: &Switch) -> Result<Compiled, D
     let done = folder.join(format!("{:016x}", hasher.finish()));
     if !done.exists() {
         let written = |cause| failure("write to", folder, cause);
-        let draft = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder)).map_err(written)?;
+        let draft = fs::create_dir_all(folder)
+            .and_then(|()| tempfile::tempdir_in(folder))
+            .map_err(written)?;
         fs::write(draft.path().join("program.p4"), text).map_err(written)?;
         let architecture = if switch.architecture == Architecture::T2na { "t2na" } else { "tna" };
         let mut p4c = Command::new(COMPILER);
-        p4c.args(["--target", target, "--arch", architecture, &format!("-D__TARGET_TOFINO__={generation}")]);
+        p4c.args([
+            "--target",
+            target,
+            "--arch",
+            architecture,
+            &format!("-D__TARGET_TOFINO__={generation}"),
+        ]);
         p4c.args(["-g", "-o", "out", "--bf-rt-schema", "bfrt.json", "program.p4"]);
         let output = p4c.current_dir(&draft).stdin(Stdio::null()).output();
         let output = output.map_err(|cause| failure("run", Path::new(COMPILER), cause))?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
-            let from_error = said.lines().skip_while(|line| !line.contains("error") && !line.contains("Compiler Bug"));
-            return Err(Diagnostic::error(format!("{COMPILER} refuses it")).note(from_error.take(8).collect::<Vec<_>>().join("\n")));
+            let from_error = said
+                .lines()
+                .skip_while(|line| !line.contains("error") && !line.contains("Compiler Bug"));
+            return Err(Diagnostic::error(format!("{COMPILER} refuses it"))
+                .note(from_error.take(8).collect::<Vec<_>>().join("\n")));
         }
         fs::write(draft.path().join("warnings"), output.stderr).map_err(written)?;
         // Another run may have finished the same program meanwhile.
-        fs::rename(&draft, &done).or_else(|cause| if done.exists() { Ok(()) } else { Err(written(cause)) })?;
+        fs::rename(&draft, &done)
+            .or_else(|cause| if done.exists() { Ok(()) } else { Err(written(cause)) })?;
     }
 
     let out = done.join("out");
     let pipes = fs::read_dir(&out).map_err(|cause| failure("read", &out, cause))?;
     let mut fit = Fit::default();
-    for pipe in pipes.flatten().map(|entry| entry.path()).filter(|path| path.join("logs").is_dir()) {
+    for pipe in pipes.flatten().map(|entry| entry.path()).filter(|path| path.join("logs").is_dir())
+    {
         fit.stages = fit.stages.max(stages(&read(&pipe.join("program.bfa"))?));
         let path = pipe.join("logs/phv.json");
-        let phv: Phv = serde_json::from_str(&read(&path)?).map_err(|cause| failure("read", &path, cause))?;
-        fit.phv_percent = fit.phv_percent.max((1e4 * phv.bits() as f64 / f64::from(phv_bits)).round() / 100.0);
+        let phv: Phv =
+            serde_json::from_str(&read(&path)?).map_err(|cause| failure("read", &path, cause))?;
+        fit.phv_percent =
+            fit.phv_percent.max((1e4 * phv.bits() as f64 / f64::from(phv_bits)).round() / 100.0);
     }
     Ok(Compiled { fit, schema: done.join("bfrt.json"), warnings: read(&done.join("warnings"))? })
 }
@@ -81,7 +96,9 @@ fn read(path: &Path) -> Result<String, Diagnostic> {
 
 /// The assembly has a section such as `stage 3 egress:` for each stage in use.
 fn stages(assembly: &str) -> usize {
-    let numbers = assembly.lines().filter_map(|line| line.strip_prefix("stage ")?.split(' ').next()?.parse::<usize>().ok());
+    let numbers = assembly
+        .lines()
+        .filter_map(|line| line.strip_prefix("stage ")?.split(' ').next()?.parse::<usize>().ok());
     numbers.max().map_or(0, |last| last + 1)
 }
 

@@ -14,26 +14,42 @@ use crate::rig::{Program, file};
 use crate::support::project::{Project, assert_has};
 
 const THE_PAPERS_TEN: [&str; 10] = [
-    "slicing", "loops", "vlan-isolation", "leaf-spine", "reachability", "isolation", "waypointing",
-    "egress-ports", "path-length", "path-validation",
+    "slicing",
+    "loops",
+    "vlan-isolation",
+    "leaf-spine",
+    "reachability",
+    "isolation",
+    "waypointing",
+    "egress-ports",
+    "path-length",
+    "path-validation",
 ];
-const OTHERS: [&str; 5] = ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget"];
+const OTHERS: [&str; 5] =
+    ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget"];
 const PYTHON: &str = "python3";
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = crate::trials![needs &[COMPILER, PYTHON]; awkward_programs_compile, plan_reports_the_fit];
+    let mut trials =
+        crate::trials![needs &[COMPILER, PYTHON]; awkward_programs_compile, plan_reports_the_fit];
     trials.extend(crate::trials![needs &[COMPILER, PYTHON, CORPUS]; fabric_tna_grows_little]);
     trials.extend(crate::trials![plan_says_when_it_cannot_measure]);
     trials.extend(crate::trials![needs &[PYTHON]; the_script_loads_through_the_client]);
     for example in THE_PAPERS_TEN.into_iter().chain(OTHERS) {
         for target in ["tofino", "tofino2"] {
             let name = format!("fitting::{target}::{example}");
-            trials.push(needs::trial(name, &[COMPILER, PYTHON], move || example_fits(example, target)));
+            trials.push(needs::trial(name, &[COMPILER, PYTHON], move || {
+                example_fits(example, target)
+            }));
         }
     }
-    for (name, path, options) in needs::corpus().iter().flat_map(|root| corpus_list::programs(root, "tna")) {
+    for (name, path, options) in
+        needs::corpus().iter().flat_map(|root| corpus_list::programs(root, "tna"))
+    {
         let name = format!("fitting::corpus::{name}");
-        trials.push(needs::trial(name, &[COMPILER, PYTHON], move || slicing_links_or_is_refused(&path, &options)));
+        trials.push(needs::trial(name, &[COMPILER, PYTHON], move || {
+            slicing_links_or_is_refused(&path, &options)
+        }));
     }
     trials
 }
@@ -41,7 +57,8 @@ pub fn trials() -> Vec<Trial> {
 /// Results are kept, since a large program takes minutes.
 fn compile(program: &Program) -> Result<Compiled, String> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(COMPILER);
-    let (switch, text) = (Switch::of(&program.parsed.program).unwrap(), Rewriter::new(&program.parsed).finish());
+    let (switch, text) =
+        (Switch::of(&program.parsed.program).unwrap(), Rewriter::new(&program.parsed).finish());
     tofino::compile(&folder, &text, &switch).map_err(|error| error.notes.join("\n"))
 }
 
@@ -51,27 +68,41 @@ fn alone(path: &Path, options: &Options) -> Result<Fit, String> {
 
 /// The most that the named switches' programs take. Their scripts must agree with the schemas.
 fn fit_of(project: &Project, switches: &[&str]) -> Fit {
-    let manifest: serde_json::Value = serde_json::from_str(&project.read("out/manifest.json")).unwrap();
+    let manifest: serde_json::Value =
+        serde_json::from_str(&project.read("out/manifest.json")).unwrap();
     let fits = switches.iter().map(|&switch| {
-        let [program, script] = ["program", "bfrt"].map(|key| format!("out/{}", manifest["switches"][switch][key].as_str().unwrap()));
+        let [program, script] = ["program", "bfrt"]
+            .map(|key| format!("out/{}", manifest["switches"][switch][key].as_str().unwrap()));
         let linked = Program::from_text(&project.read(&program)).unwrap();
         let compiled = compile(&linked).unwrap_or_else(|said| panic!("{program}: {said}"));
-        let said = project.run_line(&format!("{PYTHON} {script} --check {}", compiled.schema.display()), 0);
+        let said = project
+            .run_line(&format!("{PYTHON} {script} --check {}", compiled.schema.display()), 0);
         assert_has(&said.out, "entries agree");
         compiled.fit
     });
-    fits.reduce(|a, b| Fit { stages: a.stages.max(b.stages), phv_percent: a.phv_percent.max(b.phv_percent) }).unwrap()
+    fits.reduce(|a, b| Fit {
+        stages: a.stages.max(b.stages),
+        phv_percent: a.phv_percent.max(b.phv_percent),
+    })
+    .unwrap()
 }
 
 fn show(subject: &str, base: Fit, fit: Fit) {
     let (stages, phv) = (fit.stages - base.stages, fit.phv_percent - base.phv_percent);
-    println!("{subject}: {} + {stages} stages, {:.1} + {phv:.1} % of PHV", base.stages, base.phv_percent);
+    println!(
+        "{subject}: {} + {stages} stages, {:.1} + {phv:.1} % of PHV",
+        base.stages, base.phv_percent
+    );
 }
 
 /// An example, with the TNA router in place of its own.
 fn on_tofino(example: &str) -> (Project, PathBuf) {
     let project = Project::example(example);
-    let router = if project.read("tpc.toml").contains("source-router") { "source-router.p4" } else { "router.p4" };
+    let router = if project.read("tpc.toml").contains("source-router") {
+        "source-router.p4"
+    } else {
+        "router.p4"
+    };
     project.edit("tpc.toml", router, &format!("tna-{router}"));
     let path = project.path(format!("tna-{router}"));
     (project, path)
@@ -82,25 +113,40 @@ fn example_fits(example: &str, target: &str) {
     let generation = if target == "tofino" { "1" } else { "2" };
     let defines = vec![("__TARGET_TOFINO__".into(), Some(generation.into()))];
     let base = alone(&router, &Options { defines, ..Options::default() }).unwrap();
-    for mode in ["hop", "edge"].into_iter().filter(|&mode| (example, mode) != ("black-hole", "edge")) {
+    for mode in
+        ["hop", "edge"].into_iter().filter(|&mode| (example, mode) != ("black-hole", "edge"))
+    {
         project.run(&format!("compile --target {target} --mode {mode} -o out"), 0);
         let fit = fit_of(&project, &["s1", "s4"]);
         show(&format!("{example} {target} {mode}"), base, fit);
-        assert!(fit.stages <= base.stages + 3 || OTHERS.contains(&example), "{mode} adds too many stages");
+        assert!(
+            fit.stages <= base.stages + 3 || OTHERS.contains(&example),
+            "{mode} adds too many stages"
+        );
     }
 }
 
 /// Compiles an example's property into a program that has none of the example's tables.
 fn compile_into(example: &str, path: &Path, options: &Options) -> (Project, std::process::Output) {
     let project = Project::example(example);
-    let mut topology: serde_json::Value = serde_json::from_str(&project.read("routed.json")).unwrap();
-    topology["switches"].as_object_mut().unwrap().values_mut().for_each(|it| *it = serde_json::json!({}));
+    let mut topology: serde_json::Value =
+        serde_json::from_str(&project.read("routed.json")).unwrap();
+    topology["switches"]
+        .as_object_mut()
+        .unwrap()
+        .values_mut()
+        .for_each(|it| *it = serde_json::json!({}));
     project.write("bare.json", topology.to_string());
     let property = format!("{example}.tpc");
     project.write(&property, project.read(&property).replace("ipv4.dst", "ipv4.dst_addr"));
     let mut command = project.command("compile --topology bare.json -o out --p4");
     command.arg(path).args(options.include_dirs.iter().map(|it| format!("-I{}", it.display())));
-    command.args(options.defines.iter().map(|(name, value)| format!("-D{name}={}", value.as_deref().unwrap_or("1"))));
+    command.args(
+        options
+            .defines
+            .iter()
+            .map(|(name, value)| format!("-D{name}={}", value.as_deref().unwrap_or("1"))),
+    );
     let output = command.output().unwrap();
     (project, output)
 }
@@ -135,9 +181,11 @@ fn slicing_links_or_is_refused(path: &Path, options: &Options) {
 
 fn awkward_programs_compile() {
     let relay = std::fs::read_to_string(file("linking/programs/tna-relay.p4")).unwrap();
-    let second = "Pipeline(InParser(), In(), InDeparser(), OutParser(), Out(), OutDeparser()) other;";
+    let second =
+        "Pipeline(InParser(), In(), InDeparser(), OutParser(), Out(), OutDeparser()) other;";
     let folder = Project::empty();
-    folder.write("two.p4", relay.replace("Switch(pipe)", &format!("{second}\nSwitch(pipe, other)")));
+    folder
+        .write("two.p4", relay.replace("Switch(pipe)", &format!("{second}\nSwitch(pipe, other)")));
     for path in [folder.path("two.p4"), file("linking/programs/tna-busy.p4")] {
         let (project, output) = compile_into("slicing", &path, &Options::default());
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -146,13 +194,17 @@ fn awkward_programs_compile() {
 }
 
 fn plan_reports_the_fit() {
-    let rows = on_tofino("leaf-spine").0.run("plan --target tofino --format json", 0).json()["fit"].take();
-    let [base, leaf] = [0, 1].map(|row| (rows[row]["stages"].as_u64().unwrap(), rows[row]["phv_percent"].as_f64().unwrap()));
+    let rows =
+        on_tofino("leaf-spine").0.run("plan --target tofino --format json", 0).json()["fit"].take();
+    let [base, leaf] = [0, 1].map(|row| {
+        (rows[row]["stages"].as_u64().unwrap(), rows[row]["phv_percent"].as_f64().unwrap())
+    });
     assert!(rows[1]["program"] == "leaf.p4" && base.0 < leaf.0 && base.1 < leaf.1, "{rows}");
 }
 
 fn plan_says_when_it_cannot_measure() {
-    let output = on_tofino("slicing").0.command("plan --target tofino2").env("PATH", "").output().unwrap();
+    let output =
+        on_tofino("slicing").0.command("plan --target tofino2").env("PATH", "").output().unwrap();
     assert_has(&String::from_utf8_lossy(&output.stdout), "Stages and PHV were not measured");
 }
 

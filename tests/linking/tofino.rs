@@ -62,7 +62,12 @@ fn in_each_form(property: &str, test: impl Fn(Rig)) {
 
 /// The sum over the counters that share the statements.
 fn count(network: &Running, switch: usize, statement: u32) -> u64 {
-    let names = ["tpc_ingress.tpc_faults", "tpc_egress.tpc_fired", "tpc_egress.tpc_fired_2", "tpc_egress.tpc_fired_3"];
+    let names = [
+        "tpc_ingress.tpc_faults",
+        "tpc_egress.tpc_fired",
+        "tpc_egress.tpc_fired_2",
+        "tpc_egress.tpc_fired_3",
+    ];
     let switch = network.network.switch(switch).unwrap();
     names.iter().filter_map(|name| switch.counter(name, statement)).map(|it| it.packets).sum()
 }
@@ -70,7 +75,11 @@ fn count(network: &Running, switch: usize, statement: u32) -> u64 {
 #[track_caller]
 fn assert_delivered(seen: &Seen, fired: &[&str]) {
     assert!(seen.out == [(H2, frame())] && seen.fired() == fired, "{seen}");
-    assert!(seen.reports.iter().all(|report| !report.dropped && frame().starts_with(&report.frame[..256])));
+    assert!(
+        seen.reports
+            .iter()
+            .all(|report| !report.dropped && frame().starts_with(&report.frame[..256]))
+    );
 }
 
 #[track_caller]
@@ -80,7 +89,8 @@ fn assert_dropped(seen: &Seen, fired: &[&str]) {
 }
 
 fn faults_are_counted_and_reported() {
-    let property = "tele bit<1>[4] xs; telemetry { xs.push(1); } check { if (length(xs) == 2) reject; }";
+    let property =
+        "tele bit<1>[4] xs; telemetry { xs.push(1); } check { if (length(xs) == 2) reject; }";
     in_each_form(property, |rig| {
         let (mut network, s2) = (rig.linked(), Endpoint::Switch(1, 1));
         let seen = network.send(H1, &frame());
@@ -93,7 +103,8 @@ fn faults_are_counted_and_reported() {
             assert_dropped(&network.send(s2, &damaged), &["malformed@2"]);
         }
         assert_delivered(&network.send(s2, &frame()), &["untracked@2", "untracked@3"]);
-        let counts = [(0, 0), (1, 1), (1, 2), (2, 2)].map(|(switch, fault)| count(&network, switch, fault));
+        let counts =
+            [(0, 0), (1, 1), (1, 2), (2, 2)].map(|(switch, fault)| count(&network, switch, fault));
         assert_eq!(counts, [1, 2, 1, 1]);
     });
 }
@@ -126,17 +137,23 @@ fn one_report_names_every_statement() {
             assert_dropped(&seen, &["report@3", "reject@3", "reject@3"]);
             let report = &seen.reports[0];
             let values = json!(report.fired.iter().map(|fired| &fired.values).collect::<Vec<_>>());
-            assert_eq!(values, json!([{ "path": [1, 2, 3] }, { "%hdr.ethernet.type": 2048, "big": 70000 }, { "big": 70000 }]));
+            assert_eq!(
+                values,
+                json!([{ "path": [1, 2, 3] }, { "%hdr.ethernet.type": 2048, "big": 70000 }, { "big": 70000 }])
+            );
             assert_eq!((report.ingress_port, report.egress_port), (1, 2));
             assert!(report.frame.starts_with(&frame()[..256]));
-            assert!(report.fired.iter().all(|fired| count(&network, 2, fired.statement as u32) == 1));
+            assert!(
+                report.fired.iter().all(|fired| count(&network, 2, fired.statement as u32) == 1)
+            );
         }
     });
 }
 
 fn rollout_and_the_meter_work() {
     in_each_form("for switch in path { checker { if (switch_id == 2) reject; } }", |rig| {
-        let under = |rollout| Rig { rollout: vec![rollout], ..rig.clone() }.linked().send(H1, &frame());
+        let under =
+            |rollout| Rig { rollout: vec![rollout], ..rig.clone() }.linked().send(H1, &frame());
         assert_delivered(&under(Rollout::Off), &[]);
         assert_delivered(&under(Rollout::Monitor), &["reject@2"]);
         assert_dropped(&under(Rollout::Enforce), &["reject@2"]);
@@ -156,43 +173,59 @@ fn bmv2_and_tofino_share_a_network() {
                 let values = json!({ "default": { "last": last } });
                 let seen = Rig { values, ..rig.clone() }.linked().send(H1, &frame());
                 assert_dropped(&seen, &[&format!("reject@{last}")]);
-                assert_eq!(json!(seen.reports[0].fired[0].values), json!({ "path": path, "ingress_port": 1 }));
+                assert_eq!(
+                    json!(seen.reports[0].fired[0].values),
+                    json!({ "path": path, "ingress_port": 1 })
+                );
             }
             let seen = rig.linked().send(H1, &frame());
             assert_delivered(&seen, &[]);
             seen.arrivals.into_iter().map(|(.., frame)| frame[12..].to_vec()).collect::<Vec<_>>()
         };
         let usual = wire([&bmv2, &bmv2]);
-        assert!([[&bmv2, &tofino], [&tofino, &bmv2], [&tofino, &tofino]].map(wire).iter().all(|it| *it == usual));
+        assert!(
+            [[&bmv2, &tofino], [&tofino, &bmv2], [&tofino, &tofino]]
+                .map(wire)
+                .iter()
+                .all(|it| *it == usual)
+        );
     }
 }
 
 fn telemetry_crosses_an_l2_switch() {
     let (topology, busy) = (line_with(json!({ "checked": false })), busy());
-    let seen = Rig::new(&topology, &[&busy], "check { if (path != [1, 3]) reject; }").linked().send(H1, &ordering(0));
+    let seen = Rig::new(&topology, &[&busy], "check { if (path != [1, 3]) reject; }")
+        .linked()
+        .send(H1, &ordering(0));
     assert!(seen.out.len() == 1 && seen.reports.is_empty(), "{seen}");
     assert_eq!(seen.arrivals[1].2[..14], [&frame()[..12], &[0x88, 0xb5]].concat());
 }
 
 fn a_busy_program_does_what_it_did() {
     let (topology, busy) = (line(), busy());
-    let late = "telemetry { if (%hdr.orders.ingress_note > 3 || %hdr.orders.egress_note > 3) reject; }";
+    let late =
+        "telemetry { if (%hdr.orders.ingress_note > 3 || %hdr.orders.egress_note > 3) reject; }";
     let watching = "check { if (to_be_dropped && ingress_port == 7) reject; }";
     for property in [SLICING, late, watching] {
         let rig = Rig::new(&topology, &[&busy], property);
         let (mut plain, mut linked) = (rig.unlinked().unwrap(), rig.linked());
         for orders in 0..=u8::MAX {
-            let [before, after] = [&mut plain, &mut linked].map(|it| it.send(H1, &ordering(orders)));
+            let [before, after] =
+                [&mut plain, &mut linked].map(|it| it.send(H1, &ordering(orders)));
             assert!(before.out == after.out, "orders {orders:#010b}\n{before}\n{after}");
             // Nothing is said of the port that s2 multicasts to.
-            assert!(after.fired().iter().all(|it| it == "unconfigured@2" && orders & 4 != 0), "{after}");
+            assert!(
+                after.fired().iter().all(|it| it == "unconfigured@2" && orders & 4 != 0),
+                "{after}"
+            );
         }
     }
 }
 
 fn no_way_through_a_busy_program_escapes_the_check() {
     let (topology, busy) = (line(), busy());
-    let mut network = Rig::new(&topology, &[&busy], "check { if (path == [1, 2, 3]) reject; }").linked();
+    let mut network =
+        Rig::new(&topology, &[&busy], "check { if (path == [1, 2, 3]) reject; }").linked();
     // With neither a drop of its own nor a multicast.
     for orders in (0..=u8::MAX).filter(|orders| orders & 0b101 == 0) {
         let seen = network.send(H1, &ordering(orders));
@@ -215,8 +248,11 @@ fn fields_are_read_as_they_leave() {
 }
 
 fn each_pipeline_is_checked() {
-    let second = "Pipeline(InParser(), In(), InDeparser(), OutParser(), Out(), OutDeparser()) other;";
-    let text = relay_text().replace("Switch(pipe)", &format!("{second}\nSwitch(pipe, other)")).replace("^ 3", "^ 0x83");
+    let second =
+        "Pipeline(InParser(), In(), InDeparser(), OutParser(), Out(), OutDeparser()) other;";
+    let text = relay_text()
+        .replace("Switch(pipe)", &format!("{second}\nSwitch(pipe, other)"))
+        .replace("^ 3", "^ 0x83");
     let program = Program::from_text(&text).unwrap();
     let topology = topology(json!({
         "hosts": { "h1": { "ip": "10.0.0.1/8", "mac": "02:00:00:00:00:01" }, "h2": { "ip": "10.0.0.2/8", "mac": "02:00:00:00:00:02" } },
@@ -231,13 +267,37 @@ fn each_pipeline_is_checked() {
 fn what_the_chip_cannot_do_is_refused_at_its_line() {
     let (topology, relay) = (line(), tna_relay());
     let cases = [
-        ("control bit<32> a; control bit<32> b; check { report;\nif (a * b > 9) reject; }", "multiplies", "dict"),
+        (
+            "control bit<32> a; control bit<32> b; check { report;\nif (a * b > 9) reject; }",
+            "multiplies",
+            "dict",
+        ),
         ("control bit<32> a; check { report;\nif (a % 7 == 1) reject; }", "divides", "narrow"),
-        ("control bit<48> a; check { report;\nif (%hdr.ethernet.source < a) reject; }", "32 bits", "narrower type"),
-        ("\nsensor bit<64> n;\ntelemetry { n += 1; if (n == 9) reject; }", "at most 32 bits", "narrower type"),
-        ("\nsensor bit<8>[4] n;\ntelemetry { n[0] += 1; if (n[1] == 9) reject; }", "one cell", "a sensor for each"),
-        ("control bit<128> a; control bit<128> b;\ncheck { reject(\"wide\", a, b); }", "27 bytes", "fewer"),
-        ("\nbit<16> n = %parsed.parser_err + %output.update_delay_on_tx;\ncheck { if (n == 1) reject; }", "only egress", "telemetry"),
+        (
+            "control bit<48> a; check { report;\nif (%hdr.ethernet.source < a) reject; }",
+            "32 bits",
+            "narrower type",
+        ),
+        (
+            "\nsensor bit<64> n;\ntelemetry { n += 1; if (n == 9) reject; }",
+            "at most 32 bits",
+            "narrower type",
+        ),
+        (
+            "\nsensor bit<8>[4] n;\ntelemetry { n[0] += 1; if (n[1] == 9) reject; }",
+            "one cell",
+            "a sensor for each",
+        ),
+        (
+            "control bit<128> a; control bit<128> b;\ncheck { reject(\"wide\", a, b); }",
+            "27 bytes",
+            "fewer",
+        ),
+        (
+            "\nbit<16> n = %parsed.parser_err + %output.update_delay_on_tx;\ncheck { if (n == 1) reject; }",
+            "only egress",
+            "telemetry",
+        ),
     ];
     for (property, reason, way_out) in cases {
         let said = Rig::new(&topology, &[&relay], property).compile().err().unwrap();
@@ -249,9 +309,21 @@ fn a_program_that_cannot_be_linked_is_told_why() {
     let topology = line();
     for (old, new, reason) in [
         ("packet.advance(PORT_METADATA_SIZE);", "packet.advance(8);", "where the frame starts"),
-        ("transition frame;", "transition select(intrinsic.ingress_port) { 9: start; default: frame; }", "where the frame starts"),
-        ("{ packet.extract(intrinsic); transition accept; }", "{ transition accept; }", "must extract the intrinsic"),
-        ("{ packet.extract(intrinsic); transition accept; }", "{ packet.extract(intrinsic); transition select(intrinsic.pkt_length) { default: accept; } }", "count the telemetry"),
+        (
+            "transition frame;",
+            "transition select(intrinsic.ingress_port) { 9: start; default: frame; }",
+            "where the frame starts",
+        ),
+        (
+            "{ packet.extract(intrinsic); transition accept; }",
+            "{ transition accept; }",
+            "must extract the intrinsic",
+        ),
+        (
+            "{ packet.extract(intrinsic); transition accept; }",
+            "{ packet.extract(intrinsic); transition select(intrinsic.pkt_length) { default: accept; } }",
+            "count the telemetry",
+        ),
     ] {
         let program = Program::from_text(&relay_text().replace(old, new)).unwrap();
         let said = Rig::new(&topology, &[&program], SLICING).compile().err().unwrap();

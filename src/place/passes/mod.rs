@@ -132,6 +132,8 @@ impl<'a> Pipeline<'a> {
         self.show("size-state", "all", &all);
         share_state::run(self.space, &mut all);
         drop_dead_state::run(self.space, &mut all);
+        // States of whole bytes go first, so that no other shifts them off a byte's start.
+        all.states.sort_by_key(|state| state.wire_bits % 8 != 0);
         self.show("share-state", "all", &all);
         all
     }

@@ -137,7 +137,8 @@ impl Judgement {
                 let this = mapper.terms.constant(index as u128, index_bits);
                 mapper.terms.choose(self.counts[index], this, others)
             });
-            let decision = mapper.decide(which)?;
+            let mut decision = mapper.decide(which)?;
+            decision.clamp(cells - 1);
             let counter = mapper.names.unique(&format!("fired{suffix}"));
             let declaration = format!(
                 "Counter<bit<64>, bit<{index_bits}>>({cells}, CounterType_t.PACKETS) {counter};"

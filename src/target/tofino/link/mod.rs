@@ -240,6 +240,7 @@ impl<'a> Link<'a> {
             "bypasses": survey.habits.bypasses,
             "resubmits": survey.habits.resubmits,
             "copies_to_cpu": survey.copies_to_cpu,
+            "mirrors_in_ingress": survey.mirrors_in_ingress,
             "groups": survey.groups,
             "mirrors": pipe.mirrors.exist(),
             "mirrors_bare": pipe.mirrors.are_bare(),

@@ -22,6 +22,7 @@ pub struct Survey {
     pub pipeline: Pipeline,
     pub habits: Habits,
     pub copies_to_cpu: bool,
+    pub mirrors_in_ingress: bool,
     /// The multicast groups' fields that it sets.
     pub groups: Vec<&'static str>,
     /// The egress mirror types that it has.
@@ -48,6 +49,7 @@ impl Survey {
                 deflects: for_tm.contains("deflect_on_drop"),
                 mirrors_in_egress: emits(pipeline.egress_deparser, "Mirror"),
             },
+            mirrors_in_ingress: emits(pipeline.ingress_deparser, "Mirror"),
             copies_to_cpu: for_tm.contains("copy_to_cpu"),
             groups: ["mcast_grp_a", "mcast_grp_b"]
                 .into_iter()

@@ -205,6 +205,23 @@ pub fn find<'a>(
             });
         }
     }
+    // A parser of both sides is told, where it is constructed, which one it serves.
+    let in_egress = reach(program, pipeline.egress_parser);
+    for callable in reach(program, pipeline.ingress_parser) {
+        let twins =
+            in_egress.iter().filter(|it| it.declaration(program) == callable.declaration(program));
+        for twin in twins {
+            let is_plain = |it: &Callable| {
+                matches!(*it, Callable::Block(id)
+                if program[id].constructor.is_some_and(|made| made.arguments.last == made.arguments.first + 1))
+            };
+            if let Callable::Block(block) = callable
+                && (*twin == callable || !is_plain(twin) || !is_plain(&callable))
+            {
+                return Err(fails("ingress and egress share this parser", block));
+            }
+        }
+    }
     // A parser that is declared once and used twice in ingress would look for the tag twice.
     let in_ingress = reach(program, pipeline.ingress_parser);
     let applications = |block: BlockId| {

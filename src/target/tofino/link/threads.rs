@@ -166,24 +166,22 @@ fn tell_direction(
     let mut arguments = BTreeMap::new();
     for caller in Callable::all(program) {
         let own = caller.declaration(program);
-        for call in caller.calls(program) {
-            if matches!(call.callee, Callee::Block(id) if parsers.contains(&program[id].parameter_list))
-            {
-                let passed_on = parsers.contains(&own).then(|| names.fixed("tpc_arriving"));
-                arguments.insert(
-                    call.site.callee,
-                    (call.site, passed_on.unwrap_or(is_in(&in_ingress, own).to_string())),
-                );
+        let instances = caller.calls(program).into_iter().filter_map(|call| match call.callee {
+            Callee::Block(id) if parsers.contains(&program[id].parameter_list) => {
+                program[id].constructor
             }
-        }
+            _ => None,
+        });
+        let value = if parsers.contains(&own) {
+            names.fixed("tpc_arriving")
+        } else {
+            is_in(&in_ingress, own).to_string()
+        };
+        arguments.extend(instances.map(|constructor| (constructor.arguments, value.clone())));
     }
-    for &list in parsers.iter() {
-        rewriter.insert_before(token(list.loc.last), names.fixed(", in bool tpc_arriving"));
-    }
-    for (site, value) in arguments.into_values() {
-        let name = if site.named { names.fixed("tpc_arriving = ") } else { String::new() };
-        site.arguments
-            .into_iter()
-            .for_each(|list| rewriter.insert_before(token(list.last), format!(", {name}{value}")));
+    arguments.into_iter().for_each(|(list, value)| rewriter.insert_before(token(list.last), value));
+    // A parameter of the constructor, since p4c fails on an `if` whose argument is a constant.
+    for list in parsers.iter() {
+        rewriter.insert_after(list.loc, names.fixed("(bool tpc_arriving)"));
     }
 }

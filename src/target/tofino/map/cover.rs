@@ -17,14 +17,24 @@ pub struct Rows {
 
 /// None if the table would be too long.
 pub fn rows(logic: &Logic, most_values: usize) -> Option<Rows> {
-    let mut values = logic.values(most_values)?;
+    let values = logic.values(most_values)?;
     // The value with the longest description is left to the default action. An equality, for
     // one, takes a row for each number, while its opposite takes two for each bit.
-    let alone = |when: &Bdd| cover(logic, when, when, MAX_ROWS).map_or(usize::MAX, |c| c.0.len());
-    values.sort_by_cached_key(|(value, when)| (alone(when), *value == 0));
-    let (otherwise, _) = values.pop()?;
-    let (mut rows, mut matched) = (Vec::new(), logic.truth(false));
+    let (mut total, mut longest) = (0, 0);
+    let mut measured = Vec::new();
     for (value, when) in values {
+        let alone =
+            cover(logic, &when, &when, MAX_ROWS).map_or(MAX_ROWS + 1, |found| found.0.len());
+        (total, longest) = (total + alone, longest.max(alone));
+        if total - longest > MAX_ROWS {
+            return None;
+        }
+        measured.push((alone, value, when));
+    }
+    measured.sort_by_key(|&(alone, value, _)| (alone, value == 0));
+    let (_, otherwise, _) = measured.pop()?;
+    let (mut rows, mut matched) = (Vec::new(), logic.truth(false));
+    for (_, value, when) in measured {
         matched = or(&matched, &when)?;
         let (patterns, _) = cover(logic, &when, &matched, MAX_ROWS - rows.len())?;
         rows.extend(patterns.into_iter().map(|pattern| (pattern, value)));

@@ -5,7 +5,11 @@ use std::collections::BTreeMap;
 use super::cover::{self, Pattern, Rows};
 use super::logic::Logic;
 use super::{Decision, Holder, MANY_VALUES, Mapped, Mapper, Refusal, number};
-use crate::place::term::Term;
+use crate::bits::width_for;
+use crate::monitor::BinaryOp::{Equal, Less};
+use crate::place::term::{Node, Term};
+
+const MAX_PRODUCT: u32 = 128;
 
 impl Mapper<'_> {
     /// The terms under `root` that no variable holds, as far as a table could compute them.
@@ -17,10 +21,40 @@ impl Mapper<'_> {
         cone
     }
 
+    /// The comparisons of wide values under `root`, each with about the rows that it takes.
+    fn comparisons(&self, root: Term) -> Vec<(Term, u32)> {
+        let cone = self.cone(root);
+        let ranges = self.terms.ranges(&self.terms.reachable([root]), |_| None);
+        let comparisons = cone.into_iter().filter_map(|term| {
+            let Node::Binary(Equal | Less, a, b) = *self.terms.node(term) else { return None };
+            let [a, b] = [a, b].map(|side| {
+                Some(width_for(ranges[&side].high)).filter(|_| self.terms.value(side).is_none())
+            });
+            match (a, b) {
+                (Some(a), Some(b)) => (a.min(b) > 2).then_some((term, a + b)),
+                _ => (a.or(b)? > 4).then_some((term, 1)),
+            }
+        });
+        comparisons.collect()
+    }
+
     /// The table for `term`, which takes few values.
     pub fn decide(&mut self, term: Term) -> Mapped<Decision> {
         for part in self.cone(term) {
             if self.is_leaf(part) || self.is_instruction(part) {
+                self.place(part)?;
+            }
+        }
+        // Cutting off all comparisons at once puts them side by side in one stage.
+        for is_cut in [|rows| rows > 1, |_| true] as [fn(u32) -> bool; 2] {
+            if let Some(decision) = self.tabulate(term, MANY_VALUES) {
+                return Ok(decision);
+            }
+            for (part, _) in self
+                .comparisons(term)
+                .into_iter()
+                .filter(|&(part, rows)| part != term && is_cut(rows))
+            {
                 self.place(part)?;
             }
         }
@@ -83,6 +117,12 @@ impl Mapper<'_> {
     }
 
     fn tabulate(&self, term: Term, most: usize) -> Option<Decision> {
+        // The rows of several comparisons multiply.
+        let rows: Vec<u32> =
+            self.comparisons(term).into_iter().map(|it| it.1).filter(|&rows| rows > 1).collect();
+        if rows.len() > 1 && rows.into_iter().fold(1, u32::saturating_mul) > MAX_PRODUCT {
+            return None;
+        }
         let logic = self.logic(term)?;
         let Rows { rows, otherwise } = cover::rows(&logic, most)?;
         let mut spans: BTreeMap<Term, (u32, u32)> = BTreeMap::new();

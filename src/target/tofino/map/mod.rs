@@ -341,6 +341,7 @@ impl<'a> Mapper<'a> {
             ready = ready.max(from);
         }
         let mut decision = self.decide(selector)?;
+        decision.clamp(values.len() - 1);
         decision.ready = decision.ready.max(ready);
         let subject = self.subject(target);
         Ok(self.branch(&subject, &decision, Step::default(), |outcome| {

@@ -65,6 +65,7 @@ impl Mapper<'_> {
         self.begin(&sensor.name);
         let selector = self.lower(selector)?;
         let mut decision = self.decide(selector)?;
+        decision.clamp(shapes.len() - 1);
         for (position, input) in inputs.into_iter().enumerate() {
             let mark = format!("${position}");
             if shapes.iter().any(|shape| shape.contains(&mark)) {

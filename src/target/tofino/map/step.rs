@@ -57,6 +57,12 @@ pub struct Decision {
 }
 
 impl Decision {
+    /// A part that was cut off can seem to take more values than it does.
+    pub fn clamp(&mut self, most: usize) {
+        let values = self.rows.iter_mut().map(|row| &mut row.1).chain([&mut self.otherwise]);
+        values.for_each(|value| *value = (*value).min(most as u128));
+    }
+
     /// Each once, in order.
     pub fn values(&self) -> Vec<u128> {
         let mut values: Vec<u128> = self.rows.iter().map(|row| row.1).collect();
