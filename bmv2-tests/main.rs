@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use tpc::host::bmv2::TOOLS;
+use tpc::host::xdp::CLANG;
 
 fn main() {
     let mut trials = Vec::new();
@@ -24,9 +25,12 @@ fn main() {
                 recorded.check_recording()
             }));
         }
-        trials.push(needs::trial(format!("live::{}", case.name), TOOLS, move || {
-            case.check_and_record()
-        }));
+        let xdp: &[&str] = if case.name.contains("xdp") { &[CLANG, needs::BPF] } else { &[] };
+        trials.push(needs::trial(
+            format!("live::{}", case.name),
+            &[TOOLS, xdp].concat(),
+            move || case.check_and_record(),
+        ));
     }
     for case in tutorials::all() {
         let needs = [TOOLS, &[needs::CORPUS]].concat();

@@ -10,6 +10,7 @@ use tpc::source::Sources;
 use crate::generate::Case;
 use crate::generate::network::Packet;
 use crate::generate::reference::{self, Reference};
+use crate::hosts::Hosts;
 use crate::linked::{Compiler, Observation};
 
 pub struct Failure {
@@ -35,10 +36,10 @@ pub struct Tally {
     cases_with_no_edge_mode: usize,
 }
 
-pub fn case(case: &Case, tally: &mut Tally) -> Result<(), Failure> {
+pub fn case(case: &Case, hosts: Option<Hosts>, tally: &mut Tally) -> Result<(), Failure> {
     let checked = || reference::monitors(case).map_err(|errors| Failure::new("ill-typed", errors));
     let (cx, monitors) = checked()?;
-    let mut compiler = Compiler::new(case, checked()?.0)?;
+    let mut compiler = Compiler::new(case, hosts, checked()?.0)?;
     let has_sensors = monitors.iter().any(|monitor| !monitor.sensors.is_empty());
     // With several properties, `auto` may place each in its own way.
     let auto = (monitors.len() > 1).then_some(Mode::Auto);

@@ -1,6 +1,7 @@
 //! A case compiled, linked, read back from its P4 text, and run on the simulator.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use tpc::monitor::Monitor;
 use tpc::network::entries::Command;
@@ -8,17 +9,19 @@ use tpc::network::topology::{Endpoint, Topology};
 use tpc::network::values::Values;
 use tpc::place::Mode;
 use tpc::report::{Fired, Layout};
-use tpc::sim::{Event, EventKind, Executable, Network, Switch};
+use tpc::sim::{Admission, Event, EventKind, Executable, Network, Switch};
 use tpc::source::{Context, MemoryLoader, Reported, Severity};
 use tpc::target::{self, Encapsulation, Forwarding, Request, SwitchInput};
 use tpc::{arch, p4};
 
 use crate::generate::network::Packet;
 use crate::generate::{Case, PROGRAM, forwarding_files};
+use crate::hosts::{HostRun, Hosts};
 use crate::judge::Failure;
 
 pub struct Compiler<'a> {
     case: &'a Case,
+    hosts: Option<Hosts>,
     cx: Context,
     topology: Topology,
     values: Values,
@@ -33,7 +36,7 @@ fn refusal(cx: &mut Context, stage: &str) -> Failure {
 
 impl<'a> Compiler<'a> {
     /// `cx` holds the properties' sources.
-    pub fn new(case: &'a Case, mut cx: Context) -> Result<Self, Failure> {
+    pub fn new(case: &'a Case, hosts: Option<Hosts>, mut cx: Context) -> Result<Self, Failure> {
         let all = case.files().into_iter().chain(forwarding_files());
         let loader =
             all.fold(MemoryLoader::default(), |loader, (name, text)| loader.with(name, text));
@@ -46,8 +49,15 @@ impl<'a> Compiler<'a> {
                 arch::load(cx, &loader, Path::new(PROGRAM), &p4::Options::default())?,
             ))
         };
-        let (topology, values, program) = load(&mut cx).map_err(|_| refusal(&mut cx, "loading"))?;
-        Ok(Compiler { case, cx, topology, values, program })
+        let (mut topology, values, program) =
+            load(&mut cx).map_err(|_| refusal(&mut cx, "loading"))?;
+        if let Some(hosts) = hosts {
+            topology.give_checkers(hosts.kind);
+            // So one leaf has a host of each sort.
+            topology.check_on_leaves(|host| host.name == "h2");
+            topology.checkers.retain(|host| host.name != "h2");
+        }
+        Ok(Compiler { case, hosts, cx, topology, values, program })
     }
 
     /// `None` if the case is one of those that have no `edge` placement.
@@ -56,7 +66,7 @@ impl<'a> Compiler<'a> {
         monitors: &[Monitor],
         mode: Mode,
     ) -> Result<Option<Linked<'_>>, Failure> {
-        let Compiler { case, cx, topology, values, program } = self;
+        let Compiler { case, hosts, cx, topology, values, program } = self;
         let input = |_| Some(SwitchInput { program: 0, commands: &[] });
         let request = Request {
             monitors,
@@ -94,15 +104,24 @@ impl<'a> Compiler<'a> {
             executables
                 .push(executable.map_err(|_| refusal(cx, &format!("reading back {mode:?}")))?);
         }
+        let hosts = hosts.map(|hosts| (hosts.start)(&build, &topology.checkers)).transpose();
+        let hosts = hosts.map_err(|why| Failure::new("a host's checker does not start", why))?;
         let switches = build.switches.into_iter().flatten();
         let switches = switches.map(|it| (executables[it.program].clone(), it.commands)).collect();
-        Ok(Some(Linked { topology, switches, layout: build.manifest.report }))
+        Ok(Some(Linked {
+            topology,
+            switches,
+            hosts: hosts.unwrap_or_default(),
+            layout: build.manifest.report,
+        }))
     }
 }
 
 pub struct Linked<'a> {
     topology: &'a Topology,
     switches: Vec<(Executable, Vec<Command>)>,
+    /// One for each of the topology's checkers.
+    hosts: Vec<HostRun>,
     layout: Layout,
 }
 
@@ -121,7 +140,18 @@ impl Linked<'_> {
             commands.iter().for_each(|command| switch.apply(command).unwrap());
             Some(switch)
         });
-        Network::new(self.topology, switches.collect())
+        let mut network = Network::new(self.topology, switches.collect());
+        for (host, run) in self.topology.checkers.iter().zip(&self.hosts) {
+            let (run, report_port) =
+                (Rc::clone(run), self.topology.switches[host.switch].report_port);
+            let filter = move |frame: &mut Vec<u8>, _| {
+                let judgement = run.borrow_mut()(frame);
+                let report = judgement.report.map(|it| (report_port, it));
+                Admission { passes: judgement.passes, report }
+            };
+            network.set_filter(host.switch, host.port.unwrap(), Box::new(filter));
+        }
+        network
     }
 
     pub fn send(&self, network: &mut Network, packet: &Packet) -> Result<Observation, Failure> {

@@ -1,13 +1,16 @@
 //! On random properties, values and walks, the evaluator, the linked `hop` program and the linked
-//! `edge` program deliver the same packets.
+//! `edge` program deliver the same packets, whether leaves or hosts do the last hop's checking.
 //!
-//! `TPC_CASES` sets the number of cases and `TPC_SEED` the first one's seed. A failing case is shrunk
+//! `TPC_CASES` sets the number of cases, `TPC_KERNEL_CASES` that of those in the kernel, and `TPC_SEED` the first one's seed. A failing case is shrunk
 //! and printed; with `TPC_KEEP=DIR` it is also written there as a project.
 
 #[path = "../support/generate.rs"]
 mod generate;
+mod hosts;
 mod judge;
 mod linked;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,24 +18,41 @@ use std::path::Path;
 use std::{env, fs};
 
 use generate::{Case, setting};
+use hosts::Hosts;
 use judge::{Failure, Tally};
+use support::{kernel, needs};
 
 /// Of each kind; the rest are only listed.
 const FAILURES_SHOWN: usize = 2;
 
-#[test]
-fn both_placements_deliver_what_the_evaluator_does() {
-    let (first, cases) = (setting("TPC_SEED", 0), setting("TPC_CASES", 60));
+fn main() {
+    let trial =
+        |name, needs, hosts, cases| needs::trial(name, needs, move || run_all(hosts, cases));
+    let cases = setting("TPC_CASES", 60);
+    support::run_trials([vec![
+        trial("on_leaves", &[], None, cases),
+        trial("on_modelled_hosts", &[], Some(hosts::MODELLED), cases),
+        trial(
+            "in_the_kernel",
+            kernel::NEEDS,
+            Some(hosts::IN_THE_KERNEL),
+            setting("TPC_KERNEL_CASES", 20),
+        ),
+    ]])
+}
+
+fn run_all(hosts: Option<Hosts>, cases: u64) {
+    let first = setting("TPC_SEED", 0);
     let mut tally = Tally::default();
     let mut failed: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for seed in first..first + cases {
         let case = Case::new(seed);
-        if let Err(failure) = run(&case, &mut tally) {
+        if let Err(failure) = run(&case, hosts, &mut tally) {
             let alike = failed.entry(failure.kind.clone()).or_default();
             alike.push(seed);
             println!("seed {seed}: {}", failure.kind);
             if alike.len() <= FAILURES_SHOWN {
-                show(seed, case, failure);
+                show(seed, case, hosts, failure);
             }
         }
     }
@@ -44,20 +64,22 @@ fn both_placements_deliver_what_the_evaluator_does() {
     }
 }
 
-fn run(case: &Case, tally: &mut Tally) -> Result<(), Failure> {
-    let checks = || judge::case(case, tally);
+fn run(case: &Case, hosts: Option<Hosts>, tally: &mut Tally) -> Result<(), Failure> {
+    let checks = || judge::case(case, hosts, tally);
     catch_unwind(AssertUnwindSafe(checks)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map_or("", String::as_str);
-        Err(Failure::new(format!("a panic: {message}"), ""))
+        // What follows names the frame, which differs from one shrinking step to the next.
+        let kind = message.split(|letter: char| letter.is_ascii_digit()).next().unwrap_or("");
+        Err(Failure::new(format!("a panic: {kind}"), message))
     })
 }
 
 /// Removes properties and lines for as long as the case fails in the same way.
-fn shrink(case: &mut Case, mut failure: Failure) -> Failure {
+fn shrink(case: &mut Case, hosts: Option<Hosts>, mut failure: Failure) -> Failure {
     let mut attempt = |case: &mut Case, change: &dyn Fn(&mut Case)| {
         let before = case.properties.clone();
         change(case);
-        match run(case, &mut Tally::default()) {
+        match run(case, hosts, &mut Tally::default()) {
             Err(again) if again.kind == failure.kind => failure = again,
             _ => case.properties = before,
         }
@@ -79,8 +101,8 @@ fn shrink(case: &mut Case, mut failure: Failure) -> Failure {
     failure
 }
 
-fn show(seed: u64, mut case: Case, failure: Failure) {
-    let failure = shrink(&mut case, failure);
+fn show(seed: u64, mut case: Case, hosts: Option<Hosts>, failure: Failure) {
+    let failure = shrink(&mut case, hosts, failure);
     let files = case.files();
     for (name, text) in files.iter().filter(|(name, _)| name != "scenarios.toml") {
         println!("--- {name}\n{text}");

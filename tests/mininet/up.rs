@@ -18,8 +18,10 @@ const PATIENCE: Duration = Duration::from_secs(180);
 
 pub fn trials() -> Vec<Trial> {
     let with_traffic = [TOOLS, &["ping", "iperf3"]].concat();
+    let with_xdp = [&with_traffic, crate::support::kernel::NEEDS].concat();
     vec![
         needs::trial("up::a_fault_is_watched_and_then_stopped", &with_traffic, watched_and_stopped),
+        needs::trial("up::hosts_check_in_their_kernels", &with_xdp, hosts_check_in_their_kernels),
         needs::trial("up::a_kill_leaves_nothing_behind", TOOLS, a_kill_leaves_nothing_behind),
         needs::trial("up::names_what_is_in_its_way", TOOLS, names_what_is_in_its_way),
     ]
@@ -113,6 +115,46 @@ fn watched_and_stopped() -> Result<(), Failed> {
         fs::read_to_string(folder.join("build/tpc-mininet/reports.jsonl"))?
             .contains("left its slice")
     );
+    Ok(())
+}
+
+fn hosts_check_in_their_kernels() -> Result<(), Failed> {
+    let (folder, _) = flooding();
+    let folder = folder.path();
+    expect(&mut tpc(folder, &["init"]), 0, "");
+    let settings = fs::read_to_string(folder.join("tpc.toml"))?;
+    fs::write(folder.join("tpc.toml"), format!("target = 'xdp'\n{settings}"))?;
+    let mut up = Up::start(folder, &["--arp"]);
+    up.expect("h2 ip link show eth0", "prog/xdp");
+    up.expect("h1 ping -c 1 -W 5 -M do -s 1472 h2", " 1 received");
+    up.expect("h1 ping -c 1 -W 5 -s 4000 h2", " 1 received");
+    up.expect(
+        "h2 iperf3 --server --one-off --daemon; until ss -tln | grep -q 5201; do sleep 0.1; done",
+        "",
+    );
+    let said = up.expect("h1 iperf3 --client h2 --bytes 1M --verbose", "iperf Done");
+    assert!(said.contains("TCP MSS: 1448"), "{said}");
+
+    // From outside the network's namespaces, with no flag that says where the hosts are.
+    let ping = "h1 ping -c 2 -i 0.2 -W 2 10.0.0.22";
+    let (good, bad) = ("default.slice = 1\n", "default.slice = 1\nswitches.s2.slice = 2\n");
+    fs::write(folder.join("values.toml"), bad)?;
+    expect(&mut tpc(folder, &["deploy"]), 0, "h2: replaced the checker");
+    assert!(up.expect(ping, " 0 received").contains("h2 dropped"));
+    expect(&mut tpc(folder, &["counters", "--only", "h2"]), 0, "left its slice");
+    expect(&mut tpc(folder, &["counters", "--only", "s2"]), 0, "s2: nothing has fired");
+
+    expect(&mut tpc(folder, &["deploy", "--detach", "h2"]), 0, "h2: detached the checker");
+    assert!(up.expect(ping, " 0 received").contains("s2 dropped"));
+    fs::write(folder.join("values.toml"), good)?;
+    expect(&mut tpc(folder, &["deploy", "--detach", "h2"]), 0, "h2: up to date");
+    up.expect("h1 ip neighbour flush all", "");
+    up.expect(ping, " 2 received");
+    expect(&mut tpc(folder, &["deploy"]), 0, "h2: attached the checker");
+    up.expect(ping, " 2 received");
+    up.type_in("exit");
+    assert!(up.process.wait()?.success());
+    expect(&mut tpc(folder, &["counters", "--only", "h2"]), 0, "`h2` is left out");
     Ok(())
 }
 

@@ -1,31 +1,16 @@
 //! The project's two switches as real processes, joined by veth pairs, at their default addresses.
 
 use std::fs::{self, File};
-use std::io::Read;
 use std::net::TcpStream;
-use std::os::fd::AsRawFd;
-use std::process::Child;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use socket2::{Domain, Socket, Type};
 
 use crate::project::{Project, udp};
+use crate::support::wire::{PATIENCE, Process, Tap, eventually};
 
 pub const GRPC: &str = "simple_switch_grpc";
 pub const THRIFT: &str = "simple_switch";
-
-const PATIENCE: Duration = Duration::from_secs(120);
-
-/// Ends with the test, and at the latest with its namespace.
-pub struct Process(pub Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
 
 /// The hosts are the interfaces `h1` and `h2`, and reports arrive on `r1` and `r2`.
 pub struct Lab {
@@ -171,48 +156,5 @@ impl Lab {
             has_arrived || all_fired() > before
         });
         has_arrived || h2.next().is_some()
-    }
-}
-
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
-/// Sends and receives whole frames on an interface.
-pub struct Tap(Socket);
-
-impl Tap {
-    pub fn open(name: &str) -> Tap {
-        const EVERY_PROTOCOL: u16 = 3;
-        let protocol = Some(i32::from(EVERY_PROTOCOL.to_be()).into());
-        let socket = Socket::new(Domain::from(nix::libc::AF_PACKET), Type::RAW, protocol).unwrap();
-        let mut named = nix::ifaddrs::getifaddrs().unwrap().filter(|it| it.interface_name == name);
-        let address = named.find_map(|it| it.address?.as_link_addr().copied()).unwrap();
-        nix::sys::socket::bind(socket.as_raw_fd(), &address).unwrap();
-        socket.set_read_timeout(Some(Duration::from_millis(500))).unwrap();
-        Tap(socket)
-    }
-
-    pub fn send(&self, frame: &[u8]) {
-        self.0.send(frame).unwrap();
-    }
-
-    pub fn next(&mut self) -> Option<Vec<u8>> {
-        let mut buffer = [0; 2048];
-        self.0.read(&mut buffer).ok().map(|length| buffer[..length].to_vec())
-    }
-
-    pub fn wait(&mut self) -> Vec<u8> {
-        let mut frame = None;
-        eventually("a frame comes", || {
-            frame = self.next();
-            frame.is_some()
-        });
-        frame.unwrap()
     }
 }

@@ -7,8 +7,9 @@ use libtest_mimic::Trial;
 use serde_json::json;
 
 use crate::isolated;
-use crate::lab::{GRPC, Lab, Process, THRIFT, Tap, eventually};
+use crate::lab::{GRPC, Lab, THRIFT};
 use crate::project::{MESSAGE, Project, assert_has, json_lines, udp};
+use crate::support::wire::{Process, Tap, eventually};
 
 pub fn trials() -> Vec<Trial> {
     vec![

@@ -2,14 +2,31 @@
 #![allow(dead_code, unused_imports, unused_macros)]
 
 pub mod corpus_list;
+pub mod kernel;
 pub mod needs;
 pub mod p4c;
 pub mod programs;
 pub mod project;
 pub mod simple_switch;
 pub mod traffic;
+#[cfg(target_os = "linux")]
+pub mod wire;
 
 use libtest_mimic::{Arguments, Trial};
+
+/// The properties of the Tiny Packet Checkers paper, as `examples` has them.
+pub const TEN: [&str; 10] = [
+    "slicing",
+    "loops",
+    "vlan-isolation",
+    "leaf-spine",
+    "reachability",
+    "isolation",
+    "waypointing",
+    "egress-ports",
+    "path-length",
+    "path-validation",
+];
 
 /// A trial for each of the named functions, called after its module. A function may panic or
 /// return an error.

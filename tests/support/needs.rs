@@ -5,15 +5,31 @@ use std::path::PathBuf;
 
 use libtest_mimic::{Completion, Failed, Trial};
 
-/// Stands for the corpus in a list of needs; any other need is a program on `PATH`.
+/// Stands for the corpus in a list of needs. Any need but these two is a program on `PATH`.
 pub const CORPUS: &str = "TPC_CORPUS";
+
+/// Stands for the right to load programs into the kernel, and to find them again.
+pub const BPF: &str = "root for BPF";
 
 /// The folder that holds public repositories as `OWNER/NAME`.
 pub fn corpus() -> Option<PathBuf> {
     env::var_os(CORPUS).map(PathBuf::from).filter(|folder| folder.is_dir())
 }
 
+fn may_use_bpf() -> bool {
+    const CAP_SYS_ADMIN: u64 = 1 << 21;
+    let read = |name| std::fs::read_to_string(format!("/proc/self/{name}")).unwrap_or_default();
+    let status = read("status");
+    let held =
+        status.lines().find_map(|it| u64::from_str_radix(it.strip_prefix("CapEff:\t")?, 16).ok());
+    // Only the first user namespace maps every id.
+    held.is_some_and(|it| it & CAP_SYS_ADMIN != 0) && read("uid_map").contains("4294967295")
+}
+
 fn is_present(need: &str) -> bool {
+    if need == BPF {
+        return may_use_bpf();
+    }
     if need == CORPUS {
         return corpus().is_some();
     }

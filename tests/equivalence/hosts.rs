@@ -1,0 +1,42 @@
+//! The ways in which a case's hosts can do the last hop's checking.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use tpc::network::topology::{Checker, CheckerHost};
+use tpc::target::Build;
+use tpc::target::hosts::{Judgement, Model};
+
+use crate::kernel::{self, Twins};
+
+/// Checks and strips a frame. It keeps no state, so it serves every fresh network of a case.
+pub type HostRun = Rc<RefCell<dyn FnMut(&mut Vec<u8>) -> Judgement>>;
+
+#[derive(Clone, Copy)]
+pub struct Hosts {
+    pub kind: Checker,
+    /// One for each of the hosts.
+    pub start: fn(&Build, &[CheckerHost]) -> Result<Vec<HostRun>, String>,
+}
+
+pub const MODELLED: Hosts = Hosts { kind: Checker::Xdp, start: modelled };
+pub const IN_THE_KERNEL: Hosts = Hosts { kind: Checker::Xdp, start: in_the_kernel };
+
+fn modelled(build: &Build, hosts: &[CheckerHost]) -> Result<Vec<HostRun>, String> {
+    let runs = hosts.iter().map(|host| {
+        let mut model = Model::new(build.host_check.as_ref().unwrap(), host.switch);
+        Rc::new(RefCell::new(move |frame: &mut Vec<u8>| model.receive(frame, 0))) as HostRun
+    });
+    Ok(runs.collect())
+}
+
+fn in_the_kernel(build: &Build, hosts: &[CheckerHost]) -> Result<Vec<HostRun>, String> {
+    let (files, mut loaders) = (&build.host_files, kernel::loaders(&build.host_files));
+    let runs = hosts.iter().enumerate().map(|(number, host)| {
+        let entries = kernel::entries(files, &build.manifest, &host.name);
+        let program = loaders[number % 2].load(&entries)?;
+        let mut twins = Twins::new(program, build.host_check.as_ref().unwrap(), host.switch);
+        Ok(Rc::new(RefCell::new(move |frame: &mut Vec<u8>| twins.receive(frame))) as HostRun)
+    });
+    runs.collect()
+}

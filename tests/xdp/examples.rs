@@ -1,0 +1,121 @@
+//! Every example with a checker on each host: the verifier accepts it, and the scenarios still hold.
+
+use std::fs;
+
+use libtest_mimic::Trial;
+use tpc::cli::deployment::Deployer;
+use tpc::cli::engine::{self, Observer};
+use tpc::cli::settings::{Flags, Target};
+use tpc::host::xdp::Loader;
+use tpc::place::Mode;
+use tpc::scenario::{Absent, Judge};
+use tpc::sim::Admission;
+
+use crate::built::Built;
+use crate::support::kernel::{self, NEEDS, Twins};
+use crate::support::needs;
+use crate::support::project::{Project, assert_has, repository};
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials =
+        crate::support::trials![needs NEEDS; users_text_stays_text, large_tables_are_searched];
+    trials.extend(crate::support::trials![too_many_tables_are_refused]);
+    for folder in fs::read_dir(repository().join("examples")).unwrap().map(|it| it.unwrap().path())
+    {
+        let name = folder.file_name().unwrap().to_string_lossy().into_owned();
+        let Ok(property) = fs::read_to_string(folder.join(format!("{name}.tpc"))) else { continue };
+        for mode in [Mode::Hop, Mode::Edge] {
+            if mode == Mode::Edge && property.contains("to_be_dropped") {
+                continue;
+            }
+            let (folder, target) = (folder.clone(), Some(Target::Xdp));
+            let flags = Flags { mode: Some(mode), target, ..Flags::default() };
+            let name = format!("examples::{name}::{mode:?}").to_lowercase();
+            trials.push(needs::trial(name, NEEDS, move || run(Built::new(&folder, flags))));
+        }
+    }
+    trials
+}
+
+/// Runs the scenarios on simulated switches, and in the kernel of each host that is sent a frame.
+fn run(Built { mut session, project, .. }: Built) {
+    let (topology, mut deployer) = (&project.topology, Deployer::new(&project));
+    let scenarios = project.scenarios(&mut session, Absent::Refused).unwrap();
+    let (cx, mut loaders) = (&mut session.cx, std::collections::HashMap::new());
+    for scenario in scenarios.iter().filter(|it| project.mode_for(it).is_some()) {
+        let deployment = deployer.for_scenario(cx, scenario).unwrap();
+        let (files, manifest) = (&deployment.host_files, deployment.manifest.as_ref().unwrap());
+        let source = kernel::source(files);
+        let loader = loaders.entry(source.to_owned()).or_insert_with(|| Loader::new(source));
+        let mut network = deployer.simulate(cx, &deployment).unwrap();
+        for host in topology.checkers.iter().filter(|it| it.kind.name() == "xdp") {
+            let program = loader.load(&kernel::entries(files, manifest, &host.name)).unwrap();
+            let mut twins =
+                Twins::new(program, deployment.host_check.as_ref().unwrap(), host.switch);
+            let report_port = topology.switches[host.switch].report_port;
+            let filter = move |frame: &mut Vec<u8>, _| {
+                let judgement = twins.receive(frame);
+                let report = judgement.report.map(|it| (report_port, it));
+                Admission { passes: judgement.passes, report }
+            };
+            network.set_filter(host.switch, host.port.unwrap(), Box::new(filter));
+        }
+        let (observer, modes) = (Observer::new(topology, &deployment), deployment.modes());
+        for send in &scenario.sends {
+            let mut judge = Judge::new(send, topology, &modes);
+            for _ in 0..send.count {
+                let emissions = engine::simulate_packet(cx, &mut network, (send.host, &send.frame));
+                judge.observe(observer.observe(send.host, &emissions));
+            }
+            assert_eq!(judge.failure().map(|it| it.render(&cx.sources, false)), None);
+        }
+    }
+}
+
+fn on_every_host(project: &Project) -> Built {
+    Built::new(project.folder(), Flags { target: Some(Target::Xdp), ..Flags::default() })
+}
+
+/// Each text would be an error, or would let the violation through, if C took it for code.
+fn users_text_stays_text() {
+    let project = Project::example("slicing");
+    let source = project.read("slicing.tpc").replace("@slice", "@settings");
+    let message = r#""*/ \"\n#error \\"); /* ??/ */ // \"#;
+    project.write("x */ \"\n#error y.tpc", source.replace(r#""left its slice");"#, message));
+    project.edit("tpc.toml", "slicing.tpc", r#"x */ \"\n#error y.tpc"#);
+    project.edit("values.toml", "slice", "settings");
+    project.edit("scenarios.toml", "s4.slice", "s4.settings");
+    project.edit("scenarios.toml", "by = \"slicing", r#"by = "x */ \"\n#error y"#);
+    let built = on_every_host(&project);
+    assert_has(kernel::source(&built.deployment.host_files), "#error y");
+    run(built);
+}
+
+/// With thousands of keys, some sit in their second row, and absent keys meet full rows.
+fn large_tables_are_searched() {
+    let project = Project::example("slicing");
+    let check = "if (owner[%hdr.ipv4.src, %hdr.ports.dst] != %hdr.ports.src) reject;";
+    let declaration = "control dict<(bit<32>, bit<16>), bit<16>> owner;";
+    project.write("slicing.tpc", format!("{declaration} check {{ {check} }}"));
+    let values = (0..6000).step_by(2).map(|port| format!("'10.0.1.1, {port}' = {}\n", port + 1));
+    project.write("values.toml", format!("[default.owner]\n{}", values.collect::<String>()));
+    let sends = (0..6000).step_by(7).map(|port| {
+        let fate = if port % 2 == 0 { "delivered = 'h2'" } else { "rejected = { by = 'slicing' }" };
+        let udp = format!("udp = {{ src = {}, dst = {port} }}", port + 1);
+        format!("[[scenario.send]]\nfrom = 'h1'\nto = 'h2'\n{udp}\n{fate}\n")
+    });
+    project.write(
+        "scenarios.toml",
+        format!("[[scenario]]\nname = 'all'\n{}", String::from_iter(sends)),
+    );
+    run(on_every_host(&project));
+}
+
+fn too_many_tables_are_refused() {
+    let project = Project::example("slicing");
+    let sets = (0..60).map(|n| format!("control set<bit<32>> set{n};\n"));
+    let checks = (0..60).map(|n| format!("if (%hdr.ipv4.src in set{n}) report;\n"));
+    let (sets, checks) = (String::from_iter(sets), String::from_iter(checks));
+    project.write("slicing.tpc", format!("{sets} check {{ {checks} }}"));
+    assert_has(&project.run("compile --target xdp --mode hop", 2).err, "60 tables on an XDP host");
+}
