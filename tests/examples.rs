@@ -9,6 +9,9 @@ use libtest_mimic::{Arguments, Trial};
 /// Those that read `to_be_dropped`.
 const ONLY_EVERY_HOP: [&str; 1] = ["black-hole"];
 
+/// Those that use standard INT.
+const ONLY_AT_THE_EDGE: [&str; 1] = ["int-core"];
+
 /// Tofino switches do not write INT.
 const ONLY_BMV2: [&str; 1] = ["int-core"];
 
@@ -58,6 +61,9 @@ fn main() {
         let example = folder.file_name().unwrap().to_string_lossy().into_owned();
         assert!(index.contains(&format!("[{example}]")), "examples/README.md lacks {example}");
         for mode in ["hop", "edge", "auto"] {
+            if mode == "hop" && ONLY_AT_THE_EDGE.contains(&&example[..]) {
+                continue;
+            }
             let on_tofino = mode != "auto" && tna_router(&format!("examples/{example}")).is_some();
             for target in
                 ["", "tofino", "tofino2"].into_iter().filter(|it| it.is_empty() || on_tofino)

@@ -116,6 +116,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     let switches = counted(manifest.switches.len(), "switch");
     session.terminal.write(&deployment.printed);
     session.terminal.line(deployment.summary().unwrap_or_default());
+    manifest.int.iter().for_each(|setup| session.terminal.write(setup));
     let path = output.folder.join(MANIFEST);
     session
         .terminal

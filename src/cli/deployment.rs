@@ -13,7 +13,7 @@ use crate::scenario::{Mode, Scenario};
 use crate::sim::{Executable, Network, Switch};
 use crate::source::{Context, Diagnostic, MemoryLoader, Reported, Severity};
 use crate::target::hosts::HostCheck;
-use crate::target::{self, LinkedProgram, Manifest};
+use crate::target::{self, LinkedProgram, Manifest, int};
 
 #[derive(Clone)]
 pub struct Deployment {
@@ -205,6 +205,9 @@ impl Deployment {
 
     /// How many bytes of a frame that leaves a switch are telemetry.
     pub fn telemetry_in(&self, frame: &[u8]) -> usize {
+        if let Some(setup) = self.manifest.as_ref().and_then(|manifest| manifest.int.as_ref()) {
+            return int::wire::find(frame, setup.domain.port).map_or(0, |found| found.added());
+        }
         let is_marked =
             |manifest: &&Manifest| frame.get(12..14) == Some(&manifest.ether_type.to_be_bytes());
         self.manifest.as_deref().filter(is_marked).map_or(0, |manifest| manifest.telemetry_bytes)
@@ -215,9 +218,20 @@ impl Deployment {
         self.host_files.iter().find(|file| file.file_name == name).map_or("", |file| &file.text)
     }
 
-    /// How much a frame grows on the link to a host with a checker.
+    /// The most that a frame grows on the link to a host with a checker.
     pub fn handed_bytes(&self) -> usize {
-        self.manifest.as_ref().and_then(|it| it.hand_off.as_ref()).map_or(0, |it| it.bytes)
+        let Some(manifest) = &self.manifest else { return 0 };
+        let int = manifest.int.as_ref().map(|_| manifest.telemetry_bytes);
+        manifest.hand_off.as_ref().map(|it| it.bytes).or(int).unwrap_or(0)
+    }
+
+    /// How many bytes of a frame for a host with a checker are telemetry.
+    pub fn handed_in(&self, frame: &[u8]) -> usize {
+        let hand_off = self.manifest.as_ref().and_then(|it| it.hand_off.as_ref());
+        match self.telemetry_in(frame) {
+            0 => 0,
+            bytes => hand_off.map_or(bytes, |it| it.bytes),
+        }
     }
 
     /// `slicing (hop), loops (edge): 4 bytes of telemetry on paths of up to 5 switches`.
@@ -235,9 +249,10 @@ impl Deployment {
             format!(", and {} to {hosts}", super::counted(it.bytes, "byte"))
         });
         Some(format!(
-            "{}: {} of telemetry on paths of up to {}{}",
+            "{}: {} of {} on paths of up to {}{}",
             properties.collect::<Vec<_>>().join(", "),
             super::counted(manifest.telemetry_bytes, "byte"),
+            if manifest.int.is_some() { "INT" } else { "telemetry" },
             super::counted(manifest.max_hops, "switch"),
             handed.unwrap_or_default(),
         ))

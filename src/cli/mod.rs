@@ -10,6 +10,7 @@ mod fit;
 mod hosts;
 mod html;
 mod init;
+mod int;
 mod plan;
 pub mod project;
 mod rollout;

@@ -5,7 +5,7 @@ use super::html::HtmlFlag;
 use super::project::{Project, Variation};
 use super::settings::{Flags, Format, Settings};
 use super::{Session, Verdict};
-use crate::source::Reported;
+use crate::source::{Diagnostic, Reported};
 use crate::target;
 
 #[derive(clap::Args)]
@@ -28,6 +28,14 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     let settings = Settings::resolve(session, arguments.flags)?;
     let project = Project::load(session, settings)?;
     let html = arguments.page.open(session, "plan", &project)?;
+    if project.settings.int.is_some() {
+        if html.is_some() {
+            return Err(session
+                .cx
+                .error(Diagnostic::error("with INT, `plan` has no modes to draw")));
+        }
+        return super::int::plan(session, &project);
+    }
     let comparison = project.request(&mut session.cx, Variation::default(), target::compare)?;
     session.show_diagnostics();
     let fit = fit::measure(session, &project);

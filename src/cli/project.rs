@@ -111,7 +111,8 @@ impl Project {
         for (switch, program) in switches.iter().zip(programs_by_switch.iter().flatten()) {
             let is_new =
                 |program: &&Rc<Program>| !programs.iter().any(|it| Rc::ptr_eq(it, program));
-            programs.extend(program.as_ref().filter(|_| switch.checked).filter(is_new).cloned());
+            programs
+                .extend(program.as_ref().filter(|_| switch.is_linked()).filter(is_new).cloned());
         }
         let monitors = load_properties(cx, disk, &settings.properties, &programs);
         let setups = all(switches.iter().zip(programs_by_switch?).map(|(switch, program)| {
@@ -132,7 +133,8 @@ impl Project {
     /// Refuses a project in which some checked switch has nothing to run.
     pub fn require_programs(&self, cx: &mut Context) -> Result<(), Reported> {
         let mut switches = self.topology.switches.iter().zip(&self.setups);
-        let Some((switch, _)) = switches.find(|(switch, setup)| switch.checked && setup.is_none())
+        let Some((switch, _)) =
+            switches.find(|(switch, setup)| switch.is_linked() && setup.is_none())
         else {
             return Ok(());
         };
@@ -145,6 +147,12 @@ impl Project {
 
     /// Refuses a project in which no host can send a packet.
     pub fn require_network(&self, cx: &mut Context) -> Result<(), Reported> {
+        let mut unknown = self.topology.switches.iter().filter(|it| it.program.is_none());
+        if let Some(span) = unknown.find_map(|switch| switch.speaks_int) {
+            let error = Diagnostic::error("a switch that speaks INT needs a `program` to be run");
+            let hint = "give it one, or take this key out so that tpc's transit role stands in";
+            return Err(cx.error(error.at(span, "").hint(hint)));
+        }
         let error = match &self.settings.topology {
             None => Diagnostic::error("no topology is given")
                 .hint("name one with `--topology`, or `topology` in tpc.toml"),
@@ -210,7 +218,7 @@ impl Project {
             .collect();
         let switches: Vec<Option<SwitchInput>> = (self.topology.switches.iter().zip(&self.setups))
             .map(|(switch, setup)| {
-                let setup = setup.as_ref().filter(|_| switch.checked)?;
+                let setup = setup.as_ref().filter(|_| switch.is_linked())?;
                 let program = self.programs.iter().position(|it| Rc::ptr_eq(it, &setup.program))?;
                 Some(SwitchInput { program, commands: &setup.commands })
             })
@@ -230,6 +238,7 @@ impl Project {
             max_hops: max_hops.unwrap_or_else(|| self.topology.default_max_hops()),
             ether_type: self.settings.ether_type,
             encapsulation: self.settings.encapsulation,
+            int: self.settings.int.as_ref(),
             previous: variation.previous,
             rollout: &rollout,
             report_rate: self.settings.report_limit(variation.for_real_switches),
@@ -272,10 +281,10 @@ impl Library<'_> {
     ) -> Result<Option<Rc<Program>>, Reported> {
         let (path, named_at) = match (&switch.program, &self.settings.p4) {
             (Some(own), _) => (&own.path, Some(own.span)),
-            (None, Some(shared)) if switch.checked => (&shared.path, shared.named_at),
+            (None, Some(shared)) if switch.is_linked() => (&shared.path, shared.named_at),
             _ => return Ok(None),
         };
-        let asked = self.settings.target.and_then(Target::device).filter(|_| switch.checked);
+        let asked = self.settings.target.and_then(Target::device).filter(|_| switch.is_linked());
         let asked = switch.target.map(|(device, _)| device).or(asked);
         let load = || {
             if !path.exists() {

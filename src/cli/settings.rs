@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::Session;
+use super::int::{self, IntFlags};
 use super::rollout::Rule;
 use crate::host::Disk;
 use crate::network::document::{self, Checked, Node};
@@ -13,7 +14,7 @@ use crate::network::topology::{Checker, Device};
 use crate::place::Mode;
 use crate::source::{Diagnostic, Reported, Span};
 use crate::target::{DEFAULT_ETHER_TYPE, Encapsulation};
-use crate::{bits, p4, report};
+use crate::{bits, p4, report, target};
 
 pub(super) const PROJECT_FILE: &str = "tpc.toml";
 
@@ -129,6 +130,8 @@ pub struct Flags {
     /// How results are written [default: text]
     #[arg(long)]
     pub format: Option<Format>,
+    #[command(flatten)]
+    pub int: IntFlags,
 }
 
 fn one_of<T: Copy + Send + Sync>(
@@ -151,7 +154,7 @@ fn ether_type(text: &str) -> Result<u16, &'static str> {
     }
 }
 
-fn enum_choice<T: ValueEnum>(node: &Node) -> Checked<T> {
+pub(super) fn enum_choice<T: ValueEnum>(node: &Node) -> Checked<T> {
     T::from_str(node.text()?, true).map_err(|_| {
         let values = T::value_variants().iter().filter_map(T::to_possible_value);
         let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
@@ -188,6 +191,8 @@ pub struct Settings {
     pub target: Option<Target>,
     pub ether_type: u16,
     pub encapsulation: Option<Encapsulation>,
+    /// Absent for tpc's own telemetry.
+    pub int: Option<target::int::Options>,
     pub rollout: Vec<Rule>,
     /// As the user gave it; 0 lifts the limit.
     pub report_rate: Option<u32>,
@@ -261,7 +266,8 @@ impl Settings {
     }
 
     fn merge(flags: Flags, paths: Paths, project: &ProjectFile) -> Checked<Settings> {
-        project.root.iter().try_for_each(|root| root.allow_only(KEYS))?;
+        project.root.iter().try_for_each(|root| root.allow_only(&[KEYS, int::KEYS].concat()))?;
+        let int = flags.int.resolve(project.root.as_ref())?;
         let target = flags.target.or(project.get("target", enum_choice)?);
         let input = |flag: Option<PathBuf>, key| {
             Ok(flag.map(Input::from_flag).or(project.get(key, |node| project.input(node))?))
@@ -287,7 +293,11 @@ impl Settings {
             p4_options: project.p4_options(flags.include, flags.define)?,
             topology: input(flags.topology, "topology")?,
             values: input(flags.values, "values")?,
-            mode: flags.mode.or(project.get("mode", |it| it.choice(MODES))?).unwrap_or_default(),
+            mode: match flags.mode.or(project.get("mode", |it| it.choice(MODES))?) {
+                None | Some(Mode::Auto) if int.is_some() => Mode::Edge,
+                mode => mode.unwrap_or_default(),
+            },
+            int,
             max_hops: flags.max_hops.or(project.get("max_hops", |it| it.between(1, 255))?),
             target,
             ether_type: (flags.ether_type.or(project.get("ether_type", own_ether_type)?))

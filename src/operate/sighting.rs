@@ -52,18 +52,23 @@ pub struct Atlas {
 
 impl Atlas {
     pub fn new(manifest: &Manifest, topology: &Topology) -> Atlas {
+        let linked = manifest.switches.iter().map(|(name, switch)| (name, &switch.id));
+        let ids: HashMap<&str, u16> =
+            (manifest.int.iter().flat_map(|it| &it.node_ids).chain(linked))
+                .map(|(name, id)| (name.as_str(), *id))
+                .collect();
         let mut neighbours = HashMap::new();
         let ends = topology.links.iter().flat_map(|it| [it.ends, [it.ends[1], it.ends[0]]]);
         for [near, far] in ends {
             let Endpoint::Switch(_, port) = near else { continue };
-            if let Some(switch) = manifest.switches.get(topology.name_of(near)) {
+            if let Some(&id) = ids.get(topology.name_of(near)) {
                 let is_host = matches!(far, Endpoint::Host(_));
-                neighbours.insert((switch.id, port), (topology.name_of(far).to_owned(), is_host));
+                neighbours.insert((id, port), (topology.name_of(far).to_owned(), is_host));
             }
         }
         // The switch `any` stands for all, so its name tells less than an id.
-        let named = manifest.switches.iter().filter(|(name, _)| *name != "any");
-        Atlas { names: named.map(|(name, it)| (it.id, name.clone())).collect(), neighbours }
+        let named = ids.into_iter().filter(|(name, _)| *name != "any");
+        Atlas { names: named.map(|(name, id)| (id, name.to_owned())).collect(), neighbours }
     }
 
     pub fn sight(&self, report: Report, time_ns: u64) -> Sighting {

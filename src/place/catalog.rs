@@ -34,6 +34,10 @@ pub enum Outcome {
     Reject,
     Report,
     Overflow,
+    /// An INT stack lacks what the property needs.
+    Unknown {
+        drops: bool,
+    },
 }
 
 /// Something that can fire: an alert, or the overflow of a list or of the trace.
@@ -72,7 +76,7 @@ impl Catalog {
         })
     }
 
-    /// Whether firing drops the packet and ends the property's run.
+    /// Whether firing ends the property's run.
     pub fn stops(&self, statement: usize) -> bool {
         self.statements[statement].outcome != Outcome::Report
     }

@@ -3,6 +3,7 @@
 mod cases;
 mod catalog;
 mod hand_off;
+pub mod int;
 mod lower;
 mod machine;
 mod passes;

@@ -40,6 +40,16 @@ pub struct Statement {
     pub message: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<ValueLayout>,
+    /// Set on an `unknown` that drops the packet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_strict: bool,
+}
+
+impl Statement {
+    /// Whether it drops the packet, where its property is enforced.
+    pub fn drops(&self) -> bool {
+        self.kind.drops() || self.is_strict
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -52,6 +62,7 @@ pub enum Kind {
     Malformed,
     Untracked,
     Unconfigured,
+    Unknown,
 }
 
 impl Kind {
@@ -64,9 +75,11 @@ impl Kind {
             Kind::Malformed => "malformed",
             Kind::Untracked => "untracked",
             Kind::Unconfigured => "unconfigured",
+            Kind::Unknown => "unknown",
         }
     }
 
+    /// Whether every statement of this kind drops the packet.
     pub fn drops(self) -> bool {
         matches!(self, Kind::Reject | Kind::Overflow | Kind::Forged | Kind::Malformed)
     }

@@ -6,8 +6,14 @@ use crate::report::Kind;
 
 pub const KEYS: &[&str] = &["delivered", "dropped", "rejected", "reported", "fault", "path"];
 
-const FAULTS: [Kind; 5] =
-    [Kind::Forged, Kind::Overflow, Kind::Malformed, Kind::Untracked, Kind::Unconfigured];
+const FAULTS: [Kind; 6] = [
+    Kind::Forged,
+    Kind::Overflow,
+    Kind::Malformed,
+    Kind::Untracked,
+    Kind::Unconfigured,
+    Kind::Unknown,
+];
 
 #[derive(Debug, Clone, Default)]
 pub struct Expectations {

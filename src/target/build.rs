@@ -6,6 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::hosts::{self, Framing, HostCheck};
+use super::int;
 use super::link::{self, Link};
 use super::manifest::{HandOff, MANIFEST_VERSION, PropertyEntry};
 use super::names::free_prefix;
@@ -28,14 +29,22 @@ const FIRST_MIRROR_SESSION: u64 = 470;
 const FIRST_NARROW_SESSION: u64 = 230;
 
 pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
+    int::check_request(request).map_err(|error| cx.error(error))?;
     let (links, encapsulation) = survey(cx, request)?;
-    let plan = with_problem(request, (&links, encapsulation), |problem| place::plan(cx, problem))?;
+    let (plan, int) =
+        with_problem(request, (&links, encapsulation), |problem| match request.int {
+            Some(options) => {
+                int::plan(cx, request, problem, options).map(|(it, int)| (it, Some(int)))
+            }
+            None => place::plan(cx, problem).map(|plan| (plan, None)),
+        })?;
     hosts::check_size(&plan, request).map_err(|error| cx.error(error))?;
     let mut report = report_layout(&plan, request, &cx.sources);
     let identifiers: Vec<_> = request.programs.iter().map(|p| p.parsed.identifiers()).collect();
     let prefix = free_prefix(&identifiers);
     let mirror_session = free_mirror_session(request, &links);
-    let templates = v1model::templates(&prefix);
+    let templates =
+        v1model::templates_with(&prefix, int.as_ref().map_or(&[], |_| int::layer::TEMPLATES));
     let shared = Shared::new(request, (&plan, &report), &templates, encapsulation, mirror_session);
     let filler = Filler::new(&plan, request);
 
@@ -59,10 +68,11 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
                         let statics =
                             checker.tables.iter().flat_map(|it| filler.fill(it, position));
                         // The port entries come last, so that no trace starts on a half-loaded switch.
-                        let ports = v1model::port_entries(at(position).1, &shared.names);
+                        let mut ports = v1model::port_entries(at(position).1, &shared.names);
+                        int.iter().for_each(|_| int::layer::hand_on(&mut ports, &shared.names));
                         limit.into_iter().chain(statics).chain(ports).collect()
                     });
-                    (link.link(&shared, &checker, &templates), entries.collect())
+                    (link.link(&shared, &checker, &templates, int.as_ref()), entries.collect())
                 }
                 Link::Tofino(link) => {
                     let templates = &tofino::templates(&prefix);
@@ -125,13 +135,19 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
             bytes: layout::telemetry_bytes(host, encapsulation),
             fields: layout::telemetry_fields(host, request.monitors),
         }),
+        int: None,
         telemetry: layout::telemetry_fields(&plan.machine, request.monitors),
         report,
     };
+    int.iter().for_each(|int| int.describe(request, &mut manifest));
     let printed = plan.printed.clone();
     let host_check = plan.host.clone().map(|machine| {
         let framing = Framing::HandOff { encapsulation, ether_type: request.ether_type };
-        Rc::new(HostCheck::new(plan, machine, framing, &manifest.report, request))
+        let mut check = HostCheck::new(plan, machine, framing, &manifest.report, request);
+        if let Some(int) = int {
+            (check.framing, check.slots) = (Framing::Int(int.domain), int.slots.host);
+        }
+        Rc::new(check)
     });
     let hosts = host_check.as_ref().map(|check| hosts::build(check, request)).transpose();
     let host_files;
@@ -155,6 +171,7 @@ pub fn survey<'a>(
         .into_iter();
     let encapsulation =
         match (request.encapsulation, in_use.find_map(|at| links.get(at)?.tag_obstacle())) {
+            _ if request.int.is_some() => Encapsulation::Prefix,
             (Some(Encapsulation::Tag), Some(obstacle)) => return Err(cx.error(obstacle)),
             (Some(chosen), _) => chosen,
             (None, Some(_)) => Encapsulation::Prefix,

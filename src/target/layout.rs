@@ -84,6 +84,7 @@ pub fn report(plan: &Plan, monitors: &[Monitor], sources: &Sources) -> Layout {
         property: None,
         place: None,
         message: None,
+        is_strict: false,
         values: Vec::new(),
     });
     let codes = machine
@@ -100,6 +101,7 @@ pub fn report(plan: &Plan, monitors: &[Monitor], sources: &Sources) -> Layout {
                 Outcome::Reject => Kind::Reject,
                 Outcome::Report => Kind::Report,
                 Outcome::Overflow => Kind::Overflow,
+                Outcome::Unknown { .. } => Kind::Unknown,
             },
             property: Some(monitor.name.clone()),
             place: (span != monitor.span).then(|| Place {
@@ -108,6 +110,7 @@ pub fn report(plan: &Plan, monitors: &[Monitor], sources: &Sources) -> Layout {
                 text: sources.line_text(span).to_owned(),
             }),
             message: statement.message.clone(),
+            is_strict: statement.outcome == Outcome::Unknown { drops: true },
             values: Vec::new(),
         });
     }

@@ -33,6 +33,9 @@ pub struct Manifest {
     /// What those hosts get in place of the telemetry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hand_off: Option<HandOff>,
+    /// What the nodes must agree on, where the telemetry is INT.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub int: Option<super::int::Setup>,
     /// The fields that follow the telemetry's EtherType, in order.
     pub telemetry: Vec<TelemetryField>,
     pub report: Layout,
@@ -43,6 +46,8 @@ pub struct Manifest {
 pub enum Encapsulation {
     Tag,
     Prefix,
+    /// Only in a manifest: INT is linked round the prefix.
+    Int,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ mod dissector;
 mod edit;
 mod fields;
 pub mod hosts;
+pub mod int;
 mod layout;
 mod link;
 mod manifest;
@@ -93,6 +94,8 @@ pub struct Request<'a> {
     pub ether_type: u16,
     /// Chosen from the programs if absent.
     pub encapsulation: Option<Encapsulation>,
+    /// Present if the trace is a standard INT stack.
+    pub int: Option<&'a int::Options>,
     /// For each property; one that is left out is enforced.
     pub rollout: &'a [Rollout],
     /// Reports a second from each switch; no limit if absent.

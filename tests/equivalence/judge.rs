@@ -43,7 +43,11 @@ pub fn case(case: &Case, hosts: Option<Hosts>, tally: &mut Tally) -> Result<(), 
     let has_sensors = monitors.iter().any(|monitor| !monitor.sensors.is_empty());
     // With several properties, `auto` may place each in its own way.
     let auto = (monitors.len() > 1).then_some(Mode::Auto);
-    for mode in [Mode::Hop, Mode::Edge].into_iter().chain(auto) {
+    for mode in [Mode::Hop, Mode::Edge]
+        .into_iter()
+        .chain(auto)
+        .filter(|&it| it == Mode::Edge || !case.uses_int)
+    {
         let Some(linked) = compiler.link(&monitors, mode)? else {
             tally.cases_with_no_edge_mode += 1;
             continue;
@@ -69,7 +73,10 @@ pub fn case(case: &Case, hosts: Option<Hosts>, tally: &mut Tally) -> Result<(), 
                 Failure::new(format!("{mode:?}: {problem}"), detail)
             })?;
             // How far a dropped packet got differs by mode, and so would later sensor readings.
-            if has_sensors && seen.delivered.is_empty() {
+            if has_sensors
+                && (seen.delivered.is_empty()
+                    || seen.fired.iter().any(|it| it.kind == Kind::Unknown))
+            {
                 (network, reference) = (linked.network(), Reference::new(case, &monitors));
             }
         }
@@ -102,7 +109,8 @@ impl Trial<'_> {
         let faults = [Kind::Forged, Kind::Malformed, Kind::Untracked, Kind::Unconfigured];
         require(!faults.into_iter().any(saw), "a fault of the telemetry is reported")?;
         require(!(is_delivered && saw_drop), "a packet is both dropped and delivered")?;
-        if is_long && saw(Kind::Overflow) {
+        require(is_long || !saw(Kind::Unknown), "a whole stack is taken for an incomplete one")?;
+        if is_long && (saw(Kind::Overflow) || saw(Kind::Unknown)) {
             tally.overflowed += 1;
             return Ok(());
         }

@@ -17,6 +17,7 @@ use tpc::{arch, p4};
 use crate::generate::network::Packet;
 use crate::generate::{Case, PROGRAM, forwarding_files};
 use crate::hosts::{HostRun, Hosts};
+use crate::int;
 use crate::judge::Failure;
 
 pub struct Compiler<'a> {
@@ -37,7 +38,9 @@ fn refusal(cx: &mut Context, stage: &str) -> Failure {
 impl<'a> Compiler<'a> {
     /// `cx` holds the properties' sources.
     pub fn new(case: &'a Case, hosts: Option<Hosts>, mut cx: Context) -> Result<Self, Failure> {
-        let all = case.files().into_iter().chain(forwarding_files());
+        let forwarding = forwarding_files()
+            .map(|(name, text)| (name, if case.uses_int { int::program(&text) } else { text }));
+        let all = case.files().into_iter().chain(forwarding);
         let loader =
             all.fold(MemoryLoader::default(), |loader, (name, text)| loader.with(name, text));
         let load = |cx: &mut Context| -> Result<_, Reported> {
@@ -68,6 +71,7 @@ impl<'a> Compiler<'a> {
     ) -> Result<Option<Linked<'_>>, Failure> {
         let Compiler { case, hosts, cx, topology, values, program } = self;
         let input = |_| Some(SwitchInput { program: 0, commands: &[] });
+        let options = int::options();
         let request = Request {
             monitors,
             topology,
@@ -81,7 +85,8 @@ impl<'a> Compiler<'a> {
             mode,
             max_hops: case.max_hops,
             ether_type: 0x88b5,
-            encapsulation: case.uses_prefix.then_some(Encapsulation::Prefix),
+            encapsulation: (case.uses_prefix && !case.uses_int).then_some(Encapsulation::Prefix),
+            int: case.uses_int.then_some(&options),
             previous: None,
             rollout: &[],
             report_rate: None,
@@ -91,7 +96,8 @@ impl<'a> Compiler<'a> {
             let failure = refusal(cx, &format!("compiling for {mode:?}"));
             let is_excused = mode == Mode::Edge
                 && failure.kind.contains("last hop")
-                && case.properties.iter().any(|property| property.may_need_every_hop);
+                && case.properties.iter().any(|property| property.may_need_every_hop)
+                || failure.kind.contains("needs what INT does not carry");
             return if is_excused { Ok(None) } else { Err(failure) };
         };
         let mut executables = Vec::new();
@@ -113,6 +119,7 @@ impl<'a> Compiler<'a> {
             switches,
             hosts: hosts.unwrap_or_default(),
             layout: build.manifest.report,
+            uses_int: case.uses_int,
         }))
     }
 }
@@ -123,6 +130,7 @@ pub struct Linked<'a> {
     /// One for each of the topology's checkers.
     hosts: Vec<HostRun>,
     layout: Layout,
+    uses_int: bool,
 }
 
 #[derive(Debug, Default)]
@@ -157,9 +165,13 @@ impl Linked<'_> {
     pub fn send(&self, network: &mut Network, packet: &Packet) -> Result<Observation, Failure> {
         let mut seen = Observation::default();
         let mut problem = None;
-        network.inject(Endpoint::Host(packet.from), network.now(), &packet.frame(0));
+        let outer = if self.uses_int { int::outer(packet) } else { Vec::new() };
+        let frame = [&outer[..], &packet.frame(0)].concat();
+        network.inject(Endpoint::Host(packet.from), network.now(), &frame);
         network.run(&mut |event: Event| match event.kind {
-            EventKind::Delivered { host, frame } => seen.delivered.push((host, frame.to_vec())),
+            EventKind::Delivered { host, frame } => {
+                seen.delivered.push((host, frame.strip_prefix(&outer[..]).unwrap_or(&[]).to_vec()));
+            }
             EventKind::Left { frame, .. } => match self.layout.decode(frame) {
                 Ok(report) => seen.fired.extend(report.fired),
                 Err(damage) => problem = Some(damage.to_string()),

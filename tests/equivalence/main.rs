@@ -1,5 +1,6 @@
 //! On random properties, values and walks, the evaluator, the linked `hop` program and the linked
-//! `edge` program deliver the same packets, whether leaves or hosts do the last hop's checking.
+//! `edge` program deliver the same packets, whether leaves or hosts do the last hop's checking, and with
+//! standard INT too.
 //!
 //! `TPC_CASES` sets the number of cases, `TPC_KERNEL_CASES` that of those in the kernel, and `TPC_SEED` the first one's seed. A failing case is shrunk
 //! and printed; with `TPC_KEEP=DIR` it is also written there as a project.
@@ -7,6 +8,7 @@
 #[path = "../support/generate.rs"]
 mod generate;
 mod hosts;
+mod int;
 mod judge;
 mod linked;
 #[path = "../support/mod.rs"]
@@ -20,16 +22,22 @@ use std::{env, fs};
 use generate::{Case, setting};
 use hosts::Hosts;
 use judge::{Failure, Tally};
+use libtest_mimic::Trial;
 use support::{kernel, needs};
 
 /// Of each kind; the rest are only listed.
 const FAILURES_SHOWN: usize = 2;
 
 fn main() {
-    let trial =
-        |name, needs, hosts, cases| needs::trial(name, needs, move || run_all(hosts, cases));
+    support::run_trials([trials("", false), trials("with_int::", true)])
+}
+
+fn trials(prefix: &str, uses_int: bool) -> Vec<Trial> {
+    let trial = |name, needs, hosts, cases| {
+        needs::trial(format!("{prefix}{name}"), needs, move || run_all(hosts, uses_int, cases))
+    };
     let cases = setting("TPC_CASES", 60);
-    support::run_trials([vec![
+    vec![
         trial("on_leaves", &[], None, cases),
         trial("on_modelled_hosts", &[], Some(hosts::MODELLED), cases),
         trial(
@@ -38,15 +46,15 @@ fn main() {
             Some(hosts::IN_THE_KERNEL),
             setting("TPC_KERNEL_CASES", 20),
         ),
-    ]])
+    ]
 }
 
-fn run_all(hosts: Option<Hosts>, cases: u64) {
+fn run_all(hosts: Option<Hosts>, uses_int: bool, cases: u64) {
     let first = setting("TPC_SEED", 0);
     let mut tally = Tally::default();
     let mut failed: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for seed in first..first + cases {
-        let case = Case::new(seed);
+        let case = Case { uses_int, ..Case::new(seed) };
         if let Err(failure) = run(&case, hosts, &mut tally) {
             let alike = failed.entry(failure.kind.clone()).or_default();
             alike.push(seed);

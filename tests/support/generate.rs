@@ -39,6 +39,7 @@ pub struct Case {
     pub max_hops: u32,
     /// Whether telemetry goes before the frame, though the program would allow a tag.
     pub uses_prefix: bool,
+    pub uses_int: bool,
     pub packets: Vec<Packet>,
 }
 
@@ -51,8 +52,15 @@ impl Case {
         let statics = Statics::new(&mut random, &network, max_hops);
         let packets = (0..PACKETS).map(|_| network.packet(&mut random, max_hops)).collect();
         let uses_prefix = chance(&mut random, 15);
-        let mut case =
-            Case { properties: Vec::new(), statics, network, max_hops, uses_prefix, packets };
+        let mut case = Case {
+            properties: Vec::new(),
+            statics,
+            network,
+            max_hops,
+            uses_prefix,
+            uses_int: false,
+            packets,
+        };
         for index in 0..pick(&mut random, &[1, 1, 1, 1, 2, 2, 3]) {
             let statics = case.statics.clone();
             // Some are taken as they come, since a check that always or never fires is a case too.

@@ -149,7 +149,7 @@ impl RemoteFlags {
         topology: &Topology,
         controls: Vec<Control>,
     ) -> Result<Vec<(usize, Remote)>, Diagnostic> {
-        let names = || topology.switches.iter().filter(|it| it.checked).map(|it| &it.name);
+        let names = || topology.switches.iter().filter(|it| it.is_linked()).map(|it| &it.name);
         let is_host = |name: &String| {
             topology.hosts.iter().any(|it| it.name == *name)
                 || self.hosts.iter().any(|it| it.host == *name)
@@ -163,7 +163,7 @@ impl RemoteFlags {
         let (mut remotes, mut owners) = (Vec::new(), HashMap::new());
         for (position, (switch, mut control)) in topology.switches.iter().zip(controls).enumerate()
         {
-            if !switch.checked || !self.includes(&switch.name) {
+            if !switch.is_linked() || !self.includes(&switch.name) {
                 continue;
             }
             control.protocol = self.protocol.or(control.protocol);

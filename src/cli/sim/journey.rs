@@ -130,8 +130,7 @@ impl<'a> Tracker<'a> {
         };
         match event.kind {
             EventKind::Offered { switch, port, host, frame } => {
-                let is_marked = self.deployment.telemetry_in(frame) > 0;
-                let handed = if is_marked { self.deployment.handed_bytes() } else { 0 };
+                let handed = self.deployment.handed_in(frame);
                 cross(Endpoint::Switch(switch, port), Endpoint::Host(host), frame, handed);
             }
             EventKind::Transmitted { from, to, frame } => {

@@ -20,6 +20,7 @@ const SWITCH_KEYS: &[&str] = &[
     "id",
     "leaf",
     "checked",
+    "speaks_int",
     "target",
     "program",
     "p4_src",
@@ -100,6 +101,14 @@ impl Draft {
         switch.target = node.optional("target", |it| Ok((it.choice(&targets)?, it.span)))?;
         if let Some(program) = node.get("program").or(node.get("p4_src")) {
             switch.program = files.program(program)?;
+        }
+        if let Some(speaks) = node.get("speaks_int")
+            && speaks.boolean()?
+        {
+            if !switch.checked {
+                return Err(speaks.error("a switch that speaks INT cannot be unchecked"));
+            }
+            switch.speaks_int = Some(speaks.span);
         }
         switch.runtime_json = node.optional("runtime_json", |path| files.path(path))?;
         switch.cli_input = node.optional("cli_input", |path| files.path(path))?;

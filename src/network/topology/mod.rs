@@ -55,6 +55,8 @@ pub struct Switch {
     pub id: u16,
     /// False for an ordinary L2 device, into which nothing is linked.
     pub checked: bool,
+    /// Where the topology says that its own program adds INT, so that nothing is linked into it.
+    pub speaks_int: Option<Span>,
     /// What it is, if the topology says.
     pub target: Option<(Device, Span)>,
     /// Its own P4 source, if it does not run the project's.
@@ -206,12 +208,17 @@ fn position<'a>(
 }
 
 impl Switch {
+    pub fn is_linked(&self) -> bool {
+        self.checked && self.speaks_int.is_none()
+    }
+
     /// A checked leaf with no links and no entries.
     pub fn new(name: &str, id: u16) -> Switch {
         Switch {
             name: name.to_owned(),
             id,
             checked: true,
+            speaks_int: None,
             target: None,
             program: None,
             runtime_json: None,

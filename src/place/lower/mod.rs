@@ -28,6 +28,7 @@ use crate::source::{Diagnostic, Span};
 use list::List;
 use running::{Growing, Running};
 use survey::Survey;
+pub use survey::{each_expression, expressions_of};
 
 /// The most terms that one property may unroll to.
 const MAX_TERMS: usize = 200_000;

@@ -3,7 +3,7 @@
 mod apply_when;
 mod code_values;
 mod drop_dead_state;
-mod merge_checks;
+pub mod merge_checks;
 mod move_to_edge;
 mod propagate_constants;
 mod reject_early;
@@ -147,7 +147,7 @@ impl<'a> Pipeline<'a> {
 }
 
 /// Each of these passes can expose work for the others.
-fn simplify(space: &mut Workspace, machine: &mut Machine) {
+pub fn simplify(space: &mut Workspace, machine: &mut Machine) {
     const MAX_ROUNDS: usize = 8;
     for _ in 0..MAX_ROUNDS {
         let before = machine.roots();

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::Framing;
 use crate::network::values::Contents;
+use crate::place::int::Slot;
 use crate::place::term::{Part, Term};
 use crate::place::{Machine, Plan, Workspace};
 use crate::report::Layout;
@@ -16,6 +17,8 @@ pub struct HostCheck {
     /// Its states are the fields that the framing reads. It has no sensors.
     pub machine: Machine,
     pub framing: Framing,
+    /// For INT, what fills each state.
+    pub slots: Vec<Slot>,
     pub report: Layout,
     pub verdicts: Vec<Verdict>,
     /// Each property's name, and what it does when it fires.
@@ -72,6 +75,7 @@ impl HostCheck {
             space: plan.space,
             machine,
             framing,
+            slots: Vec::new(),
         }
     }
 

@@ -4,6 +4,7 @@ use super::HostCheck;
 use crate::bits::read_field;
 use crate::place::handed;
 use crate::report::Kind;
+use crate::target::int::{Domain, wire};
 use crate::target::{Encapsulation, layout};
 
 pub const ETHERNET_BYTES: usize = 14;
@@ -12,6 +13,8 @@ pub const ETHERNET_BYTES: usize = 14;
 pub enum Framing {
     /// The hand-off of a linked leaf: the fields, packed where a fabric link has the telemetry.
     HandOff { encapsulation: Encapsulation, ether_type: u16 },
+    /// A standard INT stack, with the leaf's entry on top.
+    Int(Domain),
 }
 
 /// What a frame turned out to hold.
@@ -20,6 +23,8 @@ pub enum Opened {
     Fields {
         values: Vec<u128>,
         ports: [u16; 2],
+        /// Whether the packet ends here whatever its verdict.
+        is_probe: bool,
     },
     /// Nothing to judge or report.
     Unjudged,
@@ -29,7 +34,10 @@ pub enum Opened {
 impl Framing {
     /// Reads the fields, and strips them unless the frame is faulty.
     pub(super) fn open(self, check: &HostCheck, frame: &mut Vec<u8>) -> Opened {
-        let Framing::HandOff { encapsulation, ether_type } = self;
+        let (encapsulation, ether_type) = match self {
+            Framing::HandOff { encapsulation, ether_type } => (encapsulation, ether_type),
+            Framing::Int(domain) => return open_int(check, &domain, frame),
+        };
         if frame.get(12..ETHERNET_BYTES) != Some(&ether_type.to_be_bytes()) {
             return Opened::Fault(Kind::Untracked);
         }
@@ -57,6 +65,15 @@ impl Framing {
             return Opened::Unjudged;
         }
         let ports = [handed::INGRESS_PORT, handed::EGRESS_PORT].map(|at| values[at] as u16);
-        Opened::Fields { values, ports }
+        Opened::Fields { values, ports, is_probe: false }
     }
+}
+
+fn open_int(check: &HostCheck, domain: &Domain, frame: &mut Vec<u8>) -> Opened {
+    let stack = match wire::find(frame, domain.port) {
+        Ok(found) => found.remove(frame, domain),
+        Err(fault) => return Opened::Fault(fault),
+    };
+    let values = check.slots.iter().map(|&slot| stack.value(slot, domain).into()).collect();
+    Opened::Fields { values, ports: stack.ports(domain), is_probe: stack.discards }
 }

@@ -42,7 +42,7 @@ impl Model {
     /// Checks and strips a frame that has arrived.
     pub fn receive(&mut self, frame: &mut Vec<u8>, now_ns: u64) -> Judgement {
         let check = Rc::clone(&self.check);
-        let (mut fired, mut dropped) = (Vec::new(), false);
+        let (mut fired, mut dropped, mut ends_here) = (Vec::new(), false, false);
         let [ingress_port, egress_port] = match check.framing.open(&check, frame) {
             Opened::Unjudged => [NO_PORT; 2],
             Opened::Fault(kind) => {
@@ -51,7 +51,8 @@ impl Model {
                 dropped = kind.drops();
                 [NO_PORT; 2]
             }
-            Opened::Fields { values, ports } => {
+            Opened::Fields { values, ports, is_probe } => {
+                ends_here = is_probe;
                 let known = self.evaluate(values);
                 for verdict in check.verdicts.iter().filter(|it| known[&it.condition] == 1) {
                     let rollout = check.properties[verdict.property].1;
@@ -61,8 +62,8 @@ impl Model {
                             verdict.values.iter().map(|it| known[it]).collect(),
                         ));
                     }
-                    let kind = check.report.statements[verdict.index].kind;
-                    dropped |= kind.drops() && rollout == Rollout::Enforce;
+                    let statement = &check.report.statements[verdict.index];
+                    dropped |= statement.drops() && rollout == Rollout::Enforce;
                 }
                 ports
             }
@@ -71,7 +72,7 @@ impl Model {
         let heading = Heading { switch_id, ingress_port, egress_port, dropped };
         let is_reported = !fired.is_empty() && self.may_report(now_ns);
         let report = is_reported.then(|| check.report.encode(heading, &fired, frame));
-        Judgement { passes: !dropped, report }
+        Judgement { passes: !dropped && !ends_here, report }
     }
 
     fn may_report(&mut self, now_ns: u64) -> bool {

@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 
 pub use checker::{Checker, generate};
 pub use tables::{PORT_TABLES, REPORT_METER, port_entries};
-pub use templates::templates;
+pub use templates::{templates, templates_with};
 pub use wrap::Link;
 
 use super::layout::{self, statement_index};

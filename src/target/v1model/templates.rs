@@ -10,5 +10,10 @@ const SOURCES: &[(&str, &str)] = embed!("v1model":
 const RESERVED: &[&str] = &["verify_checksum", "compute_checksum", "value", "padding"];
 
 pub fn templates(prefix: &str) -> Templates {
-    Templates::new(prefix, SOURCES, RESERVED)
+    templates_with(prefix, &[])
+}
+
+/// With those of a layer round the checker.
+pub fn templates_with(prefix: &str, layer: &[(&str, &str)]) -> Templates {
+    Templates::new(prefix, &[SOURCES, layer].concat(), RESERVED)
 }

@@ -109,7 +109,7 @@ fn firing(shared: &Shared, block: &mut Block, check: &Check) -> Firing {
         },
         record: [block.take(), fields].concat(),
         index,
-        drops: statement.kind.drops(),
+        drops: statement.drops(),
         mode,
     }
 }

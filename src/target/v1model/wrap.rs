@@ -14,6 +14,7 @@ use crate::p4::typed::{BlockId, Loc, Program};
 use crate::p4::{Parsed, Rewriter};
 use crate::source::Diagnostic;
 use crate::target::edit::{Obstacle, declaration_at, find_addresses, instance};
+use crate::target::int::{Int, layer};
 use crate::target::templates::merged;
 
 const PACKAGE: &str = "V1Switch(tpc_parser(), tpc_verify_checksum(), tpc_ingress(), tpc_egress(),
@@ -47,7 +48,13 @@ impl<'a> Link<'a> {
         &self.survey.mirror_sessions
     }
 
-    pub fn link(&self, shared: &Shared, checker: &Checker, templates: &Templates) -> String {
+    pub fn link(
+        &self,
+        shared: &Shared,
+        checker: &Checker,
+        templates: &Templates,
+        int: Option<&Int>,
+    ) -> String {
         let (program, survey, names) = (self.program, &self.survey, &shared.names);
         let mut rewriter = Rewriter::new(self.parsed);
         let works_after_ingress = shared.plan.watches_drops || self.clears_length(shared);
@@ -67,19 +74,29 @@ impl<'a> Link<'a> {
 
         let mut own = self.context(shared, &threading, &rewriter);
         own["mends_length"] = json!(mends_length);
-        let context = merged([&shared.context, &checker.context, &own]);
+        let mut context = merged([&shared.context, &checker.context, &own]);
+        if let Some(int) = int {
+            context["int"] = layer::context(int, &context, survey.spare_field_list, names);
+        }
         let main = declaration_at(program, program.main.loc);
         let edits =
             threading.takers.iter().map(|list| list.loc).chain(tag_site.map(TagSite::first_edit));
         let first_edited = declaration_at(program, edits.min().unwrap_or(main).min(main));
         rewriter.insert_before(first_edited, templates.render("declarations", &context));
-        rewriter.insert_before(main, templates.render("checker", &context));
+        let layers = ["checker"].into_iter().chain(int.map(|_| "int_layer"));
+        rewriter.insert_before(
+            main,
+            layers.map(|it| templates.render(it, &context)).collect::<String>(),
+        );
 
         // The package's annotations stay. An instance that was declared just for it goes.
         let is_package =
             |&at: &u32| rewriter.text(Loc { first: at, last: at }) == program.main.type_name;
         let first = (main.first..=main.last).find(is_package).unwrap_or(main.first);
-        rewriter.replace(Loc { first, last: main.last }, names.fixed(PACKAGE));
+        rewriter.replace(
+            Loc { first, last: main.last },
+            names.fixed(int.map_or(PACKAGE, |_| layer::PACKAGE)),
+        );
         let constructors = self.blocks().into_iter().filter_map(|block| program[block].constructor);
         let instances: BTreeSet<Loc> =
             constructors.map(|c| declaration_at(program, c.ty)).collect();

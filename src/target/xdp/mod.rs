@@ -7,6 +7,7 @@ mod body;
 mod entries;
 mod expression;
 mod hand_off;
+mod int;
 mod settings;
 mod statics;
 
@@ -47,7 +48,7 @@ macro_rules! embed {
 }
 
 const TEMPLATES: &[(&str, &str)] =
-    embed!("host.bpf", "kernel", "arithmetic", "statics", "hand_off", "report", "check");
+    embed!("host.bpf", "kernel", "arithmetic", "statics", "hand_off", "int", "report", "check");
 
 pub fn entries_file(leaf: &str) -> String {
     format!("{leaf}-xdp.json")
@@ -83,6 +84,7 @@ fn program(check: &HostCheck) -> Result<(String, Statics), Diagnostic> {
         Framing::HandOff { encapsulation, ether_type } => {
             hand_off::context(check, &body, encapsulation, ether_type)
         }
+        Framing::Int(domain) => int::context(check, &mut body, &domain),
     };
     let deciding = body.compute(conditions(), "return TPC_UNCONFIGURED;");
     let explaining = body.compute(values(), "return;");
@@ -189,6 +191,6 @@ fn verdict_context(check: &HostCheck, verdict: &Verdict, body: &Body, statics: &
         "index": verdict.index,
         "offset": offset,
         "puts": puts,
-        "drops": statement.kind.drops(),
+        "drops": statement.drops(),
     })
 }

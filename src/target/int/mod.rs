@@ -1,0 +1,80 @@
+//! Standard INT-MD 2.1 over UDP, in place of tpc's own telemetry.
+
+mod domain;
+mod ipv4;
+pub mod layer;
+pub mod wire;
+
+pub use domain::{DEFAULT_PORT, Domain, OnUnknown, Options, Setup, check_instructions};
+
+use super::{Encapsulation, Manifest, Request};
+use crate::network::topology::Device;
+use crate::place::int::{self, Slots, Wishes};
+use crate::place::{Mode, Plan, Problem};
+use crate::source::{Context, Diagnostic, Reported};
+
+/// What a build with INT has beside its plan.
+pub struct Int {
+    pub domain: Domain,
+    pub slots: Slots,
+}
+
+pub fn plan(
+    cx: &mut Context,
+    request: &Request,
+    problem: &Problem,
+    options: &Options,
+) -> Result<(Plan, Int), Reported> {
+    let programs: Vec<_> = request.programs.iter().map(|it| &it.parsed.program).collect();
+    let wishes = Wishes {
+        unchanged: &options.unchanged,
+        drops_unknown: options.unknown == OnUnknown::Drop,
+        locate: &|path| ipv4::locate(&programs, path),
+    };
+    let (plan, slots) = int::plan(cx, problem, &wishes)?;
+    let needed = slots.leaf.iter().chain(&slots.host).filter_map(|slot| slot.instruction());
+    let domain = Domain::new(options, needed, request.max_hops).map_err(|error| cx.error(error))?;
+    Ok((plan, Int { domain, slots }))
+}
+
+/// Refuses what cannot be combined with INT, or cannot do without it.
+pub fn check_request(request: &Request) -> Result<(), Diagnostic> {
+    let refusal = |title: &str, note: &str| Err(Diagnostic::error(title).note(note));
+    if request.int.is_none() {
+        let mut native = request.topology.switches.iter().filter_map(|switch| switch.speaks_int);
+        return native.next().map_or(Ok(()), |span| {
+            let error = Diagnostic::error("a switch that speaks INT needs `--telemetry int`");
+            Err(error.at(span, "nothing is linked into it"))
+        });
+    }
+    if request.programs.iter().any(|program| program.device != Device::Bmv2) {
+        return refusal(
+            "`--telemetry int` is linked into v1model programs only",
+            "hint: a Tofino switch whose own program adds INT can be marked `\"speaks_int\": true`",
+        );
+    }
+    if request.mode == Mode::Hop {
+        return refusal(
+            "`--telemetry int` cannot be used in `hop` mode",
+            "an INT switch only records, so the last hop decides",
+        );
+    }
+    if request.encapsulation.is_some() {
+        return refusal(
+            "`--telemetry int` takes no `--encapsulation`",
+            "INT travels over UDP, on the port that `--int-port` gives",
+        );
+    }
+    Ok(())
+}
+
+impl Int {
+    /// Puts INT in the place of what `manifest` says of tpc's own telemetry.
+    pub fn describe(&self, request: &Request, manifest: &mut Manifest) {
+        manifest.encapsulation = Encapsulation::Int;
+        manifest.telemetry_bytes = self.domain.most_bytes();
+        manifest.telemetry.clear();
+        manifest.hand_off = None;
+        manifest.int = Some(Setup::new(self.domain, request.topology));
+    }
+}

@@ -1,0 +1,24 @@
+//! Standard INT: the roles and the checker on every engine, and the command line.
+
+mod commands;
+mod node;
+mod packet;
+#[allow(dead_code)]
+#[path = "../linking/rig.rs"]
+mod rig;
+mod roles;
+mod sink;
+#[path = "../support/mod.rs"]
+mod support;
+mod transparency;
+
+use crate::support::{kernel, needs, p4c, programs, project, simple_switch};
+
+fn main() {
+    support::run_trials([
+        commands::trials(),
+        roles::trials(),
+        sink::trials(),
+        transparency::trials(),
+    ])
+}
