@@ -118,6 +118,8 @@ impl SimpleSwitch {
                     "--device-id",
                     &thrift.to_string(),
                 ])
+                // Otherwise it formats a trace of every packet, and throws that away.
+                .args(["--log-level", "off"])
                 .args(interfaces)
                 .arg(&self.json)
                 .current_dir(folder)

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::expression::{Text, bare, operation, repeats_operands};
+use super::expression::{Text, bare, fill, operation, repeats_operands};
 use crate::place::term::{Node, Term, Terms};
 use crate::place::{SensorAccess, Workspace, leaf_name};
 use crate::target::names::Names;
@@ -31,6 +31,9 @@ pub struct Scope<'a> {
     /// P4 for the inputs, the states, and the results of lookups and sensors.
     pub given: FxHashMap<Term, Text>,
     pub metadata: Vec<MetadataField>,
+    /// The fields for results of `?:`, by wanted name and width. A packet runs only one block of locals,
+    /// so all those blocks share them.
+    pub choices: FxHashMap<(String, u32), Vec<String>>,
 }
 
 impl Scope<'_> {
@@ -59,6 +62,11 @@ pub enum Work {
     Write(usize),
 }
 
+/// p4c turns each `?:` into branches, wherever it is written.
+fn chooses(text: &Text) -> bool {
+    text.as_bits().contains(" ? ")
+}
+
 /// Where a block puts the values that it names.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Home {
@@ -73,13 +81,15 @@ pub struct Block<'a, 'b> {
     home: Home,
     texts: IndexMap<Term, Text, FxBuildHasher>,
     uses: FxHashMap<Term, usize>,
+    /// How many of each kind of `scope.choices` it has taken.
+    chosen: FxHashMap<(String, u32), usize>,
     lines: Vec<String>,
 }
 
 impl<'a, 'b> Block<'a, 'b> {
     pub fn new(scope: &'b mut Scope<'a>, home: Home) -> Self {
-        let (texts, uses, lines) = Default::default();
-        Block { scope, home, texts, uses, lines }
+        let (texts, uses, chosen, lines) = Default::default();
+        Block { scope, home, texts, uses, chosen, lines }
     }
 
     pub fn text(&self, term: Term) -> &Text {
@@ -186,8 +196,6 @@ impl<'a, 'b> Block<'a, 'b> {
 
     fn compute(&mut self, term: Term) {
         let terms = &self.scope.space.terms;
-        // p4c turns each `?:` into branches, wherever it is written.
-        let chooses = |text: &Text| text.as_bits().contains(" ? ");
         if let Some(given) = self.scope.given.get(&term) {
             if chooses(given) && self.home == Home::Locals {
                 let named = self.store(term, &given.clone());
@@ -214,15 +222,32 @@ impl<'a, 'b> Block<'a, 'b> {
     /// Gives `value`, which is that of `term`, a variable.
     pub fn store(&mut self, term: Term, value: &Text) -> Text {
         let (wanted, width) = (self.scope.name_of(term), self.scope.space.terms.width(term));
-        let is_bool = self.home == Home::Locals && width == 1;
-        let (name, ty) = match self.home {
-            Home::Metadata => (self.scope.field(&wanted, width, false), String::new()),
-            Home::Locals if is_bool => (self.scope.names.unique(&wanted), "bool ".into()),
-            Home::Locals => (self.scope.names.unique(&wanted), format!("bit<{width}> ")),
+        let place = match self.home {
+            Home::Metadata => self.scope.field(&wanted, width, false),
+            Home::Locals if chooses(value) => self.choice(wanted, width),
+            Home::Locals => {
+                let (name, is_bool) = (self.scope.names.unique(&wanted), width == 1);
+                self.push(match is_bool {
+                    true => format!("bool {name} = {};", bare(&value.as_bool())),
+                    false => format!("bit<{width}> {name} = {};", bare(&value.as_bits())),
+                });
+                return Text::new(name, is_bool);
+            }
         };
-        let value = if is_bool { value.as_bool() } else { value.as_bits() };
-        self.push(format!("{ty}{name} = {};", bare(&value)));
-        Text::new(name, is_bool)
+        self.push(fill(&place, value));
+        Text::new(place, false)
+    }
+
+    fn choice(&mut self, wanted: String, width: u32) -> String {
+        let kind = (wanted, width);
+        let taken = self.chosen.entry(kind.clone()).or_default();
+        *taken += 1;
+        let free = self.scope.choices.get(&kind).and_then(|fields| fields.get(*taken - 1));
+        free.cloned().unwrap_or_else(|| {
+            let field = self.scope.field(&kind.0, width, false);
+            self.scope.choices.entry(kind).or_default().push(field.clone());
+            field
+        })
     }
 
     fn hash(&mut self, term: Term, arguments: &[Term]) -> Text {

@@ -65,14 +65,14 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
         hints: name_hints(shared, role),
         given: FxHashMap::default(),
         metadata: Vec::new(),
+        choices: FxHashMap::default(),
     };
     let is_in_place = role.handed.is_empty() && link.is_none_or(|link| !link.copies_packets());
     let (unpack, inconsistent) = give_states(shared, &mut scope, machine, is_in_place);
     let (mut first_saves, mut later_saves, mut reads_length) = (Vec::new(), Vec::new(), false);
     for term in terms.reachable(roots.iter().flatten().chain(&always).copied()) {
         let Node::Input(input) = *terms.node(term) else { continue };
-        let program = link.map(|link| link.program);
-        let save = inputs::give(&mut scope, program, (term, input), shared.plan.watches_drops);
+        let save = inputs::give(&mut scope, link, (term, input), shared.plan.watches_drops);
         for (saves, is_first) in [(&mut first_saves, true), (&mut later_saves, false)] {
             let mut cases = role.cases.iter().zip(&needs);
             let is_needed =
@@ -141,6 +141,7 @@ pub fn generate(shared: &Shared, link: Option<&Link>, role: &Role, filler: &Fill
     let context = json!({
         "is_leaf": role.is_leaf,
         "in_place": is_in_place,
+        "saves_port": link.is_some_and(Link::loses_ingress_port),
         "metadata": scope.metadata,
         "first_saves": first_saves,
         "later_saves": later_saves,

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::block::{Block, Home, Scope, Work};
-use super::expression::{Text, bare};
+use super::expression::{Text, fill};
 use crate::place::term::{Lookup, Node, Term, Terms};
 use crate::place::{SensorAccess, leaf_name};
 use crate::target::tables::{Output, Table};
@@ -87,7 +87,7 @@ impl Code {
     /// How many statements and table applications it has.
     pub fn size(&self) -> usize {
         let bodies = self.actions.iter().map(|action| &action.body).chain([&self.opening]);
-        self.tables.len() + bodies.flatten().filter(|line| line.ends_with(';')).count()
+        self.tables.len() + bodies.flatten().filter(|line| line.contains(';')).count()
     }
 
     fn end_action(&mut self, block: &mut Block, may_open: bool) {
@@ -135,7 +135,7 @@ impl Code {
                         return value;
                     }
                     let field = block.scope.declare(&name, space.terms.width(key), false);
-                    copies.entry(guard).or_default().push(format!("{field} = {};", bare(&value)));
+                    copies.entry(guard).or_default().push(fill(&field, block.text(key)));
                     field
                 });
                 table.keys.push(format!("{field}: exact @name(\"{name}\")"));

@@ -132,8 +132,12 @@ impl TagSite<'_> {
         add_parameter(
             rewriter,
             parser.parameter_list,
-            &names.fixed("out tpc_telemetry_t tpc_telemetry"),
+            &names.fixed("inout tpc_telemetry_t tpc_telemetry"),
         );
+        // The headers start invalid. p4c would make each so again, on every packet, for an `out`.
+        if let Some(direction) = parser.parameters[1].direction_loc {
+            rewriter.replace(direction, "inout");
+        }
         let [packet, headers, _, standard] = [0, 1, 2, 3].map(|at| name(&parser.parameters[at]));
         let [field, bits, cast] = self.header.last_field(program, headers);
         let length = format!("{standard}.packet_length");

@@ -54,6 +54,29 @@ impl Text {
     }
 }
 
+/// `text` before and after its first `sign` outside parentheses.
+fn split_outside<'a>(text: &'a str, sign: &str) -> Option<(&'a str, &'a str)> {
+    let is_outside = |at: usize| text[..at].matches('(').count() == text[..at].matches(')').count();
+    let (at, _) = text.match_indices(sign).find(|&(at, _)| is_outside(at))?;
+    Some((&text[..at], &text[at + sign.len()..]))
+}
+
+/// The statement that gives `value` to `place`, which holds zero. It spells out a `?:`, for which p4c
+/// would add a variable and a copy.
+pub fn fill(place: &str, value: &Text) -> String {
+    let value = value.as_bits();
+    let arms = split_outside(bare(&value), " ? ")
+        .and_then(|(condition, arms)| Some((bare(condition), split_outside(arms, " : ")?)));
+    let Some((condition, (then, otherwise))) = arms else {
+        return format!("{place} = {};", bare(&value));
+    };
+    let taken = format!("if ({condition}) {{ {place} = {}; }}", bare(then));
+    match otherwise.strip_suffix("w0").is_some_and(|width| width.parse::<u32>().is_ok()) {
+        true => taken,
+        false => format!("{taken} else {{ {place} = {}; }}", bare(otherwise)),
+    }
+}
+
 fn number(value: u128) -> String {
     if value < 4096 { value.to_string() } else { format!("{value:#x}") }
 }

@@ -1,9 +1,9 @@
 //! Where a v1model program finds what a hop is given.
 
+use super::Link;
 use super::block::Scope;
-use super::expression::{Text, bare};
+use super::expression::{Text, fill};
 use crate::monitor::Scalar;
-use crate::p4::typed::Program;
 use crate::place::leaf_name;
 use crate::place::term::{Input, Phase, Term};
 use crate::target::fields;
@@ -21,11 +21,18 @@ pub fn last_hop(is_leaf: bool, watches_drops: bool) -> String {
     }
 }
 
+pub fn ingress_port(link: Option<&Link>) -> &'static str {
+    match link.is_some_and(Link::loses_ingress_port) {
+        true => "tpc_meta.tpc_ingress_port",
+        false => "tpc_std.ingress_port",
+    }
+}
+
 /// Enters `term` in `scope.given`, and gives the statement that saves it on arrival if it needs one.
-/// `program` is absent when the code is only being measured.
+/// `link` is absent when the code is only being measured.
 pub fn give(
     scope: &mut Scope,
-    program: Option<&Program>,
+    link: Option<&Link>,
     (term, input): (Term, Input),
     watches_drops: bool,
 ) -> Option<String> {
@@ -35,7 +42,7 @@ pub fn give(
     let mut saving = None;
     let mut save = |wanted: &str, bits: u32, value: Text| {
         let place = scope.field(wanted, bits, true);
-        saving = Some(format!("{place} = {};", bare(&value.as_bits())));
+        saving = Some(fill(&place, &value));
         Text::new(place, false)
     };
     let now = match input {
@@ -44,7 +51,7 @@ pub fn give(
         Input::FirstHop => fixed(&format!("({FIRST_HOP})"), true),
         Input::LastHop => fixed(&last_hop(true, watches_drops), true),
         Input::Dropped => fixed(&format!("({DROPPED})"), true),
-        Input::IngressPort => fixed("tpc_meta.tpc_ingress_port", false),
+        Input::IngressPort => fixed(ingress_port(link), false),
         Input::EgressPort if watches_drops => {
             fixed(&format!("({DROPPED} ? tpc_drop_port : tpc_std.egress_port)"), false)
         }
@@ -61,8 +68,8 @@ pub fn give(
             let roots =
                 ["tpc_hdr.tpc_user", "tpc_meta.tpc_user", "tpc_std"].map(|r| names.fixed(r));
             let field = &space.catalog.fields[field];
-            let text = program.map_or(field.path.clone(), |program| {
-                let resolved = fields::resolve(program, &field.path);
+            let text = link.map_or(field.path.clone(), |link| {
+                let resolved = fields::resolve(link.program, &field.path);
                 resolved.expect("the property was checked against this program").read(&roots)
             });
             Text::new(text, field.ty == Scalar::Bool)

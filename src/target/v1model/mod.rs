@@ -10,7 +10,7 @@ mod ethernet;
 mod expression;
 mod hand_over;
 mod inputs;
-mod length;
+mod standard;
 mod survey;
 mod tables;
 mod templates;

@@ -1,5 +1,6 @@
 //! What a switch does with a traced packet at one place in its path: checks, then the next state.
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -62,7 +63,8 @@ impl Verdict {
             conditions.len() > 1 && conditions.iter().all(|&c| terms.value(c).is_none());
         block.run(&conditions.repeat(1 + usize::from(is_grouped)), accesses);
         let steps = block.take();
-        let any_fires = conditions.iter().filter(|_| is_grouped).map(|&c| block.text(c).as_bool());
+        let distinct: IndexSet<&Term> = conditions.iter().filter(|_| is_grouped).collect();
+        let any_fires = distinct.into_iter().map(|&c| block.text(c).as_bool());
         let mut gate = any_fires.collect::<Vec<_>>().join(" || ");
         if style.senses_for_hosts && case.is_last && !conditions.is_empty() {
             let rest = if is_grouped { format!(" && ({gate})") } else { String::new() };
@@ -91,7 +93,14 @@ fn firing(shared: &Shared, block: &mut Block, check: &Check) -> Firing {
     let (statement, parts) = (&shared.layout.statements[index], shown_parts(shared, check));
     block.run(&parts, &[]);
     let pending = shared.names.fixed("tpc_hdr.tpc_pending");
-    let values = ["1".to_owned()].into_iter().chain(parts.iter().map(|&part| block.number(part)));
+    // Another target in the network may have widened a value's field.
+    let widths = statement.values.iter().flat_map(|value| &value.fields).map(|field| field.bits);
+    let values =
+        parts.iter().zip(widths).map(|(&part, bits)| match space.terms.width(part) == bits {
+            true => block.number(part),
+            false => format!("(bit<{bits}>){}", block.text(part).as_bits()),
+        });
+    let values = ["1".to_owned()].into_iter().chain(values);
     let fields = shared.report_names[index - statement_index(0)].iter().zip(values);
     let fields: Vec<_> =
         fields.map(|(field, value)| format!("{pending}.{field} = {value};")).collect();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::ethernet::{TagSite, find_tag_site};
-use super::length::reads_length;
+use super::standard::{reads_length, writes_ingress_port};
 use super::survey::Survey;
 use super::thread::{self, Threading};
 use super::{Checker, Shared, Templates};
@@ -113,6 +113,11 @@ impl<'a> Link<'a> {
     /// Whether a packet can be cloned or sent round, which only metadata survives.
     pub(super) fn copies_packets(&self) -> bool {
         !self.survey.field_lists.is_empty()
+    }
+
+    /// Whether egress may find another `ingress_port` than the packet arrived by.
+    pub(super) fn loses_ingress_port(&self) -> bool {
+        self.copies_packets() || writes_ingress_port(self.program)
     }
 
     fn blocks(&self) -> [BlockId; 6] {
