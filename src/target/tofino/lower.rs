@@ -7,16 +7,13 @@ use super::Hop;
 use super::arrive::{Arrival, Carried};
 use super::carry;
 use super::findings::Finding;
-use super::judge::{Judgement, value_of};
-use super::map::{Access, Arithmetic, Code, Holder, Mapped, Mapper, Place, Refusal};
-use super::signals::{Signals, Translated};
-use super::words::{Words, recut};
-use crate::place::handed;
+use super::judge::Judgement;
+use super::map::{Access, Arithmetic, Code, Mapped, Mapper, Refusal};
+use super::signals::Signals;
+use super::store::{OUTS, Stores};
+use super::words::Words;
 use crate::place::term::{Node, Phase, Term, Terms};
 use crate::target::names::Names;
-
-/// The headers that a frame can leave with.
-pub const OUTS: [&str; 2] = ["tpc_telemetry", "tpc_handed"];
 
 pub struct Lowered {
     pub ingress: Code,
@@ -25,20 +22,6 @@ pub struct Lowered {
     pub egress: Code,
     pub carried: Vec<Value>,
     pub findings: Vec<Value>,
-}
-
-/// A term that egress leaves somewhere.
-struct Store {
-    term: Term,
-    /// The word that arrived in its place.
-    before: Option<Term>,
-    target: Target,
-}
-
-enum Target {
-    Word(Place),
-    /// By position among the findings.
-    Finding(usize),
 }
 
 /// `outs` starts with the telemetry.
@@ -59,10 +42,10 @@ pub fn lower(
         false => signals.terms.flag(false),
     };
     let mut stores =
-        stores(&mut signals.terms, hop, &translated, &judgement, (outs, findings), &fixed);
+        Stores::new(&mut signals.terms, hop, (&translated, &judgement), outs, findings);
 
     let terms = &mut signals.terms;
-    let mut roots: Vec<&mut Term> = stores.iter_mut().map(|store| &mut store.term).collect();
+    let mut roots: Vec<&mut Term> = stores.terms_mut().collect();
     roots.extend(judgement.counts.iter_mut().chain([&mut judgement.verdict]));
     let mut accesses = std::mem::take(&mut translated.accesses);
     read_back_new_values(terms, &mut accesses, &mut roots);
@@ -115,7 +98,7 @@ pub fn lower(
     mapper.begin("verdict");
     let verdict = mapper.decide(judgement.verdict)?;
     judgement.count(&mut mapper, &hop.pipe.suffix)?;
-    let findings = store(&mut mapper, stores, findings)?;
+    let findings = stores.write(&mut mapper, outs, findings)?;
     Judgement::enforce(&mut mapper, &verdict, hop, &OUTS[..outs.len()]);
     mapper.explain(hop.comments.iter().cloned());
     let egress = mapper.code;
@@ -179,86 +162,6 @@ fn read_back_new_values(
             accesses[at].1.stored = Some(stored);
         }
     }
-}
-
-fn stores(
-    terms: &mut Terms,
-    hop: &Hop,
-    translated: &Translated,
-    judgement: &Judgement,
-    (outs, findings): (&[Words], &[Finding]),
-    names: &Names,
-) -> Vec<Store> {
-    let handed = translated.handed.iter().enumerate().map(|(at, &term)| match at {
-        handed::STAMP => term,
-        _ => terms.or_zero(judgement.is_traced, term),
-    });
-    let values = [handed.collect(), translated.machine.nexts()].into_iter().rev();
-    let mut stores = Vec::new();
-    for ((out, header), values) in outs.iter().zip(OUTS).zip(values) {
-        let fields = out.fields.iter().enumerate().map(|(at, &bits)| match values.get(at) {
-            Some(&value) => terms.cast(value, bits),
-            None => terms.constant(0, bits),
-        });
-        let fields: Vec<Term> = fields.collect();
-        for (at, (term, (name, bits))) in
-            recut(terms, &fields, &out.widths()).into_iter().zip(&out.words).enumerate()
-        {
-            let text = format!("{}.{name}", names.fixed(&format!("tpc_meta.tpc_out.{header}")));
-            let before = (header == OUTS[0]).then(|| translated.words[at]);
-            stores.push(Store {
-                term,
-                before,
-                target: Target::Word(Place::new(text, *bits, Holder::Whole)),
-            });
-        }
-    }
-    for (at, finding) in findings.iter().enumerate() {
-        let term = match finding {
-            Finding::Flags(statements) => Some(judgement.byte(terms, statements)),
-            _ => value_of(finding, hop, translated),
-        };
-        let first = if matches!(finding, Finding::Flags(_)) { 0 } else { stores.len() };
-        term.into_iter().for_each(|term| {
-            stores.insert(first, Store { term, before: None, target: Target::Finding(at) })
-        });
-    }
-    stores
-}
-
-/// Returns the fields of the mirror's header.
-fn store(mapper: &mut Mapper, stores: Vec<Store>, findings: &[Finding]) -> Mapped<Vec<Value>> {
-    let mut values = vec!["0".to_owned(); findings.len()];
-    let mut names = mapper.names.clone();
-    let subject = |finding: &Finding| match finding {
-        Finding::Flags(statements) => format!("flags_{}", statements[0]),
-        Finding::Value { label, .. } => label
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .take(4)
-            .collect::<Vec<_>>()
-            .join("_"),
-    };
-    for Store { term, before, target } in stores {
-        match target {
-            Target::Word(place) => {
-                mapper.begin("next");
-                match before {
-                    Some(before) => mapper.update(term, before, &place)?,
-                    None => mapper.compute(term, &place)?,
-                };
-            }
-            Target::Finding(_) if mapper.terms.is(term, 0) => {}
-            Target::Finding(at) => {
-                mapper.begin(&subject(&findings[at]));
-                values[at] = mapper.whole(term, findings[at].bits())?.text;
-            }
-        }
-    }
-    let fields = findings.iter().zip(values).map(|(finding, value)| {
-        json!({ "name": names.unique(&format!("shown_{}", subject(finding))), "bits": finding.bits(), "value": value })
-    });
-    Ok(fields.collect())
 }
 
 fn fill_bridge<'a>(

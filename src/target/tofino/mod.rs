@@ -14,6 +14,7 @@ mod lower;
 mod map;
 mod refuse;
 mod signals;
+mod store;
 mod words;
 
 use serde_json::{Value, json};
@@ -34,8 +35,9 @@ use crate::place::{Check, Machine, Plan, Role, Workspace};
 use crate::report::{self, Layout};
 use crate::source::Diagnostic;
 use findings::Finding;
-use lower::{Lowered, OUTS};
+use lower::Lowered;
 use map::Lookup;
+use store::OUTS;
 use words::Words;
 
 const SOURCES: &[(&str, &str)] =

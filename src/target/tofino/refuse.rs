@@ -12,8 +12,8 @@ use crate::source::{Diagnostic, Span};
 use crate::target::Encapsulation;
 use crate::target::names::{Names, USUAL_PREFIX};
 
-/// Half of Tofino 1's ordinary containers, since the forwarding program needs its share.
-const MAX_VARIABLE_BITS: u32 = 2048;
+/// Of Tofino 1's 4096 in ordinary containers; the forwarding program needs its share.
+const MAX_VARIABLE_BITS: u32 = 2560;
 
 /// Refuses a machine that `link`'s chip cannot run.
 pub fn check(

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Hop;
 use super::link::{Moment, Reading, readings};
 use super::map::{Access, Holder, Mapped, Place, Refusal, Settings};
-use super::words::{Words, recut};
+use super::words::Words;
 use crate::bits::{mask, width_for};
 use crate::monitor::{BinaryOp, Scalar};
 use crate::place::term::{Input, Node, Phase, Term, Terms};
@@ -58,8 +58,8 @@ pub struct Translated {
     pub machine: Machine,
     pub handed: Vec<Term>,
     pub accesses: Vec<(Phase, Access)>,
-    /// The words of the telemetry that arrived.
-    pub words: Vec<Term>,
+    /// The fields of the telemetry that arrived, and then its padding.
+    pub fields: Vec<Term>,
     pub is_inconsistent: Term,
 }
 
@@ -130,7 +130,7 @@ impl<'a> Signals<'a> {
             self.own(&format!("tpc_meta.tpc_hop.tpc_state.{name}"), *bits, 0, [true, true])
         });
         let words: Vec<Term> = words.collect();
-        let fields = recut(&mut self.terms, &words, &state.fields);
+        let fields = state.unpack(&mut self.terms, &words);
         let mut leaves = FxHashMap::default();
         let mut faults = Vec::new();
         for (position, &field) in fields.iter().enumerate() {
@@ -184,7 +184,7 @@ impl<'a> Signals<'a> {
             handed: hop.handed.iter().map(|term| handed[term]).collect(),
             is_inconsistent: self.terms.any(faults),
             machine,
-            words,
+            fields,
         })
     }
 

@@ -44,7 +44,27 @@ impl Words {
         Words { fields, words }
     }
 
-    pub fn widths(&self) -> Vec<u32> {
+    /// For each word, the fields in it: which, from which bit, and how many bits.
+    pub fn overlaps(&self) -> Vec<Vec<(usize, u32, u32)>> {
+        overlaps(&self.fields, &self.widths())
+    }
+
+    /// The fields, given the words.
+    pub fn unpack(&self, terms: &mut Terms, words: &[Term]) -> Vec<Term> {
+        let fields = overlaps(&self.widths(), &self.fields).into_iter().map(|parts| {
+            let parts: Vec<Term> = parts
+                .into_iter()
+                .map(|(at, low, bits)| slice(terms, words[at], low, bits))
+                .collect();
+            let whole = parts
+                .into_iter()
+                .reduce(|high, low| terms.binary(BinaryOp::Concatenate, high, low));
+            whole.unwrap_or_else(|| terms.flag(false))
+        });
+        fields.collect()
+    }
+
+    fn widths(&self) -> Vec<u32> {
         self.words.iter().map(|(_, bits)| *bits).collect()
     }
 
@@ -62,20 +82,14 @@ fn spans(widths: &[u32]) -> Vec<(u32, u32)> {
     ends.zip(widths).map(|(end, width)| (end - width, end)).collect()
 }
 
-/// The bits of `parts`, highest first, cut anew into pieces of `widths`.
-pub fn recut(terms: &mut Terms, parts: &[Term], widths: &[u32]) -> Vec<Term> {
-    let sources = spans(&parts.iter().map(|&part| terms.width(part)).collect::<Vec<_>>());
-    let pieces = spans(widths).into_iter().map(|(start, end)| {
-        let mut piece = None;
-        for (&part, &(from, to)) in parts.iter().zip(&sources) {
-            if from.max(start) < to.min(end) {
-                let bits = slice(terms, part, to - to.min(end), to.min(end) - from.max(start));
-                piece = Some(
-                    piece.map_or(bits, |high| terms.binary(BinaryOp::Concatenate, high, bits)),
-                );
-            }
-        }
-        piece.unwrap_or_else(|| terms.constant(0, end - start))
+/// For each of `pieces`, the `parts` that it covers: which, from which bit, and how many bits.
+fn overlaps(parts: &[u32], pieces: &[u32]) -> Vec<Vec<(usize, u32, u32)>> {
+    let parts = spans(parts);
+    let pieces = spans(pieces).into_iter().map(|(start, end)| {
+        let covered = parts.iter().enumerate().filter(|(_, (from, to))| *from < end && start < *to);
+        covered
+            .map(|(at, &(from, to))| (at, to - to.min(end), to.min(end) - from.max(start)))
+            .collect()
     });
     pieces.collect()
 }

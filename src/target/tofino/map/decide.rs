@@ -38,13 +38,19 @@ impl Mapper<'_> {
         comparisons.collect()
     }
 
-    /// The table for `term`, which takes few values.
-    pub fn decide(&mut self, term: Term) -> Mapped<Decision> {
+    /// Adds the lookups and the instructions that a table for `term` reads.
+    pub(super) fn prepare(&mut self, term: Term) -> Mapped<()> {
         for part in self.cone(term) {
             if self.is_leaf(part) || self.is_instruction(part) {
                 self.place(part)?;
             }
         }
+        Ok(())
+    }
+
+    /// The table for `term`, which takes few values.
+    pub fn decide(&mut self, term: Term) -> Mapped<Decision> {
+        self.prepare(term)?;
         // Cutting off all comparisons at once puts them side by side in one stage.
         for is_cut in [|rows| rows > 1, |_| true] as [fn(u32) -> bool; 2] {
             if let Some(decision) = self.tabulate(term, MANY_VALUES) {

@@ -71,7 +71,10 @@ impl Mapper<'_> {
         for &key in owner.iter().chain(keys) {
             let key = self.unwidened(key);
             let is_constant = self.terms.value(key).is_some();
-            let held = if is_constant { None } else { Some(self.place(key)?) };
+            let held = match self.as_slice(key) {
+                None if !is_constant => Some(self.place(key)?),
+                slice => slice,
+            };
             let is_usable = |place: &super::Place| {
                 place.kind != Holder::Bool && !table.keys.contains(&place.text)
             };

@@ -12,6 +12,7 @@ mod lookup;
 mod sensor;
 mod step;
 mod wiring;
+mod write;
 
 use rustc_hash::FxHashMap;
 
@@ -21,6 +22,7 @@ pub use lookup::Settings;
 pub use sensor::Access;
 use step::{Action, Needs, Variable};
 pub use step::{Code, Decision, Holder, Lookup, Place, Step};
+pub use write::{Piece, Write};
 
 use crate::monitor::BinaryOp;
 use crate::place::Workspace;
@@ -132,7 +134,7 @@ impl<'a> Mapper<'a> {
     pub fn variable(&mut self, wanted: &str, width: u32) -> Place {
         let name = self.names.unique(wanted);
         let text = format!("{}.{name}", self.names.fixed("tpc_meta"));
-        self.code.variables.push(Variable { name, bits: width });
+        self.code.variables.push(Variable { name, bits: width, is_solitary: width % 8 != 0 });
         Place::new(text, width, Holder::Whole)
     }
 
@@ -209,6 +211,12 @@ impl<'a> Mapper<'a> {
         });
     }
 
+    /// Whether `term` is held, or is what some table or instruction gives anyway.
+    pub fn is_at_hand(&mut self, term: Term) -> bool {
+        let term = self.unwidened(term);
+        self.places.contains_key(&term) || self.is_leaf(term) || self.is_instruction(term)
+    }
+
     fn is_leaf(&self, term: Term) -> bool {
         matches!(self.terms.node(term), Node::Lookup(_) | Node::Hole(_))
     }
@@ -242,11 +250,11 @@ impl<'a> Mapper<'a> {
             self.place(term)?;
         }
         if let Some(decision) = self.tabulate_as_it_is(term, FEW_VALUES)? {
-            return Ok(self.set(target, &decision, None));
+            return Ok(self.set(target, &decision));
         }
         if self.significant_bits(term) == 1 {
             let decision = self.decide(term)?;
-            return Ok(self.set(target, &decision, None));
+            return Ok(self.set(target, &decision));
         }
         if matches!(self.terms.node(term), Node::If(..)) && !self.places.contains_key(&term) {
             return self.choose(term, target);
@@ -254,7 +262,7 @@ impl<'a> Mapper<'a> {
         if !self.only_moves_bits(term)
             && let Some(decision) = self.tabulate_as_it_is(term, MANY_VALUES)?
         {
-            return Ok(self.set(target, &decision, None));
+            return Ok(self.set(target, &decision));
         }
         if self.is_wiring(term) {
             return self.rewire(term, target);
@@ -266,19 +274,6 @@ impl<'a> Mapper<'a> {
         self.compute(expanded, target)
     }
 
-    /// As [`Mapper::compute`], for a word that differs from `before` in few ways.
-    pub fn update(&mut self, term: Term, before: Term, target: &Place) -> Mapped<u32> {
-        let change = self.terms.binary(BinaryOp::Xor, term, before);
-        let old = self.places.get(&before).filter(|old| old.kind == Holder::Whole).cloned();
-        if let Some(old) = old.filter(|_| term != before)
-            && self.tabulate_as_it_is(term, FEW_VALUES)?.is_none()
-            && let Some(decision) = self.tabulate_as_it_is(change, 4 * FEW_VALUES)?
-        {
-            return Ok(self.set(target, &decision, Some(&old.text)));
-        }
-        self.compute(term, target)
-    }
-
     /// P4 for `term` if one instruction leaves it in `target`, and the stage that can run it.
     fn one_instruction(&mut self, term: Term, target: &Place) -> Mapped<Option<(String, u32)>> {
         if let Some(value) = self.terms.value(term) {
@@ -286,6 +281,17 @@ impl<'a> Mapper<'a> {
         }
         if self.is_leaf(term) {
             self.place(term)?;
+        }
+        // The compiler can give a variable that is not a whole container any place that suits.
+        if let Some(source) =
+            self.as_slice(term).filter(|it| it.width <= target.width && target.width % 8 != 0)
+        {
+            let cast = if source.width == target.width {
+                String::new()
+            } else {
+                format!("(bit<{}>)", target.width)
+            };
+            return Ok(Some((cast + &source.text, source.ready)));
         }
         if let Some(source) = self.places.get(&term) {
             let size = |width| container_for(width).unwrap_or(width);
@@ -383,15 +389,14 @@ impl<'a> Mapper<'a> {
         })
     }
 
-    /// A table whose rows hold the value, or the bits in which it differs from `base`.
-    fn set(&mut self, target: &Place, decision: &Decision, base: Option<&str>) -> u32 {
+    /// A table whose rows hold the value.
+    fn set(&mut self, target: &Place, decision: &Decision) -> u32 {
         let (subject, value) = (self.subject(target), self.names.fixed("tpc_value"));
         let name = self.names.unique(&format!("set_{subject}"));
-        let base = base.map_or(String::new(), |base| format!("{base} ^ "));
         let actions = vec![Action {
             name: name.clone(),
             parameters: format!("bit<{}> {value}", target.width),
-            body: vec![format!("{} = {base}{value};", target.text)],
+            body: vec![format!("{} = {value};", target.text)],
         }];
         let step = Step { actions, ..Step::default() };
         self.add(&subject, decision, step, |value| format!("{name}({})", number(value)))

@@ -142,6 +142,8 @@ impl Stages {
 pub struct Variable {
     pub name: String,
     pub bits: u32,
+    /// Two tables in one stage cannot write one container, so a narrow one must not share its own.
+    pub is_solitary: bool,
 }
 
 #[derive(Default, Serialize)]

@@ -58,6 +58,19 @@ impl Mapper<'_> {
         wires
     }
 
+    /// `term` as neighbouring bits of one variable, if it is that.
+    pub(super) fn as_slice(&self, term: Term) -> Option<Place> {
+        let mut wires = self.wires(term);
+        while wires.pop_if(|wire| *wire == Wire::Fixed(false)).is_some() {}
+        let Wire::Bit(source, low) = *wires.first()? else { return None };
+        let place = self.places.get(&source).filter(|place| place.kind != Holder::Bool)?;
+        let width = wires.len() as u32;
+        wires.into_iter().eq((low..low + width).map(|bit| Wire::Bit(source, bit))).then(|| Place {
+            ready: place.ready,
+            ..Place::new(place.slice(low + width - 1, low), width, Holder::Packed)
+        })
+    }
+
     /// The low `width` bits of `term`, once all that they come from is in variables of bits.
     fn placed_wires(&mut self, term: Term, width: u32) -> Mapped<Vec<Wire>> {
         for wire in self.wires(term).into_iter().take(width as usize) {
