@@ -15,7 +15,7 @@ use crate::network::entries::{Command, write_bfrt_script, write_commands, write_
 use crate::operate;
 use crate::place::PASS_NAMES;
 use crate::report::FRAME_BYTES;
-use crate::source::{Context, Diagnostic, Reported};
+use crate::source::{Context, Diagnostic, Reported, decode_text};
 use crate::target::{self, Manifest};
 
 pub(super) const MANIFEST: &str = "manifest.json";
@@ -48,14 +48,15 @@ struct ManifestFile<'a> {
 pub(super) struct Output {
     pub folder: PathBuf,
     pub previous: Option<Manifest>,
-    earlier_text: Vec<u8>,
+    earlier_text: String,
 }
 
 impl Output {
     pub fn open(settings: &Settings) -> Output {
         let folder = settings.output_folder();
-        let earlier_text = Disk::read_output(&folder.join(MANIFEST)).unwrap_or_default();
-        Output { previous: serde_json::from_slice(&earlier_text).ok(), folder, earlier_text }
+        let earlier_text =
+            decode_text(&Disk::read_output(&folder.join(MANIFEST)).unwrap_or_default());
+        Output { previous: serde_json::from_str(&earlier_text).ok(), folder, earlier_text }
     }
 
     /// How to link for real switches, keeping the codes that they may hold.
@@ -87,7 +88,7 @@ impl Output {
                 session.cx.error(Diagnostic::error(format!("cannot write the manifest: {cause}")))
             })?;
         files.insert(MANIFEST.to_owned(), manifest_text + "\n");
-        let earlier = serde_json::from_slice(&self.earlier_text).ok();
+        let earlier = serde_json::from_str(&self.earlier_text).ok();
         session.check(replace(&self.folder, &files, earlier, &session.disk))?;
         Ok(files.into_keys().collect())
     }

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::deployment::{Deployer, Deployment};
-use super::project::{Program, Project};
+use super::project::{Program, Project, Setup};
 use crate::host::bmv2::{Bmv2, Compiled, Emission, Injection, Load};
 use crate::network::entries::write_commands;
-use crate::network::topology::{Endpoint, Topology};
+use crate::network::topology::{Device, Endpoint, Topology};
 use crate::scenario::Observation;
 use crate::sim::{Event, EventKind, Network, Step};
 use crate::source::{Context, Diagnostic, Reported};
@@ -87,6 +87,13 @@ pub fn loads(
     project: &Project,
     deployment: &Deployment,
 ) -> Result<Vec<Option<Load>>, Reported> {
+    let mut switches = project.topology.switches.iter().zip(&project.setups);
+    let is_tofino =
+        |setup: &Option<Setup>| setup.as_ref().is_some_and(|it| it.program.device != Device::Bmv2);
+    if let Some((switch, _)) = switches.find(|(_, setup)| is_tofino(setup)) {
+        let title = format!("`{}` is a Tofino, whose program BMv2 cannot run", switch.name);
+        return Err(cx.error(Diagnostic::error(title).hint("`tpc sim` and `tpc test` simulate it")));
+    }
     let mut compiled = HashMap::new();
     let mut loads = Vec::new();
     for setup in &deployment.setups {

@@ -104,19 +104,19 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     pub values: Option<PathBuf>,
     /// Where properties are checked [default: auto]
-    #[arg(long, value_parser = one_of(MODES))]
+    #[arg(long, ignore_case = true, value_parser = one_of(MODES))]
     pub mode: Option<Mode>,
     /// The longest path, in switches [default: the longest shortest path plus two]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=255))]
     pub max_hops: Option<u32>,
     /// What to compile for [default: the program's architecture]
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     pub target: Option<Target>,
     /// The EtherType that marks telemetry [default: 0x88B5]
     #[arg(long, value_name = "N", value_parser = ether_type)]
     pub ether_type: Option<u16>,
     /// How frames carry telemetry [default: auto]
-    #[arg(long, value_parser = one_of(ENCAPSULATIONS))]
+    #[arg(long, ignore_case = true, value_parser = one_of(ENCAPSULATIONS))]
     pub encapsulation: Option<std::option::Option<Encapsulation>>,
     /// What properties do when they fire: off, monitor or enforce [default: enforce]
     #[arg(long, value_name = "[PROPERTY=]WORD", value_delimiter = ',', value_parser = Rule::parse)]
@@ -128,7 +128,7 @@ pub struct Flags {
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
     /// How results are written [default: text]
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     pub format: Option<Format>,
     #[command(flatten)]
     pub int: IntFlags,
@@ -139,7 +139,7 @@ fn one_of<T: Copy + Send + Sync>(
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(choices.iter().map(|(name, _)| PossibleValue::new(name))).try_map(
         |given| {
-            let choice = choices.iter().find(|(name, _)| *name == given);
+            let choice = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given));
             choice.map(|(_, meaning)| *meaning).ok_or("it is not among the choices")
         },
     )
@@ -330,7 +330,7 @@ impl ProjectFile {
     }
 
     fn input(&self, node: &Node) -> Checked<Input> {
-        let path = self.folder.join(node.text()?.replace('\\', "/"));
+        let path = self.folder.join(node.path()?);
         Ok(Input { path, named_at: Some(node.span) })
     }
 

@@ -22,7 +22,7 @@ pub struct Arguments {
     #[command(flatten)]
     page: HtmlFlag,
     /// What runs the packets
-    #[arg(long, default_value = "sim")]
+    #[arg(long, ignore_case = true, default_value = "sim")]
     engine: Engine,
 }
 

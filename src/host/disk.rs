@@ -35,9 +35,13 @@ impl Disk {
         fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
     }
 
-    /// The files in `folder` that end in `.extension`, sorted.
+    /// The files in `folder` that end in `.extension` and are not hidden, sorted.
     pub fn list(folder: &Path, extension: &str) -> Vec<PathBuf> {
-        entries(folder, |path| path.extension().is_some_and(|it| it == extension) && path.is_file())
+        entries(folder, |path| {
+            path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
+                && path.file_name().is_some_and(|it| !it.as_encoded_bytes().starts_with(b"."))
+                && path.is_file()
+        })
     }
 
     /// The folders in `folder`, sorted.

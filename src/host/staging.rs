@@ -39,8 +39,8 @@ pub struct Staging {
     folder: PathBuf,
     hidden: TempDir,
     names: BTreeSet<String>,
-    /// Declared after `hidden`, so that it is dropped once the folder is empty.
-    _new_folder: Option<RemoveIfEmpty>,
+    /// The innermost first. Declared after `hidden`, so that they are dropped once they are empty.
+    _new_folders: Vec<RemoveIfEmpty>,
 }
 
 struct RemoveIfEmpty(PathBuf);
@@ -54,12 +54,13 @@ impl Drop for RemoveIfEmpty {
 impl Staging {
     pub fn new(folder: &Path) -> Result<Staging, Diagnostic> {
         defer_signals();
-        let new_folder = (!folder.exists()).then(|| RemoveIfEmpty(folder.to_owned()));
+        let absent = folder.ancestors().take_while(|path| !path.exists());
+        let new_folders = absent.map(|path| RemoveIfEmpty(path.to_owned())).collect();
         let hidden = fs::create_dir_all(folder)
             .and_then(|()| tempfile::Builder::new().prefix(".tpc-").tempdir_in(folder))
             .map_err(|cause| failure("write to", folder, cause))?;
         let folder = folder.to_owned();
-        Ok(Staging { folder, hidden, names: BTreeSet::new(), _new_folder: new_folder })
+        Ok(Staging { folder, hidden, names: BTreeSet::new(), _new_folders: new_folders })
     }
 
     /// Starts a file, unless it would replace one of the user's inputs.

@@ -18,9 +18,17 @@ pub trait Loader {
     fn is_file(&self, path: &Path) -> bool;
 }
 
-/// Reads UTF-8, unless a byte order mark says otherwise.
+/// Takes UTF-8, unless a byte order mark says otherwise or it can only be Windows-1252.
+pub fn decode_text(bytes: &[u8]) -> String {
+    let has_utf8 = bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
+    let encoding = if has_utf8 { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
+    let text = encoding.decode(bytes).0;
+    // Joining files leaves their marks inside, and Windows' `copy` ends the result with Ctrl-Z.
+    text.trim_end_matches('\u{1a}').replace('\u{feff}', "")
+}
+
 pub fn read_text(loader: &dyn Loader, path: &Path) -> io::Result<String> {
-    let text = encoding_rs::UTF_8.decode(&loader.read(path)?).0.into_owned();
+    let text = decode_text(&loader.read(path)?);
     if text.contains('\0') {
         return Err(io::Error::other("it is not text, or it is UTF-16 with no byte order mark"));
     }
@@ -89,7 +97,7 @@ impl Sources {
     /// Adds a file. Its line ends become `\n`, so no parser meets a carriage return.
     pub fn add(&mut self, name: impl Into<String>, text: &str) -> FileId {
         let text = match text.contains('\r') {
-            true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            true => text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"),
             false => text.to_owned(),
         };
         FileId(self.0.add(name.into(), text) as u32)

@@ -8,7 +8,9 @@ mod suggest;
 use std::path::Path;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use files::{FileId, Loader, MAX_FILE_BYTES, MemoryLoader, Sources, Span, read_text};
+pub use files::{
+    FileId, Loader, MAX_FILE_BYTES, MemoryLoader, Sources, Span, decode_text, read_text,
+};
 pub use suggest::closest;
 
 /// Proof that an error has been added to the [`Context`].

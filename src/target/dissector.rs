@@ -3,6 +3,7 @@
 use handlebars::Handlebars;
 use serde_json::{Value, json};
 
+use super::manifest::TelemetryField;
 use super::{Encapsulation, Manifest};
 use crate::report::{self, Statement};
 
@@ -11,7 +12,7 @@ const TEMPLATE: &str = include_str!("../../p4-templates/dissector.lua.hbs");
 pub fn dissector(manifest: &Manifest) -> String {
     let layout = &manifest.report;
     let book = |name: &Option<String>| name.as_deref().map_or("nil".to_owned(), quoted);
-    let telemetry = manifest.telemetry.iter().filter(|field| field.bits > 0).map(|field| {
+    let state = |field: &TelemetryField| {
         let values = field.codes.iter().filter_map(|name| layout.codes.get(name)).flatten();
         let widest = values.map(|value| u128::BITS - value.0.leading_zeros()).max().unwrap_or(0);
         json!({
@@ -21,8 +22,14 @@ pub fn dissector(manifest: &Manifest) -> String {
             "width": field.bits.max(widest),
             "book": book(&field.codes),
         })
+    };
+    let carried = [("fabric", &manifest.telemetry, manifest.telemetry_bytes)].into_iter();
+    let carried =
+        carried.chain(manifest.hand_off.iter().map(|it| ("hand_off", &it.fields, it.bytes)));
+    let carried = carried.map(|(name, fields, bytes)| {
+        let states: Vec<Value> = fields.iter().filter(|it| it.bits > 0).map(state).collect();
+        json!({"name": name, "bytes": bytes, "states": states})
     });
-    let telemetry: Vec<Value> = telemetry.collect();
     let statements = layout.statements.iter().map(|statement| {
         let values = statement.values.iter().map(|value| {
             let parts =
@@ -46,9 +53,9 @@ pub fn dissector(manifest: &Manifest) -> String {
     let context = json!({
         "build": format!("{:08x}", layout.build),
         "telemetry_type": format!("{:#06x}", manifest.ether_type),
-        "telemetry_bytes": manifest.telemetry_bytes,
+        "has_hand_off": manifest.hand_off.is_some(),
         "tag": manifest.encapsulation == Encapsulation::Tag,
-        "telemetry": telemetry,
+        "carried": carried.collect::<Vec<_>>(),
         "report_type": format!("{:#06x}", report::ETHER_TYPE),
         "report_version": report::VERSION,
         "report_bytes": layout.header_bytes(),

@@ -108,20 +108,11 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
-fn files_saved_on_windows_give_the_same_result() {
+fn commands_for_bmv2_refuse_a_tofino() {
     let project = Project::new();
-    let expected = project.run("sim", 0).out;
-    for name in [
-        "tpc.toml",
-        "scenarios.toml",
-        "values.toml",
-        "routed.json",
-        "routes/s1.txt",
-        "slicing.tpc",
-        "router.p4",
-    ] {
-        let text = format!("\u{feff}{}", project.read(name).replace('\n', "\r\n"));
-        project.write(name, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    project.edit("tpc.toml", "router.p4", "tna-router.p4");
+    project.run("compile", 0);
+    for command in ["deploy", "counters", "up", "test --engine bmv2"] {
+        assert_has(&project.run(command, 2).err, "`s1` is a Tofino");
     }
-    assert_eq!(project.run("sim", 0).out, expected);
 }

@@ -2,14 +2,19 @@
 
 mod compile;
 mod general;
+mod layers;
 #[cfg(target_os = "linux")]
 mod limits;
+mod saving;
 mod schemas;
 mod sim;
 mod starting;
+#[cfg(unix)]
+mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 mod test;
+mod text;
 
 use crate::support::project::{Project, assert_has, contents, repository, run};
 

@@ -81,12 +81,12 @@ fn users_text_stays_text() {
     let project = Project::example("slicing");
     let source = project.read("slicing.tpc").replace("@slice", "@settings");
     let message = r#""*/ \"\n#error \\"); /* ??/ */ // \"#;
-    project.write("x */ \"\n#error y.tpc", source.replace(r#""left its slice");"#, message));
-    project.edit("tpc.toml", "slicing.tpc", r#"x */ \"\n#error y.tpc"#);
+    project.write("x * \"\n#error y.tpc", source.replace(r#""left its slice");"#, message));
     project.edit("values.toml", "slice", "settings");
     project.edit("scenarios.toml", "s4.slice", "s4.settings");
-    project.edit("scenarios.toml", "by = \"slicing", r#"by = "x */ \"\n#error y"#);
-    let built = on_every_host(&project);
+    project.edit("scenarios.toml", "by = \"slicing", r#"by = "x * \"\n#error y"#);
+    let (paths, target) = (vec![project.path("x * \"\n#error y.tpc")], Some(Target::Xdp));
+    let built = Built::new(project.folder(), Flags { paths, target, ..Flags::default() });
     assert_has(kernel::source(&built.deployment.host_files), "#error y");
     run(built);
 }

@@ -11,13 +11,16 @@ use tpc::target::{DEFAULT_ETHER_TYPE, Encapsulation};
 use crate::built::Built;
 use crate::support::kernel::{self, NEEDS, Twins};
 use crate::support::needs;
-use crate::support::project::repository;
+use crate::support::project::{Project, repository};
 
 const MARK: [u8; 2] = DEFAULT_ETHER_TYPE.to_be_bytes();
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::support::trials![needs NEEDS; an_unloaded_program_strips_and_says_so];
     trials.extend(crate::support::trials![a_hosts_own_hand_off_never_reaches_a_checker]);
+    trials.extend(
+        crate::support::trials![needs &["tshark", "unshare"]; wireshark_decodes_a_hand_off],
+    );
     for (encapsulation, mode) in
         [(Encapsulation::Tag, Mode::Edge), (Encapsulation::Prefix, Mode::Hop)]
     {
@@ -109,6 +112,22 @@ fn an_unloaded_program_strips_and_says_so() {
     assert_eq!((run.frame.len(), &run.frame[12..14]), (udp(2, 30).len(), &[8, 0][..]));
     let report = program.checker().unwrap().reports().unwrap().next().unwrap();
     assert_eq!(built.manifest().report.decode(&report).unwrap().fired[0].kind, Kind::Unconfigured);
+}
+
+fn wireshark_decodes_a_hand_off() {
+    use pcap_file::pcap::{PcapPacket, PcapWriter};
+    let project = Project::example("host-xdp");
+    project.edit("topology.json", "../common/", "");
+    project.run("compile", 0);
+    let frame = Built::new(project.folder(), Flags::default()).handed((0, &udp(1, 30)));
+    let mut capture = PcapWriter::new(Vec::new()).unwrap();
+    capture.write_packet(&PcapPacket::new(Default::default(), frame.len() as u32, &frame)).unwrap();
+    project.write("host.pcap", capture.into_writer());
+    // As root, tshark runs no script.
+    let tshark =
+        "unshare --user tshark -X lua_script:build/tpc.lua -o tpc.to_host:TRUE -r host.pcap";
+    let fields = "-T fields -e tpc.handed.ingress_port -e tpc.handed.egress_port -e ip.dst";
+    assert_eq!(project.run_line(&format!("{tshark} {fields}"), 0).out, "3\t1\t10.0.3.5\n");
 }
 
 /// Neither a neighbour nor a checking host itself can send what a leaf would.

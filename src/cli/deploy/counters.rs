@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::remotes::{RemoteFlags, load_topology};
+use super::switch::refuse_tofino;
 use crate::cli::compile::MANIFEST;
 use crate::cli::settings::{Flags, Format, Settings};
 use crate::cli::{Session, Verdict, printable};
@@ -25,6 +26,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     let manifest = session.check(read_manifest(&settings.output_folder().join(MANIFEST)))?;
     let topology = load_topology(session, &settings)?;
     let remotes = arguments.remotes.resolve(session, &settings, &topology)?;
+    session.check(remotes.iter().try_for_each(|(_, it)| refuse_tofino(&it.name, &manifest)))?;
     let answers = control::for_each(&remotes, |(_, remote)| {
         control::read_counters(&remote.control, &manifest, remote.timeout)
     });

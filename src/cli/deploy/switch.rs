@@ -14,6 +14,16 @@ const BATCH: usize = 256;
 const RESTART: &str =
     "only entries can change while a switch runs: compile, and restart it with its new program";
 
+/// A Tofino has neither of the control planes that `tpc` speaks to.
+pub fn refuse_tofino(name: &str, manifest: &Manifest) -> Result<(), Diagnostic> {
+    let Some(script) = manifest.switches.get(name).and_then(|it| it.bfrt.as_ref()) else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(format!("`{name}` is a Tofino, which only BF Runtime reaches"))
+        .note(format!("`tpc compile` writes its entries as the script `{script}`"))
+        .hint("leave it out with `--only`"))
+}
+
 pub struct Running {
     /// In the topology.
     pub position: usize,
@@ -30,6 +40,7 @@ impl Running {
         remote: &Remote,
         manifest: &Manifest,
     ) -> Result<Running, Diagnostic> {
+        refuse_tofino(&remote.name, manifest)?;
         let connection = control::connect(&remote.control, remote.timeout).map_err(|why| {
             Diagnostic::error(format!("cannot reach `{}`", remote.name))
                 .note(printable(&why))

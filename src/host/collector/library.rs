@@ -8,23 +8,26 @@ use crate::host::{Disk, failure};
 use crate::network::topology::Topology;
 use crate::operate::{Atlas, Sighting};
 use crate::report::{Damage, Layout};
-use crate::source::{Diagnostic, Loader, Severity};
+use crate::source::{Diagnostic, Severity, read_text};
 use crate::target::{MANIFEST_VERSION, Manifest};
 
 const MAX_BUILDS: usize = 8;
+/// The widest value, and the zeros before it that align it for a Tofino.
+const MAX_FIELD_BITS: u32 = 128 + 7;
 
 pub fn read_manifest(path: &Path) -> Result<Manifest, Diagnostic> {
     let unusable = |cause: String| {
         failure("read", path, cause).hint("`tpc compile` writes it, and `-o` names its folder")
     };
-    let text = Disk::default().read(path).map_err(|cause| unusable(cause.to_string()))?;
-    let manifest: Manifest =
-        serde_json::from_slice(&text).map_err(|it| unusable(it.to_string()))?;
+    let text = read_text(&Disk::default(), path).map_err(|cause| unusable(cause.to_string()))?;
+    let manifest: Manifest = serde_json::from_str(&text).map_err(|it| unusable(it.to_string()))?;
     if manifest.version != MANIFEST_VERSION {
         return Err(unusable(format!("it has version {}", manifest.version)));
     }
     let mut values = manifest.report.statements.iter().flat_map(|statement| &statement.values);
-    if values.any(|it| it.fields.is_empty() || it.fields.iter().any(|field| field.bits > 128)) {
+    if values
+        .any(|it| it.fields.is_empty() || it.fields.iter().any(|field| field.bits > MAX_FIELD_BITS))
+    {
         return Err(unusable("its layout of reports is damaged".to_owned()));
     }
     Ok(manifest)

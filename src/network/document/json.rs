@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Checked, MAX_DEPTH, Member, Node, Value, too_deep, too_large};
+use super::{Checked, MAX_DEPTH, Member, Node, Value, syntax_error, too_deep, too_large};
 use crate::source::{Diagnostic, FileId, Span};
 
 const MAX_VALUES: usize = 4_000_000;
@@ -49,7 +49,7 @@ impl<'a> Reader<'a> {
             }
             let message = error.to_string();
             let cause = message.split(" at line ").next().unwrap_or_default();
-            Diagnostic::error("this is not valid JSON").at(self.span(&part[offset..offset]), cause)
+            syntax_error("JSON", self.text, self.span(&part[offset..offset]), cause)
         })
     }
 

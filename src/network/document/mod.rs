@@ -12,6 +12,7 @@ use crate::source::{Context, Diagnostic, FileId, Reported, Span};
 
 /// How deeply lists and tables may nest.
 const MAX_DEPTH: usize = 32;
+const BACKSLASH_HINT: &str = "write `/` between folders, on Windows too";
 
 /// Converting a number takes time that grows with the square of its length.
 const MAX_NUMBER_CHARS: usize = 8192;
@@ -102,6 +103,20 @@ pub fn number_of_width(text: &str, width: u32, span: Span) -> Checked<BigUint> {
     Ok(number)
 }
 
+/// Adds what the user cannot see, or may not know, of the text at the start of `span`.
+fn syntax_error(format: &str, text: &str, span: Span, cause: &str) -> Diagnostic {
+    let error = Diagnostic::error(format!("this is not valid {format}")).at(span, cause);
+    let (before, rest) = text.split_at_checked(span.start as usize).unwrap_or_default();
+    let line = [before.rsplit('\n').next(), rest.lines().next()].into_iter().flatten();
+    let is_invisible = |it: &char| !it.is_ascii() && (it.is_whitespace() || *it == '\u{200b}');
+    match line.flat_map(str::chars).find(is_invisible) {
+        Some(space) => error
+            .note(format!("this line has U+{:04X}, which is not a plain space", u32::from(space))),
+        None if cause.contains("escape") => error.hint(BACKSLASH_HINT),
+        None => error,
+    }
+}
+
 fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::error(format!("lists and tables nest more than {MAX_DEPTH} deep"))
         .at(Span { end: span.start, ..span }, "here")
@@ -156,6 +171,16 @@ impl Node {
         match &self.value {
             Value::Text(text) => Ok(text),
             _ => Err(self.expected("a string")),
+        }
+    }
+
+    /// A file's path, which may have Windows' separators.
+    pub fn path(&self) -> Checked<String> {
+        match self.text()? {
+            text if text.contains(['\u{8}', '\u{c}', '\n', '\r', '\t']) => {
+                Err(self.error("a backslash in this path starts an escape").hint(BACKSLASH_HINT))
+            }
+            text => Ok(text.replace('\\', "/")),
         }
     }
 

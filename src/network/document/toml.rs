@@ -5,8 +5,10 @@ use std::ops::Range;
 use ::toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
 
-use super::{Checked, MAX_DEPTH, MAX_NUMBER_CHARS, Member, Node, Value, too_deep, too_large};
-use crate::source::{Diagnostic, FileId, Span};
+use super::{
+    Checked, MAX_DEPTH, MAX_NUMBER_CHARS, Member, Node, Value, syntax_error, too_deep, too_large,
+};
+use crate::source::{FileId, Span};
 
 // The parser takes tens of bytes for each token, and over a thousand for each table.
 const MAX_BYTES: usize = 16 << 20;
@@ -36,8 +38,8 @@ fn check_size(text: &str, file: FileId) -> Checked<()> {
 pub fn parse(text: &str, file: FileId) -> Checked<Node> {
     check_size(text, file)?;
     let table = DeTable::parse(text).map_err(|error| {
-        Diagnostic::error("this is not valid TOML")
-            .at(Span::new(file, error.span().unwrap_or_default()), error.message())
+        let span = Span::new(file, error.span().unwrap_or_default());
+        syntax_error("TOML", text, span, error.message())
     })?;
     node(file, table.span(), &DeValue::Table(table.into_inner()), 0)
 }

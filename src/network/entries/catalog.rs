@@ -86,6 +86,17 @@ impl<T> Names<T> {
 
     /// The object whose full name is `name`, or the only one whose name ends in it.
     pub fn find(&self, name: &str, span: Span) -> Checked<(&str, &T)> {
+        let (path, item) = self.resolve(name, span)?;
+        // Entries are written for `simple_switch_CLI`, which has no quoting.
+        if path.contains(|it: char| it.is_whitespace() || it.is_control()) || path.contains("=>") {
+            return Err(Diagnostic::error(format!("the {} {path:?} is not one word", self.kind))
+                .at(span, "no file of commands can hold an entry for it")
+                .hint("change its `@name`"));
+        }
+        Ok((path, item))
+    }
+
+    fn resolve(&self, name: &str, span: Span) -> Checked<(&str, &T)> {
         if let Some((path, item)) = self.items.get_key_value(name) {
             return Ok((path, item));
         }

@@ -29,7 +29,7 @@ impl<'a> Files<'a> {
 
     /// A file that is absent is an error only for a command that goes on to read it.
     pub fn path(&self, node: &Node) -> Checked<NamedPath> {
-        let written = node.text()?.replace('\\', "/");
+        let written = node.path()?;
         let path = self.find(Path::new(&written)).unwrap_or_else(|| self.folders[0].join(written));
         Ok(NamedPath { path, span: node.span })
     }
@@ -37,7 +37,7 @@ impl<'a> Files<'a> {
     /// The source of a program, which may be named by what it compiles to. None if it is the
     /// project's own.
     pub fn program(&self, node: &Node) -> Checked<Option<NamedPath>> {
-        let written = node.text()?.replace('\\', "/");
+        let written = node.path()?;
         let Some(stem) = written.strip_suffix(".json") else { return self.path(node).map(Some) };
         let beside = PathBuf::from(format!("{}.p4", stem.trim_end_matches(".p4")));
         let name = Path::new(beside.file_name().unwrap_or_default());

@@ -48,7 +48,7 @@ pub fn read_devices<'a>(
 fn endpoint(node: &Node, draft: &mut Draft) -> Checked<Endpoint> {
     let text = node.text()?.trim();
     let is_number = |digits: &str| digits.bytes().all(|digit| digit.is_ascii_digit());
-    let (name, port) = match text.rsplit_once("-p") {
+    let (name, port) = match text.rsplit_once("-p").or(text.rsplit_once("-P")) {
         Some((name, port)) if draft.find(text).is_none() && is_number(port) => (name, Some(port)),
         _ => (text, None),
     };

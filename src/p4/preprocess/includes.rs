@@ -91,7 +91,7 @@ impl<'a> Preprocessor<'a> {
         let beside = self.input.path.as_ref()?.parent().filter(|_| name.is_quoted);
         let folders = beside.into_iter().chain(self.options.include_dirs.iter().map(AsRef::as_ref));
         folders
-            .map(|folder| folder.join(&name.text))
+            .flat_map(|folder| [folder.join(&name.text), folder.join(name.text.replace('\\', "/"))])
             .flat_map(|path| [path.clone(), normalize(&path)])
             .find(|path| self.loader.is_file(path))
     }

@@ -102,7 +102,7 @@ const UNSUPPORTED: &[&str] = &[
 pub fn command(line: &mut Line, catalog: &Catalog) -> Checked<Meaning> {
     let Some(first) = line.optional() else { return Ok(Meaning::Nothing) };
     let name = first.text;
-    if let Some((_, read)) = COMMANDS.iter().find(|(known, _)| *known == name) {
+    if let Some((_, read)) = COMMANDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
         let command = read(line, catalog)?;
         return line.finish().map(|()| Meaning::Command(command));
     }
