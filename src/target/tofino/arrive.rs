@@ -1,5 +1,7 @@
 //! What ingress does: it judges how the packet came, and computes what egress cannot.
 
+use serde_json::{Value, json};
+
 use super::map::{Holder, Mapped, Mapper, Place, Step};
 use super::signals::{Signals, arrival};
 use crate::monitor::BinaryOp::Concatenate;
@@ -81,6 +83,13 @@ pub struct Carried {
 }
 
 impl Carried {
+    /// Two tables in one stage cannot write one container, so a narrow field gets its own.
+    pub fn context(&self) -> Value {
+        let padded = self.bits.next_multiple_of(8);
+        let container = Some(padded).filter(|&bits| bits <= 16);
+        json!({ "name": self.name, "bits": self.bits, "spare": padded - self.bits, "container": container })
+    }
+
     pub fn place(&self, bridge: &str) -> Place {
         let kind = if self.bits % 8 == 0 { Holder::Whole } else { Holder::Packed };
         Place::new(format!("{bridge}.{}", self.name), self.bits, kind)

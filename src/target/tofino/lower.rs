@@ -1,7 +1,7 @@
 //! One role's machine as the tables of one pipeline's ingress and egress.
 
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Hop;
 use super::arrive::{Arrival, Carried};
@@ -112,7 +112,7 @@ pub fn lower(
     let early = mapper.code.applied.len();
     fill_bridge(&mut mapper, carried.iter().filter(|it| it.is_late), &bridge)?;
 
-    let carried = carried.iter().map(|it| json!({ "name": it.name, "bits": it.bits, "spare": it.bits.next_multiple_of(8) - it.bits }));
+    let carried = carried.iter().map(Carried::context);
     Ok(Lowered { ingress: mapper.code, early, egress, carried: carried.collect(), findings })
 }
 

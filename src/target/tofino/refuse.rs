@@ -8,7 +8,7 @@ use super::{Hop, Link};
 use crate::arch::tna::Chip;
 use crate::monitor::Monitor;
 use crate::place::{Check, Machine, Workspace};
-use crate::source::{Diagnostic, Span};
+use crate::source::Diagnostic;
 use crate::target::Encapsulation;
 use crate::target::names::{Names, USUAL_PREFIX};
 
@@ -37,15 +37,12 @@ pub(super) fn lower_or_explain(
     names: &mut Names,
 ) -> Result<(Vec<Finding>, Lowered), Diagnostic> {
     attempt(hop, chip, outs, names).map_err(|refusal| {
-        let (span, Refusal { reason, way_out }) =
-            culprit(hop, chip, &outs[..1]).unwrap_or_else(|| {
-                let last = hop
-                    .machine
-                    .checks
-                    .last()
-                    .map(|it| hop.space.catalog.statements[it.statement].property);
-                (hop.monitors[last.unwrap_or(0)].span, refusal)
-            });
+        let alone = refusal.span.is_none().then(|| culprit(hop, chip, &outs[..1])).flatten();
+        let Refusal { reason, way_out, span } = alone.unwrap_or(refusal);
+        // Otherwise it is all the properties together that are too much.
+        let last =
+            hop.machine.checks.last().map(|it| hop.space.catalog.statements[it.statement].property);
+        let span = span.unwrap_or(hop.monitors[last.unwrap_or(0)].span);
         Diagnostic::error("this does not fit a Tofino").at(span, reason).hint(way_out)
     })
 }
@@ -78,7 +75,7 @@ fn attempt(
 }
 
 /// The first part of the machine that fails when it is all that the hop does.
-fn culprit(hop: &Hop, chip: Chip, outs: &[Words]) -> Option<(Span, Refusal)> {
+fn culprit(hop: &Hop, chip: Chip, outs: &[Words]) -> Option<Refusal> {
     let (catalog, machine) = (&hop.space.catalog, hop.machine);
     let mut idle = Machine { states: machine.states.clone(), ..Machine::default() };
     idle.states.iter_mut().for_each(|state| state.next = state.term);
@@ -102,6 +99,6 @@ fn culprit(hop: &Hop, chip: Chip, outs: &[Words]) -> Option<(Span, Refusal)> {
     });
     sensors.chain(checks).chain(states).find_map(|(span, part)| {
         let alone = Hop { whole: &part, machine: &part, handed: &[], ..*hop };
-        Some((span, attempt(&alone, chip, outs, &mut Names::new(USUAL_PREFIX, [])).err()?))
+        Some(attempt(&alone, chip, outs, &mut Names::new(USUAL_PREFIX, [])).err()?.at(span))
     })
 }

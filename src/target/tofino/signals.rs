@@ -7,7 +7,7 @@ use super::link::{Moment, Reading, readings};
 use super::map::{Access, Holder, Mapped, Place, Refusal, Settings};
 use super::words::Words;
 use crate::bits::{mask, width_for};
-use crate::monitor::{BinaryOp, Scalar};
+use crate::monitor::{BinaryOp, Field, Scalar};
 use crate::place::term::{Input, Node, Phase, Term, Terms};
 use crate::place::{Machine, leaf_name};
 use crate::target::names::Names;
@@ -208,14 +208,7 @@ impl<'a> Signals<'a> {
             }
             Input::Dropped => dropped,
             Input::IngressPort => {
-                let port = self.own("tpc_meta.tpc_bridge.tpc_ingress_port", 9, 0, [true, true]);
-                let arriving =
-                    Place::new(self.names.fixed("tpc_intrinsic.ingress_port"), 9, Holder::Packed);
-                self.all
-                    .iter_mut()
-                    .filter(|it| it.term == port)
-                    .for_each(|it| it.places[0] = Some(arriving.clone()));
-                port
+                self.own("tpc_meta.tpc_bridge.tpc_ingress_port", 9, 0, [true, true])
             }
             Input::EgressPort => {
                 let (port, none) = (
@@ -244,18 +237,14 @@ impl<'a> Signals<'a> {
                 self.terms.binary(BinaryOp::Subtract, left, arrived)
             }
             Input::Field(field, phase) => {
-                let path = &hop.space.catalog.fields[field].path;
-                let (usual, bypassing) =
-                    readings(hop.program, &hop.pipe.survey, (path, phase), self.names).ok_or_else(
-                        || {
-                            Refusal::new(
-                                format!(
-                                    "only egress has `{path}`, so it cannot be read on arrival"
-                                ),
-                                "read it in `telemetry` or `checker`",
-                            )
-                        },
-                    )?;
+                let Field { path, span, .. } = &hop.space.catalog.fields[field];
+                let found = readings(hop.program, &hop.pipe.survey, (path, phase), self.names);
+                let Some((usual, bypassing)) = found else {
+                    let reason = "only egress has this, so it cannot be read on arrival";
+                    return Err(
+                        Refusal::new(reason, "read it in `telemetry` or `checker`").at(*span)
+                    );
+                };
                 let usual = self.field(&usual);
                 let Some(bypassing) = bypassing else { return Ok(usual) };
                 let (other, bypassed) = (

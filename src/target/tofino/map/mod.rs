@@ -27,6 +27,7 @@ pub use write::{Piece, Write};
 use crate::monitor::BinaryOp;
 use crate::place::Workspace;
 use crate::place::term::{Node, Term, Terms};
+use crate::source::Span;
 use crate::target::names::Names;
 
 /// With so few values, listing them beats copying them, which ties containers together.
@@ -41,11 +42,16 @@ const MAX_STEPS: usize = 400;
 pub struct Refusal {
     pub reason: String,
     pub way_out: &'static str,
+    pub span: Option<Span>,
 }
 
 impl Refusal {
     pub fn new(reason: impl Into<String>, way_out: &'static str) -> Refusal {
-        Refusal { reason: reason.into(), way_out }
+        Refusal { reason: reason.into(), way_out, span: None }
+    }
+
+    pub fn at(self, span: Span) -> Refusal {
+        Refusal { span: Some(span), ..self }
     }
 
     pub fn too_large(reason: impl Into<String>) -> Refusal {
@@ -134,7 +140,7 @@ impl<'a> Mapper<'a> {
     pub fn variable(&mut self, wanted: &str, width: u32) -> Place {
         let name = self.names.unique(wanted);
         let text = format!("{}.{name}", self.names.fixed("tpc_meta"));
-        self.code.variables.push(Variable { name, bits: width, is_solitary: width % 8 != 0 });
+        self.code.variables.push(Variable { name, bits: width, is_solitary: width < 32 });
         Place::new(text, width, Holder::Whole)
     }
 
@@ -433,7 +439,8 @@ impl<'a> Mapper<'a> {
         (step.keys, step.otherwise) = (decision.keys.clone(), call(decision.otherwise));
         if step.needs.hash_units > 0 && !step.keys.is_empty() {
             // A default action cannot use a hash unit.
-            step.rows.push(format!("_: {};", std::mem::take(&mut step.otherwise)));
+            let any = vec!["_"; step.keys.len()].join(", ");
+            step.rows.push(format!("({any}): {};", std::mem::take(&mut step.otherwise)));
         }
         step.needs.ternary_bytes = decision.key_bits.div_ceil(8);
         self.code.applied.push(if step.keys.is_empty() {
