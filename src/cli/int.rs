@@ -66,7 +66,7 @@ pub struct IntFlags {
 
 fn bitmap(text: &str) -> Result<u16, &'static str> {
     let number = bits::parse_number(text).and_then(|number| u16::try_from(number).ok());
-    int::check_instructions(number.ok_or("an instruction bitmap has 16 bits, such as 0x9000")?)
+    int::check_instructions(number.ok_or("expected a number from 0 to 65535, such as 0x9000")?)
 }
 
 impl IntFlags {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use serde_json::json;
 
 use super::hosts::{self, Framing, HostCheck};
 use super::int;
@@ -108,7 +109,9 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
 
     let [counter, meter] =
         ["tpc_fired", v1model::REPORT_METER].map(|name| shared.names.fixed(name));
-    report.build = build_id(&programs);
+    // With INT, a host may be all that runs the check, so the switches' programs do not identify it.
+    let checked = int.as_ref().map(|int| json!([int.domain, report]).to_string());
+    report.build = build_id(&programs, checked);
     for program in &mut programs {
         program.text = program.text.replace(BUILD_PLACEHOLDER, &format!("{:08x}", report.build));
     }
@@ -261,7 +264,7 @@ fn file_name(
         .unwrap_or(name.clone())
 }
 
-fn build_id(programs: &[LinkedProgram]) -> u32 {
+fn build_id(programs: &[LinkedProgram], more: Option<String>) -> u32 {
     const CRC32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
     let mut digest = CRC32.digest();
     // Table sizes follow the values, whose change must not make another build.
@@ -269,6 +272,7 @@ fn build_id(programs: &[LinkedProgram]) -> u32 {
     lines
         .filter(|line| !line.starts_with("size = "))
         .for_each(|line| digest.update(line.as_bytes()));
+    more.iter().for_each(|text| digest.update(text.as_bytes()));
     digest.finalize()
 }
 

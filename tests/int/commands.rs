@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
         tells_what_to_configure,
         refuses_at_the_line,
         refuses_settings,
+        warns_of_what_would_go_unnoticed,
         hosts_decide_in_the_example
     ]
 }
@@ -112,6 +113,19 @@ fn refuses_settings() {
     project.edit("topology.json", r#", "program": "core.p4", "cli_input": "s4.txt""#, "");
     project.run("compile", 0);
     assert_has(&project.run("sim", 2).err, "needs a `program` to be run");
+}
+
+fn warns_of_what_would_go_unnoticed() {
+    let project = project("telemetry { if (%hdr.ipv4.ttl == %hdr.ipv4.dst[7:0]) reject; }");
+    let said = project.run("compile --int-unchanged %hdr.ipv4.ttl", 0).err;
+    assert_has(&said, "`hdr.ipv4.ttl` is listed as unchanged, but may be written");
+    assert_has(&said, "hdr.ipv4.ttl = hdr.ipv4.ttl - 1;");
+    assert_eq!(said.matches("warning").count(), 1, "{said}");
+
+    project.write("int-core.tpc", "check { report(path); }");
+    project.edit("topology.json", r#""cli_input": "routes/s2.txt""#, r#""speaks_int": true"#);
+    assert_has(&project.run("compile", 0).err, "nothing checks the packets for `h3`");
+    assert_eq!(project.run("compile --target xdp", 0).err, "");
 }
 
 fn hosts_decide_in_the_example() {

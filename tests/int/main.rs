@@ -1,6 +1,7 @@
 //! Standard INT: the roles and the checker on every engine, and the command line.
 
 mod commands;
+mod foreign;
 mod node;
 mod packet;
 #[allow(dead_code)]
@@ -17,6 +18,7 @@ use crate::support::{kernel, needs, p4c, programs, project, simple_switch};
 fn main() {
     support::run_trials([
         commands::trials(),
+        foreign::trials(),
         roles::trials(),
         sink::trials(),
         transparency::trials(),

@@ -33,6 +33,14 @@ impl Engine {
     pub const SWITCHES: &[Engine] = &[Engine::Simulator, Engine::Bmv2];
     pub const ALL: &[Engine] = &[Engine::Simulator, Engine::Bmv2, Engine::Host, Engine::Xdp];
 
+    pub fn needs(self) -> &'static [&'static str] {
+        match self {
+            Engine::Bmv2 => &TOOLS,
+            Engine::Xdp => kernel::NEEDS,
+            Engine::Simulator | Engine::Host => &[],
+        }
+    }
+
     pub fn is_host(self) -> bool {
         !Engine::SWITCHES.contains(&self)
     }
@@ -41,12 +49,9 @@ impl Engine {
 /// A trial of `test` on each of `engines`.
 pub fn on(engines: &[Engine], name: &str, test: fn(Engine)) -> Vec<Trial> {
     let trial = |&engine: &Engine| {
-        let needs: &[&str] = match engine {
-            Engine::Bmv2 => &TOOLS,
-            Engine::Xdp => kernel::NEEDS,
-            Engine::Simulator | Engine::Host => &[],
-        };
-        needs::trial(format!("{name}::{engine:?}").to_lowercase(), needs, move || test(engine))
+        needs::trial(format!("{name}::{engine:?}").to_lowercase(), engine.needs(), move || {
+            test(engine)
+        })
     };
     engines.iter().map(trial).collect()
 }

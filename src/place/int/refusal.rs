@@ -69,7 +69,7 @@ pub fn not_on_host(
             .hint(if_unchanged(path));
     }
     refusal_on_host(monitor, span, "only the leaf knows this")
-        .note(format!("{CARRIED}, and a host can also read the IPv4 header"))
+        .note(format!("{CARRIED}, and a host can also read the forwarding program's IPv4 header"))
         .hint("let the leaves check, or use `--telemetry tpc`")
 }
 

@@ -3,12 +3,13 @@
 mod domain;
 mod ipv4;
 pub mod layer;
+mod unchanged;
 pub mod wire;
 
 pub use domain::{DEFAULT_PORT, Domain, OnUnknown, Options, Setup, check_instructions};
 
 use super::{Encapsulation, Manifest, Request};
-use crate::network::topology::Device;
+use crate::network::topology::{Device, Endpoint, Topology};
 use crate::place::int::{self, Slots, Wishes};
 use crate::place::{Mode, Plan, Problem};
 use crate::source::{Context, Diagnostic, Reported};
@@ -26,6 +27,10 @@ pub fn plan(
     options: &Options,
 ) -> Result<(Plan, Int), Reported> {
     let programs: Vec<_> = request.programs.iter().map(|it| &it.parsed.program).collect();
+    for path in &options.unchanged {
+        programs.iter().filter_map(|it| unchanged::doubt(it, path)).for_each(|it| cx.warn(it));
+    }
+    unchecked_host(request.topology).into_iter().for_each(|warning| cx.warn(warning));
     let wishes = Wishes {
         unchanged: &options.unchanged,
         drops_unknown: options.unknown == OnUnknown::Drop,
@@ -35,6 +40,19 @@ pub fn plan(
     let needed = slots.leaf.iter().chain(&slots.host).filter_map(|slot| slot.instruction());
     let domain = Domain::new(options, needed, request.max_hops).map_err(|error| cx.error(error))?;
     Ok((plan, Int { domain, slots }))
+}
+
+/// Warns of a host for which neither its leaf nor a checker of its own decides.
+fn unchecked_host(topology: &Topology) -> Option<Diagnostic> {
+    let mut ends = topology.links.iter().flat_map(|it| [it.ends, [it.ends[1], it.ends[0]]]);
+    ends.find_map(|ends| {
+        let [host @ Endpoint::Host(_), Endpoint::Switch(leaf, port)] = ends else { return None };
+        let leaf = &topology.switches[leaf];
+        let span = leaf.speaks_int.filter(|_| !leaf.checker_ports.contains(&port))?;
+        let title = format!("nothing checks the packets for `{}`", topology.name_of(host));
+        let warning = Diagnostic::warning(title).at(span, "nothing is linked into its leaf");
+        Some(warning.hint("give the host a `checker`, or use `--target xdp`"))
+    })
 }
 
 /// Refuses what cannot be combined with INT, or cannot do without it.
