@@ -8,6 +8,7 @@ use super::{Encapsulation, Manifest};
 use crate::report::{self, Statement};
 
 const TEMPLATE: &str = include_str!("../../p4-templates/dissector.lua.hbs");
+const INT_TEMPLATE: &str = include_str!("../../p4-templates/int/dissector.lua.hbs");
 
 pub fn dissector(manifest: &Manifest) -> String {
     let layout = &manifest.report;
@@ -48,14 +49,16 @@ pub fn dissector(manifest: &Manifest) -> String {
         let values: Vec<String> = values.iter().map(|value| format!("{:x}", value.0)).collect();
         json!({"name": quoted(name), "values": values})
     });
-    let switches =
-        manifest.switches.iter().map(|(name, it)| json!({"id": it.id, "name": quoted(name)}));
+    let mut ids = manifest.int.as_ref().map(|it| it.node_ids.clone()).unwrap_or_default();
+    ids.extend(manifest.switches.iter().map(|(name, switch)| (name.clone(), switch.id)));
+    let switches = ids.iter().map(|(name, id)| json!({"id": id, "name": quoted(name)}));
     let context = json!({
         "build": format!("{:08x}", layout.build),
         "telemetry_type": format!("{:#06x}", manifest.ether_type),
         "has_hand_off": manifest.hand_off.is_some(),
         "tag": manifest.encapsulation == Encapsulation::Tag,
         "carried": carried.collect::<Vec<_>>(),
+        "int": manifest.int,
         "report_type": format!("{:#06x}", report::ETHER_TYPE),
         "report_version": report::VERSION,
         "report_bytes": layout.header_bytes(),
@@ -66,7 +69,10 @@ pub fn dissector(manifest: &Manifest) -> String {
     let mut registry = Handlebars::new();
     registry.set_strict_mode(true);
     registry.register_escape_fn(handlebars::no_escape);
-    registry.render_template(TEMPLATE, &context).expect("the template is given all that it uses")
+    let template = [TEMPLATE].into_iter().chain(manifest.int.as_ref().map(|_| INT_TEMPLATE));
+    registry
+        .render_template(&template.collect::<Vec<_>>().join("\n"), &context)
+        .expect("the template is given all that it uses")
 }
 
 /// The members of a Lua table that say which statement this is.

@@ -1,19 +1,23 @@
 //! What the command line says of INT.
 
 use libtest_mimic::Trial;
+use pcap_file::pcap::{PcapPacket, PcapWriter};
 use serde_json::json;
 
+use crate::packet::{Int, Packet};
 use crate::project::{Project, assert_has};
 use crate::support::trials;
 
 pub fn trials() -> Vec<Trial> {
-    trials![
+    let mut all = trials![needs &["tshark", "unshare"]; wireshark_decodes_a_stack];
+    all.extend(trials![
         tells_what_to_configure,
         refuses_at_the_line,
         refuses_settings,
         warns_of_what_would_go_unnoticed,
         hosts_decide_in_the_example
-    ]
+    ]);
+    all
 }
 
 fn project(property: &str) -> Project {
@@ -135,4 +139,26 @@ fn hosts_decide_in_the_example() {
         0,
     );
     assert_eq!(results.json()["passed"], 4);
+}
+
+fn wireshark_decodes_a_stack() {
+    let project = project("check { report(path); }");
+    project.run("compile", 0);
+    let stack = [4, 0x0001_0003, 0x0500_0009, 1, 0x0002_0003, 0];
+    let mut capture = PcapWriter::new(Vec::new()).unwrap();
+    for (packet, npt) in [(Packet::tcp(), 2), (Packet::udp(), 1)] {
+        let frame = packet.with(&Int { flags: npt, ..Int::new(npt, 0xD000, 3, &stack) });
+        capture
+            .write_packet(&PcapPacket::new(Default::default(), frame.len() as u32, &frame))
+            .unwrap();
+    }
+    project.write("link.pcap", capture.into_writer());
+    // As root, tshark runs no script.
+    let tshark = "unshare --user tshark -X lua_script:build/tpc.lua -r link.pcap -T fields";
+    let fields = "-e tpc_int.node -e tpc_int.ingress_port -e tpc_int.queue_length -e tpc_int.original -e tcp.dstport";
+    let shown = project.run_line(&format!("{tshark} {fields}"), 0).out;
+    assert_eq!(shown, "1,4\t2,1\t0,9\t6\t80\n1,4\t2,1\t0,9\t5001\t\n");
+    let filtered =
+        project.run_line(&format!("{tshark} -Y tpc_int.mtu_exceeded==1 -e frame.number"), 0);
+    assert_eq!(filtered.out, "2\n");
 }
