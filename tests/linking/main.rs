@@ -2,6 +2,7 @@
 
 mod corpus;
 mod fitting;
+mod hostile;
 mod hydra;
 mod placement;
 mod promises;
@@ -18,6 +19,7 @@ fn main() {
         placement::trials(),
         promises::trials(),
         transparency::trials(),
+        hostile::trials(),
         corpus::trials(),
         hydra::trials(),
         tofino::trials(),

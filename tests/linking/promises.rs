@@ -38,6 +38,10 @@ pub fn trials() -> Vec<Trial> {
         codes_are_only_appended,
         a_damaged_report_is_refused,
         the_tag_is_refused_with_its_reason,
+        properties_and_programs_never_see_the_telemetry,
+        the_port_of_arrival_survives_a_program_that_rewrites_it,
+        states_change_all_at_once,
+        dicts_that_share_a_table_keep_their_own_keys,
     ];
     trials.push(needs::trial("promises::p4c_has_no_warning_about_our_code", &[P4C], || {
         p4c_has_no_warning_about_our_code();
@@ -264,8 +268,7 @@ fn a_damaged_report_is_refused() {
 }
 
 fn the_tag_is_refused_with_its_reason() {
-    let (topology, text) =
-        (line(), std::fs::read_to_string(crate::rig::file("linking/programs/relay.p4")).unwrap());
+    let topology = line();
     for (old, new, reason) in [
         (
             "{ packet.extract",
@@ -282,11 +285,77 @@ fn the_tag_is_refused_with_its_reason() {
         ("^ 3;", "^ 3; hdr.ethernet.setInvalid();", "off the frame"),
         ("^ 3;", "^ 3; truncate(13);", "off the frame"),
     ] {
-        let program = Program::from_text(&text.replace(old, new)).unwrap();
+        let program = relay_with(old, new);
         let rig = Rig::new(&topology, &[&program], SLICING);
         assert_eq!(rig.built().manifest.encapsulation, Encapsulation::Prefix, "{new}");
         let said = Rig { encapsulation: Some(Encapsulation::Tag), ..rig }.compile().err().unwrap();
         assert!(said.contains(reason), "{said}");
+    }
+}
+
+fn relay_with(old: &str, new: &str) -> Program {
+    let text = std::fs::read_to_string(crate::rig::file("linking/programs/relay.p4")).unwrap();
+    assert!(text.contains(old));
+    Program::from_text(&text.replace(old, new)).unwrap()
+}
+
+/// The values that `property` reports once, in each encapsulation.
+fn assert_reports(program: &Program, property: &str, values: serde_json::Value) {
+    let topology = line();
+    for encapsulation in [Encapsulation::Tag, Encapsulation::Prefix].map(Some) {
+        let rig = Rig { encapsulation, ..Rig::new(&topology, &[program], property) };
+        let seen = rig.linked().send(H1, &frame());
+        assert_delivered(&seen, &["report@3"]);
+        assert_eq!(json!(seen.reports[0].fired[0].values), values, "{encapsulation:?}");
+    }
+}
+
+fn properties_and_programs_never_see_the_telemetry() {
+    let property = r#"bit<16> kind; bit<32> arrived; bit<32> left;
+        init { arrived = packet_length; }
+        telemetry { if (!last_hop) { kind = %hdr.ethernet.type; left += packet_length; } }
+        check { report("saw", kind, arrived, left); }"#;
+    assert_reports(&relay(), property, json!({ "kind": 0x800, "arrived": 414, "left": 828 }));
+    let direct = r#"bit<16> kind; telemetry { if (first_hop) kind = %hdr.ethernet.type; }
+        check { report("saw", kind, %standard_metadata.packet_length); }"#;
+    let values = json!({ "kind": 0x800, "%standard_metadata.packet_length": 414 });
+    assert_reports(&relay(), direct, values);
+
+    let drops_others = "^ 3; if (std.packet_length != 414) { mark_to_drop(std); }";
+    let property = r#"check { report("saw", path_length); }"#;
+    assert_reports(&relay_with("^ 3;", drops_others), property, json!({ "path_length": 3 }));
+}
+
+fn the_port_of_arrival_survives_a_program_that_rewrites_it() {
+    let property = r#"check { report("came", ingress_port); }"#;
+    for rewrite in [
+        "std.ingress_port = 9;",
+        "std.ingress_port[3:2] = 3;",
+        "random(std.ingress_port, 9w7, 9w7);",
+    ] {
+        let program = relay_with("^ 3;", &format!("^ 3; {rewrite}"));
+        assert_reports(&program, property, json!({ "ingress_port": 1 }));
+    }
+}
+
+fn states_change_all_at_once() {
+    let property = r#"bit<8> a = 1; bit<8> b = 2; bit<8> c = 3; bit<8> old;
+        telemetry { old = a; a = b; b = c; if (old != 0) c = old + (bit<8>)egress_port; }
+        check { report("turned", a, b, c); }"#;
+    assert_reports(&relay(), property, json!({ "a": 3, "b": 4, "c": 5 }));
+}
+
+fn dicts_that_share_a_table_keep_their_own_keys() {
+    let (topology, relay) = (line(), relay());
+    let property = r#"control dict<bit<9>, bit<8>> a; control dict<bit<9>, bit<8>> b;
+        check { report("has", a[egress_port], b[egress_port]); }"#;
+    let values = json!({ "default": { "a": { "1": 5 }, "b": { "2": 6 } } });
+    let rig = Rig { values, ..Rig::new(&topology, &[&relay], property) };
+    assert_eq!(rig.built().programs[0].text.matches(": exact").count(), 1);
+    for (host, [a, b]) in [(H1, [0, 6]), (H2, [5, 0])] {
+        let seen = rig.linked().send(host, &frame());
+        let values = json!({ "a[egress_port]": a, "b[egress_port]": b });
+        assert_eq!(json!(seen.reports[0].fired[0].values), values);
     }
 }
 
