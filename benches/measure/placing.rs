@@ -9,7 +9,7 @@ use crate::support::project::{Project, repository};
 use crate::{plot, table};
 
 const MODES: [&str; 2] = ["hop", "edge"];
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 7;
 const PLOT: &str = "docs/placement.svg";
 
 /// A column of the table and a panel of the plot.
