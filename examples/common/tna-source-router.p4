@@ -74,9 +74,16 @@ control SourceIngress(inout headers_t hdr, inout metadata_t meta,
                       in ingress_intrinsic_metadata_from_parser_t ig_prsr_md,
                       inout ingress_intrinsic_metadata_for_deparser_t ig_dprsr_md,
                       inout ingress_intrinsic_metadata_for_tm_t ig_tm_md) {
+    // An instruction cannot copy between containers of different sizes, but a hash unit can.
+    Hash<bit<9>>(HashAlgorithm_t.IDENTITY) widen;
+
+    action leave_by_first_step() {
+        ig_tm_md.ucast_egress_port = widen.get({ 2w0, hdr.route[0].port });
+    }
+
     apply {
         if (hdr.ipv4.isValid() && hdr.route[0].port != 0) {
-            ig_tm_md.ucast_egress_port = (bit<9>) hdr.route[0].port;
+            leave_by_first_step();
             if (hdr.route[0].is_last == 1) {
                 hdr.ethernet.ether_type = ETHERTYPE_IPV4;
             }

@@ -4,7 +4,7 @@
 //! and one that ingress does not change either is read before ingress starts.
 
 use super::survey::Survey;
-use crate::arch::tna::{Pipeline, Switch};
+use crate::arch::tna::{Intrinsic, Pipeline, Switch};
 use crate::monitor::{FieldError, Scalar};
 use crate::p4::typed::{BlockId, Program};
 use crate::place::term::Phase;
@@ -25,12 +25,31 @@ pub struct Reading {
     pub root: String,
 }
 
+/// The fields of v1model's `standard_metadata` that mean the same on Tofino.
+const STANDARD: [(&str, Intrinsic, &str); 7] = [
+    ("ingress_port", Intrinsic::Ingress, "ingress_port"),
+    ("egress_spec", Intrinsic::IngressForTm, "ucast_egress_port"),
+    ("mcast_grp", Intrinsic::IngressForTm, "mcast_grp_a"),
+    ("egress_port", Intrinsic::Egress, "egress_port"),
+    ("egress_rid", Intrinsic::Egress, "egress_rid"),
+    ("enq_qdepth", Intrinsic::Egress, "enq_qdepth"),
+    ("deq_qdepth", Intrinsic::Egress, "deq_qdepth"),
+];
+
+fn translated(program: &Program, pipeline: &Pipeline, path: &str) -> Option<String> {
+    let name = path.strip_prefix("standard_metadata.")?;
+    let (_, intrinsic, field) = STANDARD.iter().find(|(standard, ..)| *standard == name)?;
+    let block = if *intrinsic == Intrinsic::Egress { pipeline.egress } else { pipeline.ingress };
+    Some(format!("{}.{field}", program[intrinsic.parameter(program, block)?].name))
+}
+
 /// The field as ingress has it, and as egress has it.
 fn sides(
     program: &Program,
     pipeline: &Pipeline,
     path: &str,
 ) -> Result<[Option<ResolvedField>; 2], FieldError> {
+    let path = &translated(program, pipeline, path).unwrap_or(path.to_owned());
     let root = path.split(['.', '[']).next().unwrap_or_default();
     let names = |block: BlockId| {
         program[block].parameters.iter().map(|it| program[it.variable].name.as_str())
@@ -105,7 +124,8 @@ pub fn readings(
     };
     let egress = egress.filter(is_egress_own).map(|field| reading(field, Moment::AfterEgress));
     let ingress = ingress.map(|field| {
-        let is_changed = field.root > 1 || ingress_control.assigns(&key(&field));
+        // The parameters after the first four are those that ingress writes for the chip.
+        let is_changed = field.root > 3 || ingress_control.assigns(&key(&field));
         reading(field, if is_changed { Moment::AfterIngress } else { Moment::BeforeIngress })
     });
     match egress {

@@ -29,11 +29,44 @@ pub fn find(
         Walk { program, port_bits, start: INTRINSIC_BITS + port_bits, found: BTreeMap::new() };
     match walk.parser(parser, 0)?.iter().all(|end| end.bits >= walk.start) && !walk.found.is_empty()
     {
-        true => Ok(walk.found.into_values().collect()),
+        true => Ok(walk.found.into_values().map(|it| postponed(program, it)).collect()),
         false => Err(Obstacle {
             reason: "this parser can end before the frame starts; it must take the intrinsic and the port metadata",
             loc: program[parser].parameter_list.loc,
         }),
+    }
+}
+
+/// The last statement before the frame is read. The chip cannot copy from a header once the parser
+/// has gone a varying distance past it.
+pub fn postponed<'a>(program: &'a Program, mut start: FrameStart<'a>) -> FrameStart<'a> {
+    let (states, first) = (states(program, start.block), start.after.loc);
+    let mut current =
+        states.iter().find(|state| statements(state).iter().any(|it| it.loc == first));
+    while let Some(state) = current {
+        let all = statements(state);
+        let passed = all.iter().position(|it| it.loc == first).map_or(0, |at| at + 1);
+        for &stmt in &all[passed..] {
+            if !packet_calls(|f| stmt.visit(&mut |node| f(node))).is_empty() {
+                return start;
+            }
+            start.after = stmt;
+        }
+        let ways_to = |next| states.iter().flat_map(successors).filter(|&it| it == next).count();
+        current = match state.transition {
+            Transition::Direct(next @ Next::State(at)) if at > 0 && ways_to(next) == 1 => {
+                Some(&states[at])
+            }
+            _ => None,
+        };
+    }
+    start
+}
+
+pub fn successors(state: &State) -> Vec<Next> {
+    match &state.transition {
+        Transition::Direct(next) => vec![*next],
+        Transition::Select { cases, .. } => cases.iter().map(|case| case.next).collect(),
     }
 }
 

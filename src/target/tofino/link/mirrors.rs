@@ -5,18 +5,19 @@
 
 use std::collections::BTreeMap;
 
+use super::frame::{FrameStart, postponed};
 use super::survey::{calls_of, receiver_of};
 use crate::arch::tna::Pipeline;
 use crate::p4::Rewriter;
-use crate::p4::typed::{BlockId, Call, ExprKind, Loc, Program, Stmt, TypeId};
+use crate::p4::typed::{BlockId, Call, ExprKind, Loc, Program, TypeId};
 use crate::target::edit::{Callable, Obstacle, token};
 use crate::target::names::Names;
 
 #[derive(Default)]
 pub struct Mirrors<'a> {
     emits: Vec<&'a Call>,
-    /// Where egress takes a mirror's header off.
-    pub extracts: Vec<(BlockId, &'a Stmt)>,
+    /// Where egress reaches a copy's frame.
+    pub starts: Vec<FrameStart<'a>>,
 }
 
 fn header_of(call: &Call) -> Option<TypeId> {
@@ -28,7 +29,7 @@ impl<'a> Mirrors<'a> {
         let deparsers = [pipeline.ingress_deparser, pipeline.egress_deparser].into_iter();
         let emits = deparsers.flat_map(|block| calls_of(program, block, "Mirror", "emit"));
         let mut mirrors =
-            Mirrors { emits: emits.map(|(.., call)| call).collect(), extracts: Vec::new() };
+            Mirrors { emits: emits.map(|(.., call)| call).collect(), starts: Vec::new() };
         let extracts = calls_of(program, pipeline.egress_parser, "packet_in", "extract");
         for call in &mirrors.emits {
             let fails = |reason| Err(Obstacle { reason, loc: call.site.callee });
@@ -47,7 +48,9 @@ impl<'a> Mirrors<'a> {
             let of_type = extracts.iter().filter(|(.., call)| call.arguments[0].value.ty == ty);
             let found: Vec<_> = of_type
                 .filter_map(|&(callable, stmt, _)| match callable {
-                    Callable::Block(block) => Some((block, stmt)),
+                    Callable::Block(block) => {
+                        Some(postponed(program, FrameStart { block, after: stmt }))
+                    }
                     Callable::Routine(_) => None,
                 })
                 .collect();
@@ -56,7 +59,7 @@ impl<'a> Mirrors<'a> {
                     "egress never extracts this mirror's header, so it is not clear where a copy's frame starts",
                 );
             }
-            mirrors.extracts.extend(found);
+            mirrors.starts.extend(found);
         }
         Ok(mirrors)
     }
@@ -115,7 +118,7 @@ pub fn link<'a>(
             .replace(call.site.callee, format!("{}.emit<{marked}>", rewriter.text(receiver.loc)));
     }
     let extracts: BTreeMap<Loc, BlockId> =
-        all.flat_map(|it| &it.extracts).map(|(block, stmt)| (stmt.loc, *block)).collect();
+        all.flat_map(|it| &it.starts).map(|it| (it.after.loc, it.block)).collect();
     for (&loc, &block) in &extracts {
         let (skip, hop) = (names.fixed("tpc_skip"), names.fixed("tpc_hop"));
         let (indent, packet) = (rewriter.indentation(loc), super::packet_name(program, block));

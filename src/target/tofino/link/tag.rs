@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::frame::{FrameStart, packet_calls, statements, states};
+use super::frame::{FrameStart, packet_calls, statements, states, successors};
 use super::survey::{Survey, calls_of};
 use super::touches::Bindings;
 use crate::arch::tna::Intrinsic;
@@ -81,16 +81,12 @@ impl<'a> Line<'a> {
 
 fn loops_back(program: &Program, parser: BlockId, state: usize) -> bool {
     let states = states(program, parser);
-    let successors = |from: usize| match &states[from].transition {
-        Transition::Direct(next) => vec![*next],
-        Transition::Select { cases, .. } => cases.iter().map(|case| case.next).collect(),
-    };
-    let (mut pending, mut seen) = (successors(state), vec![false; states.len()]);
+    let (mut pending, mut seen) = (successors(&states[state]), vec![false; states.len()]);
     while let Some(next) = pending.pop() {
         if let Next::State(at) = next
             && !std::mem::replace(&mut seen[at], true)
         {
-            pending.extend(successors(at));
+            pending.extend(successors(&states[at]));
         }
     }
     seen[state]

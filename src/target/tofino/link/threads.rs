@@ -83,7 +83,7 @@ pub fn link(
             (Ok(site), true) => site.extracts.iter().map(|extract| extract.block).collect(),
             _ => pipe.starts.iter().map(|start| start.block).collect(),
         };
-        let skipping = pipe.mirrors.extracts.iter().map(|(block, _)| block);
+        let skipping = pipe.mirrors.starts.iter().map(|start| &start.block);
         takers
             .hop
             .extend(edited.iter().chain(skipping).map(|&block| program[block].parameter_list));

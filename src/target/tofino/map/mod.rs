@@ -72,6 +72,7 @@ pub struct Mapper<'a> {
     places: FxHashMap<Term, Place>,
     /// Further variables for a term, of other widths or unpacked.
     copies: FxHashMap<(Term, u32), Place>,
+    detached: FxHashMap<Term, Place>,
     /// Where a term should go if it gets a variable, to save a copy.
     preferred: FxHashMap<Term, Place>,
     /// The sensor accesses that are not yet placed, by the value that they read.
@@ -88,7 +89,8 @@ impl<'a> Mapper<'a> {
         settings: &'a Settings,
         names: &'a mut Names,
     ) -> Self {
-        let (code, places, copies, preferred, accesses, lookups, purpose) = Default::default();
+        let (code, places, copies, detached, preferred, accesses, lookups, purpose) =
+            Default::default();
         Mapper {
             terms,
             names,
@@ -98,6 +100,7 @@ impl<'a> Mapper<'a> {
             settings,
             places,
             copies,
+            detached,
             preferred,
             accesses,
             lookups,

@@ -17,6 +17,13 @@ enum Wire {
     Bit(Term, u32),
 }
 
+fn are_one_run(low: &Wire, high: &Wire) -> bool {
+    match (*low, *high) {
+        (Wire::Bit(a, i), Wire::Bit(b, j)) => a == b && i + 1 == j,
+        (low, high) => matches!((low, high), (Wire::Fixed(_), Wire::Fixed(_))),
+    }
+}
+
 impl Mapper<'_> {
     /// Whether `term` is at hand, or only rearranges its operands' bits.
     pub(super) fn is_wiring(&self, term: Term) -> bool {
@@ -86,14 +93,36 @@ impl Mapper<'_> {
         Ok(wires)
     }
 
+    /// A hash unit takes each bit once, so one that is in `seen` comes from a copy.
+    fn without_repeats(&mut self, mut wires: Vec<Wire>, seen: &mut Vec<Wire>) -> Vec<Wire> {
+        for run in wires.chunk_by_mut(are_one_run) {
+            if matches!(run[0], Wire::Bit(..)) && run.iter().any(|wire| seen.contains(wire)) {
+                let ((fields, ready), width) = (self.field_list(run), run.len() as u32);
+                let (term, mut copy) =
+                    (self.terms.fresh(Node::Hole, width), self.variable("again", width));
+                copy.ready = self.assign(&copy, &fields[0], Step::default(), ready);
+                self.places.insert(term, copy);
+                run.iter_mut().zip(0..).for_each(|(wire, bit)| *wire = Wire::Bit(term, bit));
+            }
+            seen.extend(&*run);
+        }
+        wires
+    }
+
+    /// `term` in a variable that no instruction connects with its other places.
+    pub(super) fn detached(&mut self, term: Term, width: u32) -> Mapped<Place> {
+        if !self.detached.contains_key(&term) {
+            let mut copy = self.variable_for(term, width);
+            copy.ready = self.rewire(term, &copy)?;
+            self.detached.insert(term, copy);
+        }
+        Ok(self.detached[&term].clone())
+    }
+
     /// A list of slices and constants, highest first, and the stage that can read them.
     fn field_list(&self, wires: &[Wire]) -> (Vec<String>, u32) {
-        let runs = wires.chunk_by(|low, high| match (*low, *high) {
-            (Wire::Bit(a, i), Wire::Bit(b, j)) => a == b && i + 1 == j,
-            (low, high) => matches!((low, high), (Wire::Fixed(_), Wire::Fixed(_))),
-        });
         let mut ready = 0;
-        let parts = runs.rev().map(|run| match run[0] {
+        let parts = wires.chunk_by(are_one_run).rev().map(|run| match run[0] {
             Wire::Bit(term, low) => {
                 ready = ready.max(self.places[&term].ready);
                 self.places[&term].slice(low + run.len() as u32 - 1, low)
@@ -112,7 +141,8 @@ impl Mapper<'_> {
         for (index, chunk) in wires.chunks(HASH_BITS).enumerate() {
             let (low, width) = ((index * HASH_BITS) as u32, chunk.len() as u32);
             let part = Place::new(target.slice(low + width - 1, low), width, target.kind);
-            let (fields, ready) = self.field_list(chunk);
+            let chunk = self.without_repeats(chunk.to_vec(), &mut Vec::new());
+            let (fields, ready) = self.field_list(&chunk);
             done = done.max(match chunk.iter().all(|wire| matches!(wire, Wire::Fixed(_))) {
                 true => self.assign(&part, &fields[0], Step::default(), 0),
                 false => self.through_hash_unit(&part, "IDENTITY", &fields, ready),
@@ -123,10 +153,11 @@ impl Mapper<'_> {
 
     /// The language's `hash`, which takes each argument as whole bytes.
     pub(super) fn hash(&mut self, term: Term, target: &Place) -> Mapped<u32> {
-        let (mut fields, mut ready) = (Vec::new(), 0);
+        let (mut fields, mut seen, mut ready) = (Vec::new(), Vec::new(), 0);
         for argument in self.terms.node(term).operands() {
             let wires =
                 self.placed_wires(argument, self.terms.width(argument).next_multiple_of(8))?;
+            let wires = self.without_repeats(wires, &mut seen);
             let (more, from) = self.field_list(&wires);
             fields.extend(more);
             ready = ready.max(from);
