@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use super::nics::{self, Nics};
 use super::project::{Program, Project, Setup, Variation};
 use crate::network::topology::{self, Port, Topology};
 use crate::p4;
@@ -24,6 +25,7 @@ pub struct Deployment {
     /// What hosts with a checker run, and its programs and entries.
     pub host_check: Option<Rc<HostCheck>>,
     pub host_files: Rc<[LinkedProgram]>,
+    pub nics: Nics,
     /// What the passes printed.
     pub printed: String,
 }
@@ -49,6 +51,7 @@ impl<'a> Deployer<'a> {
             setups: self.project.setups.clone(),
             host_check: None,
             host_files: Rc::default(),
+            nics: Nics::new(),
             printed: String::new(),
         })
     }
@@ -64,11 +67,17 @@ impl<'a> Deployer<'a> {
                 setup.commands.extend(built.commands);
             }
         }
+        let (mut nics, mut host_files) = (self.project.nics.clone(), build.host_files);
+        if let Some(check) = &build.host_check {
+            let hosts = (&self.project.topology, &**check);
+            nics::link(cx, hosts, &mut nics, &mut host_files, |cx, it| self.read_back(cx, it))?;
+        }
         Ok(Deployment {
             manifest: Some(Rc::new(build.manifest)),
             setups,
             host_check: build.host_check,
-            host_files: build.host_files.into(),
+            host_files: host_files.into(),
+            nics,
             printed: build.printed,
         })
     }
@@ -137,10 +146,7 @@ impl<'a> Deployer<'a> {
         });
         let switches = switches.collect::<Result<_, _>>().map_err(|error| cx.error(error))?;
         let mut network = Network::new(topology, switches);
-        deployment
-            .host_check
-            .iter()
-            .for_each(|it| super::hosts::simulate(&mut network, topology, it));
+        super::hosts::simulate(&mut network, topology, deployment).map_err(|it| cx.error(it))?;
         Ok(network)
     }
 

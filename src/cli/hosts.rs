@@ -1,7 +1,5 @@
 //! Giving hosts their checkers, in a topology and in a simulated or a real network.
 
-use std::rc::Rc;
-
 use super::deployment::Deployment;
 use super::settings::{Settings, Target};
 use crate::host::bmv2::HostLoads;
@@ -9,7 +7,7 @@ use crate::host::xdp::Loader;
 use crate::network::topology::{Checker, CheckerHost, Topology};
 use crate::sim::{Admission, HostFilter, Network};
 use crate::source::{Context, Diagnostic};
-use crate::target::hosts::{HostCheck, Model};
+use crate::target::hosts::Model;
 use crate::target::xdp::Entries;
 
 /// Gives the target's checker, if it is one, to every host that names none.
@@ -29,11 +27,16 @@ pub fn give_checkers(cx: &mut Context, settings: &Settings, topology: &mut Topol
     }
 }
 
-pub fn simulate(network: &mut Network, topology: &Topology, check: &Rc<HostCheck>) {
-    for (host, filter) in filters(topology, check) {
+pub fn simulate(
+    network: &mut Network,
+    topology: &Topology,
+    deployment: &Deployment,
+) -> Result<(), Diagnostic> {
+    for (host, filter) in filters(topology, deployment)? {
         let Some(port) = host.port else { continue };
         network.set_filter(host.switch, port, filter);
     }
+    Ok(())
 }
 
 /// What the hosts run in a network of real switches.
@@ -42,11 +45,10 @@ pub fn loads<'a>(
     deployment: &Deployment,
 ) -> Result<HostLoads<'a>, Diagnostic> {
     let mut loads = HostLoads::default();
-    let Some((manifest, check)) = deployment.manifest.as_ref().zip(deployment.host_check.as_ref())
-    else {
+    let Some(manifest) = &deployment.manifest else {
         return Ok(loads);
     };
-    for (host, filter) in filters(topology, check) {
+    for (host, filter) in filters(topology, deployment)? {
         if host.kind != Checker::Xdp {
             loads.simulated.push((host, filter));
             continue;
@@ -59,12 +61,16 @@ pub fn loads<'a>(
     Ok(loads)
 }
 
-/// Each host's checker, as the simulator runs it.
+/// Each host's checker, as the simulator runs it: a NIC's P4, or else the model.
 fn filters<'a>(
     topology: &'a Topology,
-    check: &Rc<HostCheck>,
-) -> Vec<(&'a CheckerHost, HostFilter)> {
-    let filters = topology.checkers.iter().map(|host| {
+    deployment: &Deployment,
+) -> Result<Vec<(&'a CheckerHost, HostFilter)>, Diagnostic> {
+    let Some(check) = &deployment.host_check else { return Ok(Vec::new()) };
+    let filters = topology.checkers.iter().zip(&deployment.nics).map(|(host, nic)| {
+        if let Some(setup) = nic {
+            return Ok((host, super::nics::filter(topology, check, host, setup)?));
+        }
         let mut model = Model::new(check, host.switch);
         let report_port = topology.switches[host.switch].report_port;
         let filter = move |frame: &mut Vec<u8>, now_ns| {
@@ -74,7 +80,7 @@ fn filters<'a>(
                 report: judgement.report.map(|it| (report_port, it)),
             }
         };
-        (host, Box::new(filter) as HostFilter)
+        Ok((host, Box::new(filter) as HostFilter))
     });
     filters.collect()
 }

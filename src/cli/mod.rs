@@ -11,6 +11,7 @@ mod hosts;
 mod html;
 mod init;
 mod int;
+pub mod nics;
 mod plan;
 pub mod project;
 mod rollout;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Session;
+use super::nics::{self, Nics};
 use super::settings::{Input, Settings, Target};
-use crate::arch::{self, tna::Chip};
+use crate::arch::{self, pna, tna::Chip};
 use crate::host::Disk;
 use crate::monitor::Monitor;
 use crate::network::entries::{self, Catalog, Command};
@@ -63,6 +64,7 @@ pub struct Project {
     pub programs: Vec<Rc<Program>>,
     /// By position in the topology. Absent for an L2 device, or where no program is given.
     pub setups: Vec<Option<Setup>>,
+    pub nics: Nics,
 }
 
 /// What a build may change from the project's own settings.
@@ -127,7 +129,17 @@ impl Project {
         let has_all_properties = settings.properties.iter().all(|it| it.named_at.is_some());
         let rollout = super::rollout::resolve(&settings.rollout, &monitors, has_all_properties)
             .map_err(|error| cx.error(error))?;
-        Ok(Project { settings, topology, values, monitors, rollout, programs, setups: setups? })
+        let nics = nics::load(cx, disk, &settings.p4_options, &topology)?;
+        Ok(Project {
+            settings,
+            topology,
+            values,
+            monitors,
+            rollout,
+            programs,
+            setups: setups?,
+            nics,
+        })
     }
 
     /// Refuses a project in which some checked switch has nothing to run.
@@ -298,6 +310,13 @@ impl Library<'_> {
                 Some(Device::Bmv2) | None => {}
             }
             let program = Program::load(cx, self.disk, path, &options)?;
+            let typed = &program.parsed.program;
+            if pna::Nic::of(typed).is_ok() {
+                let error =
+                    Diagnostic::error(format!("`{}` is a program for a NIC", path.display()));
+                let error = error.at(typed.span(typed.main.loc), "a switch cannot run this");
+                return Err(cx.error(error.hint("name it as a host's `program` in the topology")));
+            }
             match asked.filter(|&asked| asked != program.device) {
                 Some(asked) => Err(cx.error(wrong_device(&program, asked, switch))),
                 None => Ok(Rc::new(program)),

@@ -1,7 +1,8 @@
 //! What stands between a link and its host: a NIC, or a program in the kernel.
 
+use super::pna::NETWORK_PORT;
 use super::scene::{Scene, Tag};
-use super::{CopyCause, DropReason, EventKind};
+use super::{CopyCause, DropReason, EventKind, Switch};
 use crate::network::topology::Port;
 
 /// Takes each frame that arrives, which it may change, and the time in nanoseconds.
@@ -11,6 +12,25 @@ pub struct Admission {
     pub passes: bool,
     /// A frame for a collector, and the port of the host's switch by which it is shown to leave.
     pub report: Option<(Port, Vec<u8>)>,
+}
+
+/// Where a NIC's mirror session must send the copies that are reports. No program can send there.
+pub const NIC_REPORT_PORT: Port = Port::MAX;
+
+/// The host gets a frame that `nic` sends to any port but the network's. A report keeps at most
+/// `report_bytes`, and is shown to leave the host's switch by `report_port`.
+pub fn nic_filter(mut nic: Switch, report_port: Port, report_bytes: usize) -> HostFilter {
+    Box::new(move |frame, now_ns| {
+        nic.now = now_ns;
+        let mut outcome = nic.process(NETWORK_PORT, frame);
+        // The frame itself leaves after its copies.
+        let own = outcome.frames.pop_if(|_| outcome.drops.is_empty());
+        let delivered = own.filter(|(port, _)| *port != NETWORK_PORT).map(|(_, own)| *frame = own);
+        let report = outcome.frames.iter().find(|(port, _)| *port == NIC_REPORT_PORT);
+        let report =
+            report.map(|(_, copy)| (report_port, copy[..copy.len().min(report_bytes)].to_vec()));
+        Admission { passes: delivered.is_some(), report }
+    })
 }
 
 /// Runs `filter` on a frame that came from a switch's port, and ends the frame's copy.

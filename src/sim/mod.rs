@@ -1,7 +1,7 @@
-//! Runs P4 programs on a topology, as BMv2 or a Tofino would.
+//! Runs P4 programs on a topology, as BMv2, a Tofino or a NIC would.
 //!
 //! `compile` turns a program into instructions for `machine`; neither knows an architecture.
-//! `v1model` and `tna` drive the machine through their pipelines, and `network` joins switches by links.
+//! `v1model`, `tna` and `pna` drive the machine through their pipelines, and `network` joins switches by links.
 
 mod bridge;
 mod compile;
@@ -11,6 +11,7 @@ mod externs;
 mod filter;
 mod machine;
 mod network;
+mod pna;
 mod scene;
 pub mod stf;
 mod switch;
@@ -18,6 +19,6 @@ mod tna;
 mod v1model;
 
 pub use event::*;
-pub use filter::{Admission, HostFilter};
+pub use filter::{Admission, HostFilter, NIC_REPORT_PORT, nic_filter};
 pub use network::Network;
 pub use switch::{Count, Executable, Outcome, Switch};

@@ -6,7 +6,7 @@ use num_bigint::BigUint;
 
 use super::device::{Driver, State};
 use super::scene::{Scene, Traffic};
-use super::{DropReason, Event, EventKind, tna, v1model};
+use super::{DropReason, Event, EventKind, pna, tna, v1model};
 use crate::arch::Architecture;
 use crate::network::entries::Command;
 use crate::network::topology::Port;
@@ -24,6 +24,7 @@ pub struct Executable(Model);
 enum Model {
     V1model(Arc<v1model::Model>),
     Tna(Arc<tna::Model>),
+    Pna(Arc<pna::Model>),
 }
 
 impl Executable {
@@ -33,7 +34,8 @@ impl Executable {
             Architecture::Tna | Architecture::T2na => {
                 Model::Tna(tna::Model::compile(program)?.into())
             }
-            _ => Model::V1model(v1model::Model::compile(program)?.into()),
+            Architecture::Pna => Model::Pna(pna::Model::compile(program)?.into()),
+            Architecture::V1model => Model::V1model(v1model::Model::compile(program)?.into()),
         }))
     }
 }
@@ -55,7 +57,7 @@ pub struct Switch {
     pub(super) state: State,
     pub(super) device: Box<dyn Driver>,
     /// Used only outside a network.
-    now: u64,
+    pub(super) now: u64,
 }
 
 impl Switch {
@@ -63,6 +65,7 @@ impl Switch {
         let (image, device): (_, Box<dyn Driver>) = match &executable.0 {
             Model::V1model(model) => (&model.image, Box::new(v1model::Device::new(model))),
             Model::Tna(model) => (&model.image, Box::new(tna::Device::new(model))),
+            Model::Pna(model) => (&model.image, Box::new(pna::Device(Arc::clone(model)))),
         };
         Switch { state: State::new(image), device, now: 0 }
     }

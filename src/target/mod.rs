@@ -11,6 +11,7 @@ mod layout;
 mod link;
 mod manifest;
 mod names;
+pub mod pna;
 mod tables;
 mod templates;
 mod tofino;
@@ -130,6 +131,7 @@ pub struct Build {
     pub printed: String,
 }
 
+#[derive(Clone)]
 pub struct LinkedProgram {
     pub file_name: String,
     pub text: String,

@@ -8,6 +8,7 @@ use tpc::target::Build;
 use tpc::target::hosts::{Judgement, Model};
 
 use crate::kernel::{self, Twins};
+use crate::nic;
 
 /// Checks and strips a frame. It keeps no state, so it serves every fresh network of a case.
 pub type HostRun = Rc<RefCell<dyn FnMut(&mut Vec<u8>) -> Judgement>>;
@@ -21,6 +22,8 @@ pub struct Hosts {
 
 pub const MODELLED: Hosts = Hosts { kind: Checker::Xdp, start: modelled };
 pub const IN_THE_KERNEL: Hosts = Hosts { kind: Checker::Xdp, start: in_the_kernel };
+pub const SIMULATED_NICS: Hosts = Hosts { kind: Checker::Pna, start: simulated_nics };
+pub const ON_DPDK: Hosts = Hosts { kind: Checker::Pna, start: on_dpdk };
 
 fn modelled(build: &Build, hosts: &[CheckerHost]) -> Result<Vec<HostRun>, String> {
     let runs = hosts.iter().map(|host| {
@@ -39,4 +42,25 @@ fn in_the_kernel(build: &Build, hosts: &[CheckerHost]) -> Result<Vec<HostRun>, S
         Ok(Rc::new(RefCell::new(move |frame: &mut Vec<u8>| twins.receive(frame))) as HostRun)
     });
     runs.collect()
+}
+
+fn simulated_nics(build: &Build, hosts: &[CheckerHost]) -> Result<Vec<HostRun>, String> {
+    on_nics(build, hosts, false)
+}
+
+fn on_dpdk(build: &Build, hosts: &[CheckerHost]) -> Result<Vec<HostRun>, String> {
+    on_nics(build, hosts, true)
+}
+
+fn on_nics(build: &Build, hosts: &[CheckerHost], on_dpdk: bool) -> Result<Vec<HostRun>, String> {
+    let leaves: Vec<usize> = hosts.iter().map(|host| host.switch).collect();
+    match nic::start(build.host_check.as_ref().unwrap(), &leaves, on_dpdk) {
+        Ok(runs) => Ok(runs.into_iter().map(|run| Rc::new(RefCell::new(run)) as HostRun).collect()),
+        // The case still tests the leaves.
+        Err(refusal) if refusal.contains("needs a report of") => {
+            println!("{refusal}");
+            modelled(build, hosts)
+        }
+        Err(other) => Err(other),
+    }
 }

@@ -2,8 +2,9 @@
 //! `edge` program deliver the same packets, whether leaves or hosts do the last hop's checking, and with
 //! standard INT too.
 //!
-//! `TPC_CASES` sets the number of cases, `TPC_KERNEL_CASES` that of those in the kernel, and `TPC_SEED` the first one's seed. A failing case is shrunk
-//! and printed; with `TPC_KEEP=DIR` it is also written there as a project.
+//! `TPC_CASES` sets the number of cases, `TPC_KERNEL_CASES` and `TPC_DPDK_CASES` that of those in the
+//! kernel and on DPDK, and `TPC_SEED` the first one's seed. A failing case is shrunk and printed;
+//! with `TPC_KEEP=DIR` it is also written there as a project.
 
 #[path = "../support/generate.rs"]
 mod generate;
@@ -23,7 +24,7 @@ use generate::{Case, setting};
 use hosts::Hosts;
 use judge::{Failure, Tally};
 use libtest_mimic::Trial;
-use support::{kernel, needs};
+use support::{kernel, needs, nic};
 
 /// Of each kind; the rest are only listed.
 const FAILURES_SHOWN: usize = 2;
@@ -40,6 +41,8 @@ fn trials(prefix: &str, uses_int: bool) -> Vec<Trial> {
     vec![
         trial("on_leaves", &[], None, cases),
         trial("on_modelled_hosts", &[], Some(hosts::MODELLED), cases),
+        trial("on_simulated_nics", &[], Some(hosts::SIMULATED_NICS), cases),
+        trial("on_dpdk", nic::DPDK_NEEDS, Some(hosts::ON_DPDK), setting("TPC_DPDK_CASES", 10)),
         trial(
             "in_the_kernel",
             kernel::NEEDS,

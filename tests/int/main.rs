@@ -13,7 +13,7 @@ mod sink;
 mod support;
 mod transparency;
 
-use crate::support::{kernel, needs, p4c, programs, project, simple_switch};
+use crate::support::{kernel, needs, nic, p4c, programs, project, simple_switch};
 
 fn main() {
     support::run_trials([

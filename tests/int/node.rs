@@ -13,7 +13,7 @@ use tpc::target::int::Options;
 
 use crate::rig::{Program, Rig, executable, start, topology};
 use crate::simple_switch::{Frame, SimpleSwitch, TOOLS};
-use crate::{kernel, needs};
+use crate::{kernel, needs, nic};
 
 pub const SOURCE: usize = 0;
 pub const TRANSIT: usize = 1;
@@ -27,17 +27,22 @@ pub enum Engine {
     /// The checker of `h2`, as the simulator runs it.
     Host,
     Xdp,
+    /// Its PNA program, simulated.
+    Nic,
+    Dpdk,
 }
 
 impl Engine {
     pub const SWITCHES: &[Engine] = &[Engine::Simulator, Engine::Bmv2];
-    pub const ALL: &[Engine] = &[Engine::Simulator, Engine::Bmv2, Engine::Host, Engine::Xdp];
+    pub const ALL: &[Engine] =
+        &[Engine::Simulator, Engine::Bmv2, Engine::Host, Engine::Xdp, Engine::Nic, Engine::Dpdk];
 
     pub fn needs(self) -> &'static [&'static str] {
         match self {
             Engine::Bmv2 => &TOOLS,
             Engine::Xdp => kernel::NEEDS,
-            Engine::Simulator | Engine::Host => &[],
+            Engine::Dpdk => nic::DPDK_NEEDS,
+            Engine::Simulator | Engine::Host | Engine::Nic => &[],
         }
     }
 
@@ -144,11 +149,14 @@ impl Node<'_> {
             let program = Loader::new(kernel::source(&build.host_files)).load(&entries).unwrap();
             kernel::Twins::new(program, check, SINK)
         });
+        let mut nic = matches!(self.engine, Engine::Nic | Engine::Dpdk)
+            .then(|| nic::start(check, &[SINK], self.engine == Engine::Dpdk).unwrap().remove(0));
         let outputs = frames.iter().map(|frame| {
             let mut left = frame.clone();
-            let judgement = match &mut real {
-                Some(real) => real.receive(&mut left),
-                None => model.receive(&mut left, 0),
+            let judgement = match (&mut real, &mut nic) {
+                (Some(real), _) => real.receive(&mut left),
+                (_, Some(nic)) => nic(&mut left),
+                _ => model.receive(&mut left, 0),
             };
             let sent = [(2, judgement.passes.then_some(left)), (REPORT_PORT, judgement.report)];
             sent.into_iter().filter_map(|(port, it)| Some((port, it?))).collect()

@@ -202,13 +202,15 @@ fn drops_what_it_cannot_strip(engine: Engine) {
         changed(17, 20 + 8 + 16),
         changed(17, 3),
     ];
-    let cut = (shim..good.len()).map(|length| good[..length].to_vec());
+    // DPDK's parser cannot see where a frame ends.
+    let cut_to = |length: usize| (engine != Engine::Dpdk).then(|| good[..length].to_vec());
+    let cut = (shim..good.len()).filter_map(cut_to);
     let mut cases: Vec<_> =
         malformed.into_iter().chain(cut).map(|it| (it, None, vec!["malformed"])).collect();
     let later_fragment = changed(21, 1);
     let others =
         [packet.frame(), later_fragment, changed(14, 0x44), changed(13, 6), changed(23, 6)];
-    let untracked = others.into_iter().chain((14..shim).map(|length| good[..length].to_vec()));
+    let untracked = others.into_iter().chain((14..shim).filter_map(cut_to));
     cases.extend(untracked.map(|frame| (frame.clone(), Some(frame), vec!["untracked"])));
     cases.push((good.clone(), Some(packet.frame()), vec!["report in p0: took [1, 2, 7]"]));
     if !engine.is_host() {

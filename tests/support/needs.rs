@@ -5,11 +5,14 @@ use std::path::PathBuf;
 
 use libtest_mimic::{Completion, Failed, Trial};
 
-/// Stands for the corpus in a list of needs. Any need but these two is a program on `PATH`.
+/// Stands for the corpus in a list of needs. Any need but these three is a program on `PATH`.
 pub const CORPUS: &str = "TPC_CORPUS";
 
 /// Stands for the right to load programs into the kernel, and to find them again.
 pub const BPF: &str = "root for BPF";
+
+/// Stands for the libraries of DPDK's software pipeline, with their links for development.
+pub const DPDK: &str = "libdpdk-dev";
 
 /// The folder that holds public repositories as `OWNER/NAME`.
 pub fn corpus() -> Option<PathBuf> {
@@ -29,6 +32,10 @@ fn may_use_bpf() -> bool {
 fn is_present(need: &str) -> bool {
     if need == BPF {
         return may_use_bpf();
+    }
+    if need == DPDK {
+        let folder = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
+        return PathBuf::from(folder).join("librte_pipeline.so").exists();
     }
     if need == CORPUS {
         return corpus().is_some();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Endpoint, Port, PortRole, Topology};
+use super::{Endpoint, NamedPath, Port, PortRole, Topology};
 
 /// What runs the check on a host.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub struct CheckerHost {
     /// The leaf's port. Where the topology has no links it is absent, and this stands for every host
     /// of the leaf.
     pub port: Option<Port>,
+    /// A NIC's own P4 source, and the entries that the simulator gives it.
+    pub program: Option<NamedPath>,
+    pub cli_input: Option<NamedPath>,
 }
 
 impl Topology {
@@ -45,6 +48,8 @@ impl Topology {
                 kind,
                 switch,
                 port: None,
+                program: None,
+                cli_input: None,
             });
             self.checkers = stand_ins.collect();
             return Vec::new();
@@ -71,7 +76,14 @@ impl Topology {
                 None => unfit.push(host),
                 Some((switch, port)) if self.switches[switch].checker_ports.insert(port) => {
                     let name = self.hosts[host].name.clone();
-                    self.checkers.push(CheckerHost { name, kind, switch, port: Some(port) });
+                    self.checkers.push(CheckerHost {
+                        name,
+                        kind,
+                        switch,
+                        port: Some(port),
+                        program: None,
+                        cli_input: None,
+                    });
                 }
                 Some(_) => {}
             }

@@ -53,6 +53,8 @@ pub struct Draft {
     pending: Vec<Pending>,
     /// By host.
     checkers: FxHashMap<usize, (Checker, Span)>,
+    /// The description of each host that has a checker, by name.
+    checker_nodes: FxHashMap<String, Node>,
     devices: FxHashMap<String, Device>,
     linked_ports: FxHashMap<Endpoint, Span>,
     warnings: Vec<Diagnostic>,
@@ -66,6 +68,7 @@ impl Draft {
         node.members()?;
         let kinds = Checker::ALL.map(|kind| (kind.name(), kind));
         let checker = node.optional("checker", |it| Ok((it.choice(&kinds)?, it.span)))?;
+        self.checker_nodes.extend(checker.map(|_| (name.to_owned(), node.clone())));
         self.checkers.extend(checker.map(|checker| (index, checker)));
         let number = index as u32 + 1;
         let by_position = (Ipv4Addr::from_bits((10 << 24) + number), 8);
@@ -199,7 +202,7 @@ impl Draft {
         Ok(())
     }
 
-    pub fn finish(mut self, cx: &mut Context) -> Result<Topology, Reported> {
+    pub fn finish(mut self, cx: &mut Context, files: &Files) -> Result<Topology, Reported> {
         self.warnings.drain(..).for_each(|warning| cx.warn(warning));
         self.assign_ids(cx)?;
         document::read_each(cx, 0..self.pending.len(), |switch| self.assign_report_port(switch))?;
@@ -223,6 +226,15 @@ impl Draft {
                     "it has no link to an edge port of a checked switch",
                 ),
             )
+        })?;
+        document::read_each(cx, &mut self.topology.checkers, |host| {
+            let node = &self.checker_nodes[&host.name];
+            if let Some(program) = node.get("program").filter(|_| host.kind != Checker::Pna) {
+                return Err(program.error("only a PNA NIC can have a program of its own"));
+            }
+            host.program = node.optional("program", |path| files.path(path))?;
+            host.cli_input = node.optional("cli_input", |path| files.path(path))?;
+            Ok(())
         })?;
         Ok(self.topology)
     }

@@ -148,7 +148,7 @@ impl Topology {
             let start = Span::new(file, 0..0);
             return Err(cx.error(Diagnostic::error("the topology has no switches").at(start, "")));
         }
-        draft.finish(cx)
+        draft.finish(cx, &files)
     }
 
     /// What stands for no topology: one switch, `any`, whose port roles are left to the operator.

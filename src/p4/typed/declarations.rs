@@ -231,6 +231,11 @@ pub struct ExternObject {
 }
 
 impl Table {
+    /// Its action profile or selector.
+    pub fn implementation(&self) -> Option<ExternId> {
+        self.extern_property("implementation").or(self.extern_property("pna_implementation"))
+    }
+
     /// The extern object that the property `name` refers to.
     pub fn extern_property(&self, name: &str) -> Option<ExternId> {
         self.properties.iter().find_map(|(key, value)| match value.kind {

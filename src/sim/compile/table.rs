@@ -157,8 +157,7 @@ impl<'p> Compiler<'p> {
             let ty = &self.program[self.program[*object].ty];
             !matches!(ty, Type::Extern { name, .. } if name == "Alpm" || name == "Atcam")
         };
-        let profile = table.extern_property("implementation").filter(is_profile);
-        let profile = profile.map(|object| self.profile(object));
+        let profile = table.implementation().filter(is_profile).map(|object| self.profile(object));
         let default = match profile {
             Some(_) if self.dialect == Dialect::Bmv2 => None,
             _ => Some(self.constant_action(table, &table.default_action, table.loc)?),

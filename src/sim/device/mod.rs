@@ -67,7 +67,7 @@ impl Image {
         let (Compiled { code, tables, table_ids }, reached) = (compiled, program.reached());
         let direct = |&table: &TableId| {
             let properties = program[table].properties.iter();
-            let attached = properties.filter(|(name, _)| name != "implementation");
+            let attached = properties.filter(|(name, _)| !name.ends_with("implementation"));
             attached.filter_map(|(_, value)| object(value)).collect()
         };
         let set_width = |ty| layout.format(ty).pieces.iter().map(|it| u32::from(it.width)).sum();

@@ -27,6 +27,7 @@ pub struct Cell {
 pub enum Charge {
     /// The packet's length, less this.
     Less(Scalar),
+    Given(Scalar),
 }
 
 /// A field that chooses among a deparser's mirrors, resubmits or digests. It must have been written.
@@ -66,6 +67,8 @@ pub enum Primitive {
     Hash {
         hash: Hash,
         data: HashInput,
+        /// The least result, and how many there are.
+        range: Option<[Scalar; 2]>,
         to: Scalar,
     },
     Random {
@@ -118,6 +121,26 @@ pub enum Primitive {
         name: String,
         data: Vec<Leaf>,
     },
+    /// With no value, it clears the sum.
+    SetSum {
+        object: ExternId,
+        from: Option<Scalar>,
+    },
+    /// Gives the value at position `by`.
+    Choose {
+        by: Scalar,
+        values: [Scalar; 2],
+        to: Scalar,
+    },
+    Send {
+        port: Scalar,
+    },
+    Drop,
+    Recirculate,
+    MirrorInSlot {
+        slot: Scalar,
+        session: Scalar,
+    },
     Nothing,
 }
 
@@ -125,6 +148,7 @@ pub enum Primitive {
 #[derive(Clone, Copy)]
 pub enum Reading {
     Value,
+    Complement,
     /// The sum is not that of a right checksum.
     IsWrong,
     IsZero,

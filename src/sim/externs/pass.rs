@@ -1,5 +1,7 @@
 //! What the externs do while a packet is in a block.
 
+use std::collections::BTreeMap;
+
 use num_bigint::BigUint;
 
 use super::hash::HashInput;
@@ -21,6 +23,10 @@ pub struct Requests {
     /// The session, and what goes before the copy.
     pub mirror: Option<(u32, Vec<u8>)>,
     pub resubmit: Option<Vec<u8>>,
+    /// A NIC's output port, whether it recirculates, and the session in each of its mirror slots.
+    pub port: u64,
+    pub recirculates: bool,
+    pub mirror_slots: BTreeMap<u64, u32>,
     /// Running sums, parser counters, and the entries that direct objects stand at.
     values: Vec<(ExternId, u64)>,
     /// Where each goes, with the sum so far and the parser's place.
@@ -92,6 +98,7 @@ impl Pass<'_, '_> {
     fn bytes(&self, charge: Charge, memory: &[u64]) -> u64 {
         match charge {
             Charge::Less(less) => self.length.saturating_sub(low(memory, less)),
+            Charge::Given(bytes) => low(memory, bytes),
         }
     }
 
@@ -153,9 +160,12 @@ impl Target for Pass<'_, '_> {
                 };
                 store(memory, to, colours[colour.unwrap_or(before) as usize]);
             }
-            Primitive::Hash { ref hash, ref data, to } => {
+            Primitive::Hash { ref hash, ref data, range, to } => {
                 data.gather(memory, &mut self.externs.hash_input);
                 hash.store(&self.externs.hash_input, memory, to);
+                if let Some([base, count]) = range.map(|both| both.map(|it| low(memory, it))) {
+                    store(memory, to, (low(memory, to) % count.max(1)).wrapping_add(base));
+                }
             }
             Primitive::Random { to } => self.random(to, memory),
             Primitive::Checksum { ref data, zeros_as_ones, to } => {
@@ -174,11 +184,27 @@ impl Target for Pass<'_, '_> {
                 let value = self.running(object);
                 let value = match reading {
                     Reading::Value => value,
+                    Reading::Complement => value ^ 0xffff,
                     Reading::IsWrong => (value != 0xffff).into(),
                     Reading::IsZero => (value == 0).into(),
                     Reading::IsNegative => value >> 7,
                 };
                 store(memory, to, value);
+            }
+            Primitive::SetSum { object, from } => {
+                self.requests.set(object, from.map(|it| low(memory, it)))
+            }
+            Primitive::Choose { by, values, to } => {
+                memory.copy_within(
+                    values[usize::from(low(memory, by) != 0)].range(),
+                    to.slot as usize,
+                );
+            }
+            Primitive::Send { port } => self.requests.port = low(memory, port),
+            Primitive::Drop => return Err(DropReason::Ingress),
+            Primitive::Recirculate => self.requests.recirculates = true,
+            Primitive::MirrorInSlot { slot, session } => {
+                self.requests.mirror_slots.insert(low(memory, slot), low(memory, session) as u32);
             }
             Primitive::Deposit { object, to } => {
                 self.requests.deposits.push((to, self.running(object), frame.cursor));

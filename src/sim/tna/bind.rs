@@ -66,7 +66,7 @@ impl Binder<'_> {
             ("DirectMeter", "execute", rest) => self.meter(site, object, None, rest)?,
             ("Hash", "get", [data]) => {
                 let data = HashInput::new(&data.leaves);
-                Primitive::Hash { hash: self.hash(object)?, data, to: site.result()? }
+                Primitive::Hash { hash: self.hash(object)?, data, range: None, to: site.result()? }
             }
             ("Random", "get", []) => Primitive::Random { to: site.result()? },
             ("Checksum", "update", [data, zeros_as_ones]) => Primitive::Checksum {
@@ -180,7 +180,7 @@ impl Binder<'_> {
     }
 
     pub fn selector(&self, table: TableId) -> Result<Option<Hash>, Diagnostic> {
-        let implementation = self.program[table].extern_property("implementation");
+        let implementation = self.program[table].implementation();
         let arguments = implementation.iter().flat_map(|&id| &self.program[id].arguments);
         let is_hash = |id: &ExternId| extern_name(self.program, self.program[*id].ty) == "Hash";
         arguments.filter_map(object).find(is_hash).map(|id| self.hash(id)).transpose()

@@ -13,7 +13,7 @@ pub use framing::{ETHERNET_BYTES, Framing};
 pub use model::{BURST_NS, Judgement, Model, NO_PORT};
 
 use super::manifest::HostEntry;
-use super::{LinkedProgram, Request, xdp};
+use super::{LinkedProgram, Request, pna, xdp};
 use crate::network::topology::Checker;
 use crate::place::{Machine, Plan};
 use crate::source::Diagnostic;
@@ -33,7 +33,8 @@ pub fn check_size(plan: &Plan, request: &Request) -> Result<(), Diagnostic> {
     Err(error.hint("read fewer or narrower fields and sensors on the last hop"))
 }
 
-/// The files of every checker host, and the manifest's entry for each.
+/// The files of XDP hosts, and the manifest's entry for every checker host. A NIC's files need its
+/// own program too, and come from [`pna::NicProgram`].
 pub fn build(
     check: &HostCheck,
     request: &Request,
@@ -46,16 +47,11 @@ pub fn build(
     for host in &request.topology.checkers {
         let switch = request.topology.switches[host.switch].name.clone();
         let (program, loaded) = match host.kind {
-            Checker::Pna => ("host.pna.p4", format!("{switch}-pna.txt")),
-            Checker::Xdp => (xdp::PROGRAM_FILE, xdp::entries_file(&switch)),
+            Checker::Pna => pna::file_names(request.topology, host),
+            Checker::Xdp => (xdp::PROGRAM_FILE.to_owned(), xdp::entries_file(&switch)),
         };
-        let entry = HostEntry {
-            checker: host.kind,
-            switch,
-            port: host.port,
-            program: program.into(),
-            entries: loaded,
-        };
+        let entry =
+            HostEntry { checker: host.kind, switch, port: host.port, program, entries: loaded };
         entries.insert(host.name.clone(), entry);
     }
     Ok((files, entries))

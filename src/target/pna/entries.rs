@@ -1,0 +1,109 @@
+//! What a NIC must load: as commands for the simulator, and as files for DPDK's pipeline.
+
+use std::fmt::Write;
+
+use super::statics::{Row, Table};
+use super::{HOST_PORT, NETWORK_PORT, NicProgram, REPORT_PORT};
+use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch, MeterRate};
+use crate::network::topology::Port;
+use crate::report::FRAME_BYTES;
+use crate::target::LinkedProgram;
+use crate::target::hosts::{BURST_NS, HostCheck};
+
+/// The name that DPDK's own examples give to a pipeline.
+const PIPELINE: &str = "pipeline PIPELINE0";
+
+fn burst(rate: u32) -> u32 {
+    rate.saturating_mul((BURST_NS / 1_000_000_000) as u32)
+}
+
+/// A line of a file for DPDK's `table add` or `table default`.
+fn line(table: &Table, (keys, values): &Row) -> String {
+    let keys = keys.iter().flat_map(|keys| {
+        ["match".to_owned()].into_iter().chain(keys.iter().map(|key| format!("{key:#x}")))
+    });
+    let values = values.iter().enumerate().map(|(at, value)| format!("w{at} {value:#x}"));
+    keys.chain([format!("action {}", table.action())]).chain(values).collect::<Vec<_>>().join(" ")
+        + "\n"
+}
+
+impl NicProgram {
+    /// How much of a mirrored frame is a report.
+    pub fn report_bytes(check: &HostCheck) -> usize {
+        check.report.header_bytes() + FRAME_BYTES
+    }
+
+    /// For a host of the switch at `leaf`.
+    pub fn commands(&self, check: &HostCheck, leaf: usize, report_port: Port) -> Vec<Command> {
+        let mut commands =
+            vec![Command::MirrorToPort { session: self.mirror_session, port: report_port }];
+        commands.extend(check.report_rate.map(|rate| Command::MeterSetRates {
+            meter: self.meter.clone(),
+            index: Some(0),
+            rates: vec![MeterRate { rate: f64::from(rate) / 1e6, burst: burst(rate) }; 2],
+        }));
+        for source in &self.tables {
+            for (keys, values) in source.rows(check, leaf) {
+                let [table, action] =
+                    [&source.name, &source.action()].map(|it| format!("{}.{it}", self.scope));
+                let arguments = values.into_iter().map(Into::into).collect();
+                let action = EntryAction::Direct(ActionCall { action, arguments });
+                commands.push(match keys {
+                    None => Command::TableSetDefault { table, action },
+                    Some(keys) => {
+                        let keys =
+                            keys.into_iter().map(|key| KeyMatch::Exact(key.into())).collect();
+                        Command::TableAdd(Entry { table, keys, action, priority: None })
+                    }
+                });
+            }
+        }
+        commands
+    }
+
+    /// The script named `script`, and the files of entries that it loads.
+    pub fn files(&self, check: &HostCheck, leaf: usize, script: &str) -> Vec<LinkedProgram> {
+        let (stem, mut files) = (script.trim_end_matches(".cli"), Vec::new());
+        let mut text = format!(
+            "; Written by tpc, for DPDK's pipeline application. Run it in this folder, once the pipeline is built.\n\
+             ; Reports leave by port {REPORT_PORT}.\n\
+             {PIPELINE} mirror session {} port {REPORT_PORT} clone slow truncate {}\n",
+            self.mirror_session,
+            Self::report_bytes(check),
+        );
+        if self.is_whole {
+            let _ = write!(
+                text,
+                "; Port {NETWORK_PORT} faces the network, and port {HOST_PORT} the host.\n\
+                 {PIPELINE} regwr direction value 1 index {HOST_PORT}\n"
+            );
+        }
+        // A meter with no profile gives the number that PNA has for red.
+        let rate = check.report_rate.unwrap_or(u32::MAX);
+        let (meter, burst) = (&self.meter, burst(rate));
+        let _ = write!(
+            text,
+            "{PIPELINE} meter profile {meter} add cir {rate} pir {rate} cbs {burst} pbs {burst}\n\
+                 {PIPELINE} meter {meter} set profile {meter} index from 0 to 0\n"
+        );
+        for table in &self.tables {
+            let (keyed, default): (Vec<Row>, Vec<Row>) =
+                table.rows(check, leaf).into_iter().partition(|row| row.0.is_some());
+            for (verb, rows) in
+                [("add", keyed), ("default", default)].iter().filter(|it| !it.1.is_empty())
+            {
+                let file_name = format!("{stem}-{}-{verb}.txt", table.name);
+                let _ = writeln!(text, "{PIPELINE} table {} {verb} {file_name}", table.name);
+                files.push(LinkedProgram {
+                    file_name,
+                    text: rows.iter().map(|row| line(table, row)).collect(),
+                });
+            }
+        }
+        files.push(LinkedProgram {
+            file_name: script.to_owned(),
+            text: format!("{text}{PIPELINE} commit\n"),
+        });
+        files
+    }
+}

@@ -1,0 +1,193 @@
+//! The tables that hold the leaf's settings and the statics, and their rows.
+
+use std::collections::BTreeSet;
+
+use super::arithmetic::{Number, word_of, word_widths};
+use super::words::{Operation, Word, Words};
+use crate::place::term::{Lookup, Part};
+use crate::target::hosts::HostCheck;
+use crate::target::names::Names;
+
+/// DPDK reaches only the first 256 bytes of an action's data.
+pub const MAX_COLUMNS: usize = 31;
+/// p4c-dpdk shortens a name of over 60 characters.
+const LONGEST_SUBJECT: usize = 24;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Output {
+    /// One, so that a NIC with no entries can tell.
+    IsConfigured,
+    SwitchId,
+    /// That of the property of this number.
+    Rollout(usize),
+    /// By position in the catalog.
+    Static(usize, Part),
+}
+
+/// Which lookups a table serves.
+#[derive(Clone, Default, PartialEq)]
+struct Subject {
+    /// The set or dict; absent for plain statics and settings.
+    source: Option<usize>,
+    /// Whether the first key is the id of the switch whose statics are wanted.
+    is_copy: bool,
+    key_widths: Vec<u32>,
+}
+
+pub struct Table {
+    pub name: String,
+    subject: Subject,
+    /// Each is one word of an output.
+    pub columns: Vec<(Output, usize)>,
+}
+
+/// Keys, unless it is the default row, and then the columns.
+pub type Row = (Option<Vec<u64>>, Vec<u64>);
+
+pub struct Statics {
+    pub tables: Vec<Table>,
+    names: Names,
+}
+
+impl Statics {
+    pub fn new(names: Names) -> Statics {
+        Statics { tables: Vec::new(), names }
+    }
+
+    pub fn setting(&mut self, words: &mut Words, output: Output, width: u32) -> Number {
+        self.read(words, ("settings", Subject::default()), &[], output, width)
+    }
+
+    /// `keys` start with the owner's id, if the lookup has one.
+    pub fn look_up(
+        &mut self,
+        words: &mut Words,
+        check: &HostCheck,
+        lookup: &Lookup,
+        keys: &[&Number],
+        width: u32,
+    ) -> Number {
+        let subject = Subject {
+            source: (!lookup.keys.is_empty()).then_some(lookup.source),
+            is_copy: lookup.owner.is_some(),
+            key_widths: keys.iter().map(|key| key.width).collect(),
+        };
+        let plain = if subject.is_copy { "statics" } else { "settings" };
+        let name = subject.source.map_or(plain, |at| &check.space.catalog.statics[at].name);
+        let keys: Vec<Word> = keys.iter().flat_map(|key| &key.words).copied().collect();
+        self.read(words, (name, subject), &keys, Output::Static(lookup.source, lookup.part), width)
+    }
+
+    fn read(
+        &mut self,
+        words: &mut Words,
+        subject: (&str, Subject),
+        keys: &[Word],
+        output: Output,
+        width: u32,
+    ) -> Number {
+        let parts = word_widths(width).enumerate().map(|(position, bits)| {
+            let (table, column) = self.column(&subject, (output, position));
+            words.input(Operation::Lookup { table, keys: keys.to_vec(), column }, bits)
+        });
+        Number { words: parts.collect(), width }
+    }
+
+    /// The table and column that hold `wanted`. A subject with many columns has several tables.
+    fn column(
+        &mut self,
+        (name, subject): &(&str, Subject),
+        wanted: (Output, usize),
+    ) -> (usize, usize) {
+        let serves = |table: &Table| {
+            table.subject == *subject
+                && (table.columns.contains(&wanted) || table.columns.len() < MAX_COLUMNS)
+        };
+        let table = self.tables.iter().position(serves).unwrap_or_else(|| {
+            let short: String = name.chars().take(LONGEST_SUBJECT).collect();
+            let name = self
+                .names
+                .unique(&format!("{short}_{}", if subject.is_copy { "copy" } else { "table" }));
+            self.tables.push(Table { name, subject: subject.clone(), columns: Vec::new() });
+            self.tables.len() - 1
+        });
+        let columns = &mut self.tables[table].columns;
+        let column = columns.iter().position(|&known| known == wanted).unwrap_or(columns.len());
+        columns.extend((column == columns.len()).then_some(wanted));
+        (table, column)
+    }
+}
+
+impl Table {
+    pub fn key_words(&self) -> usize {
+        self.subject.key_widths.iter().flat_map(|&width| word_widths(width)).count()
+    }
+
+    pub fn action(&self) -> String {
+        format!("{}_row", self.name)
+    }
+
+    /// On a host of any switch.
+    pub fn most_rows(&self, check: &HostCheck) -> usize {
+        let on = |switch| match self.subject.source {
+            Some(source) => check.contents(source, Some(switch)).map_or(0, |it| it.len()),
+            None => 1,
+        };
+        let counts = (0..check.switch_ids.len()).map(on);
+        if self.subject.is_copy { counts.sum() } else { counts.max().unwrap_or(0) }
+    }
+
+    /// The rows on a host of the switch at `leaf`.
+    pub fn rows(&self, check: &HostCheck, leaf: usize) -> Vec<Row> {
+        let Subject { source, is_copy, key_widths } = &self.subject;
+        let values = |switch: Option<usize>, key: &[u128]| -> Vec<u64> {
+            let value = |output| match output {
+                Output::IsConfigured => 1,
+                Output::SwitchId => check.switch_ids[leaf].unwrap_or(0).into(),
+                Output::Rollout(property) => check.properties[property].1 as u128,
+                Output::Static(source, part) => check.look_up((source, part), switch, key),
+            };
+            self.columns
+                .iter()
+                .map(|&(output, position)| word_of(value(output), position))
+                .collect()
+        };
+        let default = source.is_none().then(|| (None, values((!is_copy).then_some(leaf), &[])));
+        let owners: Vec<(usize, Option<u16>)> = match is_copy {
+            true => check
+                .switch_ids
+                .iter()
+                .copied()
+                .enumerate()
+                .filter(|(_, id)| id.is_some())
+                .collect(),
+            false => source.iter().map(|_| (leaf, None)).collect(),
+        };
+        let mut rows: Vec<Row> = default.into_iter().collect();
+        for (owner, id) in owners {
+            let keys: BTreeSet<&[u128]> = match source {
+                Some(source) => check
+                    .contents(*source, Some(owner))
+                    .into_iter()
+                    .flat_map(|it| it.keys())
+                    .map(|it| &it[..])
+                    .collect(),
+                None => [&[][..]].into(),
+            };
+            for key in keys {
+                let whole =
+                    id.map(u128::from).into_iter().chain(key.iter().copied()).zip(key_widths);
+                let parts: Vec<_> =
+                    whole.map(|(value, &width)| (value, word_widths(width).count())).collect();
+                // A key that is too wide for the lookup is never asked for.
+                if parts.iter().all(|&(value, count)| word_of(value, count) == 0) {
+                    let words = parts
+                        .iter()
+                        .flat_map(|&(value, count)| (0..count).map(move |at| word_of(value, at)));
+                    rows.push((Some(words.collect()), values(Some(owner), key)));
+                }
+            }
+        }
+        rows
+    }
+}
