@@ -75,8 +75,10 @@ pub fn lower(
         })
         .collect();
     let bridged = terms.rewrite(wanted, |_, old, _| leaves.get(&old).map(|it| it.1));
+    let mut computed = Vec::new();
     for root in roots {
         *root = arithmetic.lower(&mut terms, bridged[root])?;
+        computed.push(*root);
     }
     let start = |mapper: &mut Mapper, side: usize| {
         let places = all.iter().filter_map(|it| Some((it.term, it.places[side].clone()?)));
@@ -93,7 +95,7 @@ pub fn lower(
         new: bridged[&it.new],
         ..it
     });
-    mapper.run_sensors(departing.collect())?;
+    mapper.start(&computed, departing.collect())?;
     // A table reads what earlier ones have computed, so those that decide come first.
     mapper.begin("verdict");
     let verdict = mapper.decide(judgement.verdict)?;
@@ -106,7 +108,10 @@ pub fn lower(
     let mut mapper = Mapper::new(hop.space, (&mut terms, &mut arithmetic), &settings, names);
     start(&mut mapper, 0);
     carried.iter().for_each(|it| mapper.prefer(it.term, it.place(&bridge)));
-    mapper.run_sensors(arriving.into_iter().map(|(_, access)| access).collect())?;
+    mapper.start(
+        &carried.iter().map(|it| it.term).collect::<Vec<_>>(),
+        arriving.into_iter().map(|(_, access)| access).collect(),
+    )?;
     fill_bridge(&mut mapper, carried.iter().filter(|it| !it.is_late), &bridge)?;
     arrival.settle(&mut mapper, is_resubmitted, &hop.pipe.suffix)?;
     let early = mapper.code.applied.len();

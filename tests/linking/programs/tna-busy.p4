@@ -18,7 +18,7 @@ header own_t { bit<8> kind; }
 header copy_t { bit<8> kind; bit<8> note; }
 @pa_no_overlay("ingress", "meta.session")
 struct headers_t { own_t own; ethernet_t ethernet; orders_t orders; }
-struct metadata_t { MirrorId_t session; bit<8> kind; copy_t copy; bit<16> length; }
+struct metadata_t { MirrorId_t session; bit<8> kind; copy_t copy; bit<16> length; bit<3> class; }
 
 parser InParser(packet_in packet, out headers_t hdr, out metadata_t meta, out ingress_intrinsic_metadata_t intrinsic) {
     state start {
@@ -74,7 +74,7 @@ parser OutParser(packet_in packet, out headers_t hdr, out metadata_t meta, out e
         transition select(packet.lookahead<bit<8>>()) { 1: bridged; default: mirrored; }
     }
     state bridged { packet.extract(hdr.own); transition frame; }
-    state mirrored { packet.extract(meta.copy); transition frame; }
+    state mirrored { packet.extract(meta.copy); meta.class = intrinsic.egress_port[2:0]; transition frame; }
     state frame { packet.extract(hdr.ethernet); packet.extract(hdr.orders); transition accept; }
 }
 
@@ -92,6 +92,7 @@ control Out(inout headers_t hdr, inout metadata_t meta, in egress_intrinsic_meta
         hdr.orders.length = meta.length;
         if (meta.copy.isValid()) {
             hdr.orders.egress_note = meta.copy.note;
+            if (meta.class == 1) { hdr.ethernet.type = 1; }
         } else {
             if (hdr.orders.mirror_egress == 1) { deparse.mirror_type = 7; meta.session = 5; meta.kind = 3; }
             if (hdr.orders.drop_in_egress == 1) { deparse.drop_ctl = 1; }

@@ -1,5 +1,6 @@
 //! Editing one TNA program: six wrappers go in before each pipeline, and take its blocks' places.
 
+mod copies;
 mod fields;
 mod frame;
 mod mirrors;
@@ -49,8 +50,7 @@ pub struct Piped<'a> {
     mirrors: mirrors::Mirrors<'a>,
     intrinsic_extracts: Vec<Loc>,
     mirror_type: u64,
-    /// Where the egress parser copies the packet's length to.
-    parsed_lengths: Vec<String>,
+    copies: Vec<copies::Copy>,
 }
 
 impl<'a> Piped<'a> {
@@ -67,17 +67,8 @@ impl<'a> Piped<'a> {
                 reason: "this uses every mirror type, and reports need one",
                 loc: program[pipeline.egress_deparser].parameter_list.loc,
             })?;
-        let [_, _, egress_parser, _] = &survey.touches;
-        let parsed_lengths = uses(program, &[pipeline.egress_parser], LENGTH).into_iter().map(|(_, length)| {
-            let copy = egress_parser.copies.iter().find(|(path, value)| value.loc == length.loc && !path.contains('['));
-            let reason = "the length here would count the telemetry; copy it to a field, or read it in the control";
-            copy.map(|(path, _)| path.clone()).ok_or(Obstacle { reason, loc: length.loc })
-        });
         Ok(Piped {
-            parsed_lengths: parsed_lengths
-                .collect::<Result<BTreeSet<_>, _>>()?
-                .into_iter()
-                .collect(),
+            copies: copies::find(program, &survey)?,
             tag_site: tag::find(program, &survey, &starts),
             mirrors: mirrors::Mirrors::find(program, pipeline)?,
             intrinsic_extracts: threads::intrinsic_extracts(program, pipeline)?,
@@ -145,6 +136,7 @@ impl<'a> Link<'a> {
         let mut context = merged([
             &checker.context,
             &json!({
+                "copy_flags": self.pipes.iter().flat_map(|it| &it.copies).filter_map(|it| it.flag(&names)).collect::<BTreeSet<_>>(),
                 "skips": mirrors.clone().any(|it| it.exist()),
                 "any_bare": mirrors.clone().any(|it| it.are_bare()),
             }),
@@ -223,11 +215,8 @@ impl<'a> Link<'a> {
             let [[_, destination, _], [_, source, _]] = [0, 1].map(|at| header.field(program, &headers, at));
             json!({ "header": format!("{headers}{}", header.path), "destination": destination, "source": source })
         });
-        let in_wrapper = |path: &String| {
-            let (root, rest) = path.split_at(1);
-            names.fixed(if root == "0" { "tpc_hdr" } else { "tpc_meta.tpc_user" }) + rest
-        };
-        let reads_length = !uses(program, &[pipeline.egress], LENGTH).is_empty();
+        let reads_length = !uses(program, &[pipeline.egress], LENGTH).is_empty()
+            || pipe.copies.iter().any(copies::Copy::is_length);
         json!({
             "s": pipe.suffix,
             "user": Value::Object(user.collect()),
@@ -246,7 +235,7 @@ impl<'a> Link<'a> {
             "mirrors_bare": pipe.mirrors.are_bare(),
             "mirror_type": pipe.mirror_type,
             "reads_length": reads_length,
-            "parsed_lengths": pipe.parsed_lengths.iter().map(in_wrapper).collect::<Vec<_>>(),
+            "copies": pipe.copies.iter().map(|it| it.context(rewriter, names)).collect::<Vec<_>>(),
             "is_tofino2": Intrinsic::EgressForDeparser.ty(program).and_then(|ty| program.record(ty)).is_some_and(|it| it.fields.iter().any(|field| field.name == "mirror_io_select")),
         })
     }

@@ -91,6 +91,10 @@ pub fn link(
             .arriving
             .extend(edited.iter().map(|&block| program[block].parameter_list).filter(|_| is_tag));
         hand_intrinsic_down(program, pipe, rewriter);
+        for copy in &pipe.copies {
+            copy.remove(rewriter, names);
+            takers.hop.extend((!copy.is_certain).then(|| scope(program, copy.owner)));
+        }
     }
     keep_key_names(program, &replaced, rewriter);
     replaced.into_iter().for_each(|(loc, text)| rewriter.replace(loc, text));

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::p4::typed::{
-    ActionRef, BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, Node,
-    Parameter, Program, Stmt, StmtKind, VariableId,
+    ActionRef, BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, Loc,
+    Node, Parameter, Program, Stmt, StmtKind, VariableId,
 };
 use crate::target::edit::{Callable, call_in};
 
@@ -58,8 +58,17 @@ impl Bindings {
 pub struct Touches {
     extracted: BTreeSet<Path>,
     assigned: BTreeSet<Path>,
-    /// Assignments of one whole field to a path, with the field's name.
-    pub copies: Vec<(Path, Expr)>,
+    pub assignments: Vec<Assignment>,
+    /// Each use of a field but as the target of an assignment.
+    read: BTreeSet<Path>,
+}
+
+/// Of a whole field.
+pub struct Assignment {
+    pub owner: Callable,
+    pub statement: Loc,
+    pub path: Path,
+    pub value: Expr,
 }
 
 impl Touches {
@@ -73,6 +82,10 @@ impl Touches {
 
     pub fn extracts(&self, path: &str) -> bool {
         overlaps(&self.extracted, path)
+    }
+
+    pub fn reads(&self, path: &str) -> bool {
+        self.read.contains(path)
     }
 
     pub fn assigns(&self, path: &str) -> bool {
@@ -98,13 +111,27 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn callable(&mut self, callable: Callable) {
+        let mut written = None;
         callable.visit(self.program, &mut |node| match node {
-            Node::Stmt(Stmt { kind: StmtKind::Assign { target, value, op }, .. }) => {
+            Node::Stmt(Stmt { kind: StmtKind::Assign { target, value, op }, loc }) => {
                 let path = self.bindings.path(self.program, target);
-                if op.is_none() && matches!(value.kind, ExprKind::Field(..)) {
-                    self.touches.copies.extend(path.clone().map(|path| (path, value.clone())));
-                }
+                let whole = path
+                    .clone()
+                    .filter(|_| op.is_none() && matches!(target.kind, ExprKind::Field(..)));
+                let assignment = |path| Assignment {
+                    owner: callable,
+                    statement: *loc,
+                    path,
+                    value: value.clone(),
+                };
+                self.touches.assignments.extend(whole.map(assignment));
                 self.touches.assigned.extend(path);
+                written = Some(target.loc);
+            }
+            Node::Expr(expr @ Expr { kind: ExprKind::Field(..), loc, .. })
+                if written != Some(*loc) =>
+            {
+                self.touches.read.extend(self.bindings.path(self.program, expr));
             }
             Node::Expr(expr) => call_in(expr).into_iter().for_each(|call| self.call(call)),
             Node::Stmt(_) => {}

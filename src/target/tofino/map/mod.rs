@@ -7,14 +7,16 @@
 mod arithmetic;
 mod cover;
 mod decide;
+mod emit;
 mod logic;
 mod lookup;
+mod reuse;
 mod sensor;
 mod step;
 mod wiring;
 mod write;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use arithmetic::container_for;
 pub use arithmetic::{Arithmetic, slice};
@@ -73,6 +75,7 @@ pub struct Mapper<'a> {
     /// Further variables for a term, of other widths or unpacked.
     copies: FxHashMap<(Term, u32), Place>,
     detached: FxHashMap<Term, Place>,
+    used_once: FxHashSet<Term>,
     /// Where a term should go if it gets a variable, to save a copy.
     preferred: FxHashMap<Term, Place>,
     /// The sensor accesses that are not yet placed, by the value that they read.
@@ -89,7 +92,7 @@ impl<'a> Mapper<'a> {
         settings: &'a Settings,
         names: &'a mut Names,
     ) -> Self {
-        let (code, places, copies, detached, preferred, accesses, lookups, purpose) =
+        let (code, places, copies, detached, used_once, preferred, accesses, lookups, purpose) =
             Default::default();
         Mapper {
             terms,
@@ -101,6 +104,7 @@ impl<'a> Mapper<'a> {
             places,
             copies,
             detached,
+            used_once,
             preferred,
             accesses,
             lookups,
@@ -178,11 +182,16 @@ impl<'a> Mapper<'a> {
                 let (bits, width) = (self.significant_bits(term), self.terms.width(term));
                 let is_narrowed = bits <= 4 && !self.arithmetic.instructions.contains(&term);
                 let width = if is_narrowed { bits } else { width };
-                let mut place = Place { bits, ..self.home(term, &self.name_for(term), width) };
+                let (spent, home) = match self.spent_operand(term)? {
+                    Some((operand, place)) => (Some(operand), place),
+                    None => (None, self.home(term, &self.name_for(term), width)),
+                };
+                let mut place = Place { bits, ..home };
                 place.ready = match self.terms.node(term) {
                     Node::Hash(_) => self.hash(term, &place)?,
                     _ => self.compute(term, &place)?,
                 };
+                self.places.retain(|held, _| Some(*held) != spent);
                 self.places.insert(term, place);
             }
         }
@@ -348,7 +357,11 @@ impl<'a> Mapper<'a> {
         let selector = self.selector(root, &mut outcomes, &mut { 2 * MAX_CHOICES });
         let (mut values, mut ready) = (Vec::new(), 0);
         for outcome in outcomes {
-            let (value, from) = match self.one_instruction(outcome, target)? {
+            let copy = self.detached.get(&outcome).filter(|copy| copy.width == target.width);
+            let copy = copy.map(|copy| (copy.text.clone(), copy.ready));
+            let (value, from) = match copy
+                .map_or_else(|| self.one_instruction(outcome, target), |it| Ok(Some(it)))?
+            {
                 Some(found) => found,
                 None => self.whole(outcome, target.width).map(|p| (p.text, p.ready))?,
             };
@@ -382,79 +395,6 @@ impl<'a> Mapper<'a> {
             outcomes.len() - 1
         });
         self.terms.constant(position as u128, 8)
-    }
-
-    /// What to call the table or action that writes `target`.
-    fn subject(&self, target: &Place) -> String {
-        let field = target.text.rsplit('.').next().unwrap_or_default();
-        let name = field.split('[').next().unwrap_or_default();
-        name.strip_prefix(&self.names.fixed("tpc_")).unwrap_or(name).to_owned()
-    }
-
-    fn assign(&mut self, target: &Place, value: &str, step: Step, ready: u32) -> u32 {
-        let subject = self.subject(target);
-        self.branch(&subject, &Decision { ready, ..Decision::default() }, step, |_| {
-            (format!("set_{subject}"), vec![format!("{} = {value};", target.text)])
-        })
-    }
-
-    /// A table whose rows hold the value.
-    fn set(&mut self, target: &Place, decision: &Decision) -> u32 {
-        let (subject, value) = (self.subject(target), self.names.fixed("tpc_value"));
-        let name = self.names.unique(&format!("set_{subject}"));
-        let actions = vec![Action {
-            name: name.clone(),
-            parameters: format!("bit<{}> {value}", target.width),
-            body: vec![format!("{} = {value};", target.text)],
-        }];
-        let step = Step { actions, ..Step::default() };
-        self.add(&subject, decision, step, |value| format!("{name}({})", number(value)))
-    }
-
-    /// A table with an action for each value; `action` gives its name and statements.
-    pub fn branch(
-        &mut self,
-        subject: &str,
-        decision: &Decision,
-        mut step: Step,
-        action: impl Fn(u128) -> (String, Vec<String>),
-    ) -> u32 {
-        let mut calls = FxHashMap::default();
-        for value in decision.values() {
-            let (wanted, body) = action(value);
-            let name = self.names.unique(&wanted);
-            calls.insert(value, format!("{name}()"));
-            step.actions.push(Action { name, parameters: String::new(), body });
-        }
-        self.add(subject, decision, step, |value| calls[&value].clone())
-    }
-
-    /// Completes `step`, whose actions `call` names, and applies it.
-    pub fn add(
-        &mut self,
-        subject: &str,
-        decision: &Decision,
-        mut step: Step,
-        call: impl Fn(u128) -> String,
-    ) -> u32 {
-        let rows = decision.rows.iter();
-        step.rows = rows.map(|(pattern, value)| format!("{pattern}: {};", call(*value))).collect();
-        (step.keys, step.otherwise) = (decision.keys.clone(), call(decision.otherwise));
-        if step.needs.hash_units > 0 && !step.keys.is_empty() {
-            // A default action cannot use a hash unit.
-            let any = vec!["_"; step.keys.len()].join(", ");
-            step.rows.push(format!("({any}): {};", std::mem::take(&mut step.otherwise)));
-        }
-        step.needs.ternary_bytes = decision.key_bits.div_ceil(8);
-        self.code.applied.push(if step.keys.is_empty() {
-            format!("{};", step.otherwise)
-        } else {
-            step.name = self.names.unique(&format!("find_{subject}"));
-            format!("{}.apply();", step.name)
-        });
-        let ready = self.code.stages.place(decision.ready, step.needs);
-        self.code.steps.push(step);
-        ready
     }
 }
 

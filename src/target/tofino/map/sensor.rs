@@ -43,8 +43,15 @@ fn too_complex() -> Refusal {
 }
 
 impl Mapper<'_> {
-    /// Each runs after those whose readings it uses.
-    pub fn run_sensors(&mut self, accesses: Vec<Access>) -> Mapped<()> {
+    /// Runs the sensors, each after those whose readings it uses. `roots` are all else that this
+    /// control will compute.
+    pub fn start(&mut self, roots: &[Term], accesses: Vec<Access>) -> Mapped<()> {
+        let roots = roots.iter().map(|&root| self.lower(root)).collect::<Mapped<Vec<_>>>()?;
+        let sensors =
+            accesses.iter().flat_map(|it| [it.index, it.new]).map(|term| self.lower(term));
+        if let Ok(sensors) = sensors.collect::<Mapped<Vec<_>>>() {
+            self.count_uses(&roots, &sensors);
+        }
         let readings: Vec<Term> = accesses.iter().map(|it| it.stored.unwrap_or(it.old)).collect();
         self.accesses.extend(readings.iter().copied().zip(accesses));
         readings.into_iter().try_for_each(|reading| self.place(reading).map(drop))
