@@ -43,6 +43,12 @@ __attribute__((noinline)) int measured(struct xdp_md *ctx)
     return bpf_xdp_adjust_head(ctx, TPC_HANDED_BYTES) ? XDP_ABORTED : XDP_PASS;
 }";
 
+const EMPTY: &str = "
+__attribute__((noinline)) int measured(struct xdp_md *ctx)
+{
+    return *(volatile u32 *)&ctx->data != 0;
+}";
+
 /// A program that calls `measured` in `source` so many times. It has no loop of its own to pay for.
 fn driver(source: &str, calls: usize, entries: &Entries) -> Result<Program, String> {
     let calls = "measured(ctx);".repeat(calls);
@@ -50,13 +56,14 @@ fn driver(source: &str, calls: usize, entries: &Entries) -> Result<Program, Stri
         .load(entries)
 }
 
-/// The hand-off's bytes, and the median nanoseconds for a packet in the strip and in the checker.
+/// The hand-off's bytes, and the median nanoseconds for a packet in an empty program, the strip and
+/// the checker.
 fn measure(
     clos: Clos,
     project: &Project,
     names: &[&str],
     mode: Mode,
-) -> Result<(usize, [f64; 2]), Failed> {
+) -> Result<(usize, [f64; 3]), Failed> {
     let paths = names.iter().map(|name| project.path(format!("{name}.tpc"))).collect();
     let (mode, target, max_hops) = (Some(mode), Some(Target::Xdp), Some(5));
     let flags = Flags { paths, mode, target, max_hops, ..Flags::default() };
@@ -76,22 +83,23 @@ fn measure(
     let strip = format!("{shared}#define MARK {DEFAULT_ETHER_TYPE}\n{STRIP_ONLY}");
     let programs = [
         driver(&strip, 0, &entries)?,
+        driver(&format!("{shared}{EMPTY}"), calls, &entries)?,
         driver(&strip, calls, &entries)?,
         driver(&checker, calls, &entries)?,
     ];
-    let mut times = [const { Vec::new() }; 3];
-    for at in (0..3).cycle().take(3 * ROUNDS) {
+    let mut times = [const { Vec::new() }; 4];
+    for at in (0..4).cycle().take(4 * ROUNDS) {
         let run = programs[at].run(&frame)?;
-        assert!(run.action == Run::PASS && (at == 0 || run.frame == stripped));
+        assert!(run.action == Run::PASS && (at < 2 || run.frame == stripped));
         times[at].push(run.nanoseconds);
     }
     assert!(
-        programs[2].checker()?.counts()?.iter().all(|&count| count == 0),
+        programs[3].checker()?.counts()?.iter().all(|&count| count == 0),
         "the trace is not clean"
     );
-    let [clock, strip, check] =
+    let [clock, empty, strip, check] =
         times.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1 as f64);
-    Ok((bytes, [strip, check].map(|time| (time - clock) / calls as f64)))
+    Ok((bytes, [empty, strip, check].map(|time| (time - clock) / calls as f64)))
 }
 
 fn main() -> Result<(), Failed> {
@@ -102,9 +110,9 @@ fn main() -> Result<(), Failed> {
     let clos = Clos::fat_tree(4);
     let project = clos.project();
     println!(
-        "| Property | `hop`: bytes | Strip, ns | Check, ns | Ratio | `edge`: bytes | Strip, ns | Check, ns | Ratio |"
+        "| Property | `hop`: bytes | Empty, ns | Strip, ns | Check, ns | Ratio | `edge`: bytes | Empty, ns | Strip, ns | Check, ns | Ratio |"
     );
-    println!("{}|", "|---".repeat(9));
+    println!("{}|", "|---".repeat(11));
     let wanted: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
     for (title, names) in TEN.chunks(1).map(|it| (it[0], it)).chain([("all ten", &TEN[..])]) {
         if !wanted.is_empty() && wanted.iter().all(|it| it != title) {
@@ -112,8 +120,8 @@ fn main() -> Result<(), Failed> {
         }
         print!("| {title} |");
         for mode in [Mode::Hop, Mode::Edge] {
-            let (bytes, [strip, check]) = measure(clos, &project, names, mode)?;
-            print!(" {bytes} | {strip:.1} | {check:.1} | {:.2} |", check / strip);
+            let (bytes, [empty, strip, check]) = measure(clos, &project, names, mode)?;
+            print!(" {bytes} | {empty:.1} | {strip:.1} | {check:.1} | {:.2} |", check / strip);
         }
         println!();
     }
