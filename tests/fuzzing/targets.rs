@@ -1,4 +1,4 @@
-//! What must hold whatever bytes a reader is given. The fuzzers in `fuzz` call these too.
+//! What must hold whatever bytes a reader is given. The fuzzers in `.fuzz` call these too.
 //!
 //! No reader may panic, and each refusal must come with an error that can be shown. What a reader
 //! accepts is handed on to the next step, and what that step writes must be readable in turn.
