@@ -62,5 +62,5 @@ pub fn run(
         return Err(refusal::not_on_host(space, monitor, input, wishes));
     }
     let applies = host.when.unwrap_or(replay.applies);
-    Ok(Replay { checks: host.checks, accesses: Vec::new(), applies, is_on_host: true })
+    Ok(Replay { checks: host.checks, accesses: Vec::new(), applies, is_on_host: true, ..*replay })
 }

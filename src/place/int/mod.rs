@@ -144,6 +144,6 @@ impl Replay {
     /// All that the verdict and the sensors depend on.
     fn required(&self) -> Vec<Term> {
         let sensors = self.accesses.iter().flat_map(|access| [access.index, access.new]);
-        self.checks.iter().flat_map(Check::required).chain(sensors).collect()
+        self.checks.iter().flat_map(Check::required).chain(sensors).chain(self.earlier).collect()
     }
 }

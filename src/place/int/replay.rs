@@ -27,6 +27,9 @@ pub struct Replay {
     pub accesses: Vec<SensorAccess>,
     /// The property's `when`, which the checks and sensors already heed.
     pub applies: Term,
+    /// The count of earlier hops, if they matter. On the paths that fit they may not, so the checks
+    /// need not mention it.
+    pub earlier: Option<Term>,
     pub is_on_host: bool,
 }
 
@@ -59,6 +62,10 @@ pub fn run(
 
     let earlier = stack.read(terms, Slot::Earlier);
     let is_first = terms.equals(earlier, 0);
+    let looks_back = |term| matches!(terms.node(term), Node::State(_));
+    let earlier_matter = !first.checks.is_empty()
+        || !middle.checks.is_empty()
+        || terms.reachable(last.effects()).into_iter().any(looks_back);
     // The states after the latest entry, and after the latest that the packet really has.
     let mut replayed: FxHashMap<Term, Term> =
         machine.states.iter().map(|state| (state.term, terms.zero_like(state.term))).collect();
@@ -101,7 +108,7 @@ pub fn run(
     last.accesses.iter_mut().for_each(|it| it.new = terms.choose(applies, it.new, it.old));
 
     let replay =
-        Replay { checks: last.checks, accesses: last.accesses, applies, is_on_host: false };
+        Replay { checks: last.checks, accesses: last.accesses, applies, earlier: earlier_matter.then_some(earlier), is_on_host: false };
     let needed = terms.reachable(replay.required());
     let lacking = missing.iter().filter(|(_, hole)| needed.binary_search(hole).is_ok());
     match lacking.map(|(&term, _)| term).min() {
