@@ -3,10 +3,28 @@
 
 use tpc::target::int::Options;
 
+use crate::generate::Case;
 use crate::generate::network::Packet;
 
 /// A multiple of four, since properties read only the two lowest bits of `packet_length`.
 const OUTER_BYTES: usize = 36;
+
+/// Most cases avoid what INT does not carry. The rest must be refused, or else be judged rightly.
+pub fn case(seed: u64) -> Case {
+    let uncarried = [
+        "sensor b",
+        "to_be_dropped",
+        "packet_length",
+        "route[",
+        "ttl",
+        "ether_type",
+        "standard_metadata",
+    ];
+    Case {
+        uses_int: true,
+        ..Case::avoiding(seed, if seed.is_multiple_of(4) { &[] } else { &uncarried })
+    }
+}
 
 pub fn options() -> Options {
     let unchanged = ["ipv4.dscp", "ipv4.id", "ipv4.src", "ports.dst", "ports.isValid()"];

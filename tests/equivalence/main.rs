@@ -57,7 +57,7 @@ fn run_all(hosts: Option<Hosts>, uses_int: bool, cases: u64) {
     let mut tally = Tally::default();
     let mut failed: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for seed in first..first + cases {
-        let case = Case { uses_int, ..Case::new(seed) };
+        let case = if uses_int { int::case(seed) } else { Case::new(seed) };
         if let Err(failure) = run(&case, hosts, &mut tally) {
             let alike = failed.entry(failure.kind.clone()).or_default();
             alike.push(seed);

@@ -46,6 +46,11 @@ pub struct Case {
 impl Case {
     /// Each property is drawn again, a few times at most, until the packets meet both verdicts.
     pub fn new(seed: u64) -> Self {
+        Case::avoiding(seed, &[])
+    }
+
+    /// Its properties have none of `words`.
+    pub fn avoiding(seed: u64, words: &[&str]) -> Self {
         let mut random = Rng::with_seed(seed);
         let network = Network::new(&mut random);
         let max_hops = random.u32(3..=6);
@@ -65,10 +70,13 @@ impl Case {
             let statics = case.statics.clone();
             // Some are taken as they come, since a check that always or never fires is a case too.
             for _ in 0..pick(&mut random, &[1, 12, 12, 12, 12, 12]) {
-                case.statics = statics.clone();
                 case.properties.truncate(index);
-                let writer = Writer::new(&mut random, &mut case.statics, &case.network);
-                case.properties.push(writer.property(index));
+                while case.properties.len() == index {
+                    case.statics = statics.clone();
+                    let writer = Writer::new(&mut random, &mut case.statics, &case.network);
+                    let is_fit = |it: &Property| !words.iter().any(|word| it.source.contains(word));
+                    case.properties.extend(Some(writer.property(index)).filter(is_fit));
+                }
                 if reference::is_balanced(&case) {
                     break;
                 }
