@@ -116,6 +116,10 @@ impl Project {
             programs
                 .extend(program.as_ref().filter(|_| switch.is_linked()).filter(is_new).cloned());
         }
+        if !switches.iter().any(Switch::is_linked) {
+            // Where all switches speak INT, the project's program only names the fields that hosts read.
+            programs.extend(library.program_of(cx, &Switch::new("", 0))?);
+        }
         let monitors = load_properties(cx, disk, &settings.properties, &programs);
         let setups = all(switches.iter().zip(programs_by_switch?).map(|(switch, program)| {
             let Some(program) = program else { return Ok(None) };
@@ -215,7 +219,7 @@ impl Project {
             return Err(cx.error(error.hint("name a `.tpc` file, or a folder with a tpc.toml")));
         }
         self.require_programs(cx)?;
-        if self.programs.is_empty() {
+        if !self.topology.switches.iter().any(|switch| switch.checked) {
             return Err(cx.error(Diagnostic::error("the topology has no checked switch")));
         }
         let mut values = self.values.clone();

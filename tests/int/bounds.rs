@@ -17,7 +17,10 @@ fn a_hop_that_does_not_fit_is_not_taken_for_harmless() {
     let cases = [
         (1, "telemetry { if (!last_hop) reject; }"),
         (2, "telemetry { if (!first_hop && !last_hop) reject; }"),
-        (2, "bool seen; telemetry { if (path_length == 2 && !last_hop) seen = true; } check { if (seen) reject; }"),
+        (
+            2,
+            "bool seen; telemetry { if (path_length == 2 && !last_hop) seen = true; } check { if (seen) reject; }",
+        ),
     ];
     let (line, wire) = (line(false), Program::read("int/wire.p4"));
     for (max_hops, property) in cases {

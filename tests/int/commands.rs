@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         tells_what_to_configure,
         refuses_at_the_line,
         refuses_settings,
+        needs_no_linked_switch,
         warns_of_what_would_go_unnoticed,
         hosts_decide_in_the_example
     ]);
@@ -130,6 +131,28 @@ fn warns_of_what_would_go_unnoticed() {
     project.edit("topology.json", r#""cli_input": "routes/s2.txt""#, r#""speaks_int": true"#);
     assert_has(&project.run("compile", 0).err, "nothing checks the packets for `h3`");
     assert_eq!(project.run("compile --target xdp", 0).err, "");
+}
+
+fn needs_no_linked_switch() {
+    let project = project("check { if (%hdr.ipv4.dst == 1) report(path); }");
+    for leaf in 1..=3 {
+        let entries = format!(r#""cli_input": "routes/s{leaf}.txt""#);
+        project.edit("topology.json", &entries, r#""speaks_int": true"#);
+    }
+    let compile =
+        |target| project.run(&format!("compile --target {target} --format json"), 0).json();
+    let with_program = ["xdp", "pna"].map(compile);
+    project.edit("tpc.toml", "p4 = ", "# ");
+    assert_has(&project.run("compile --target xdp", 2).err, "the forwarding program's IPv4 header");
+    project.write("int-core.tpc", "check { report(path); }");
+    let without = compile("xdp");
+    assert_ne!(without["report"]["build"], with_program[0]["report"]["build"]);
+    for manifest in with_program.iter().chain([&without]) {
+        assert_eq!(
+            (&manifest["switches"], &manifest["hosts"]["h5"]["switch"]),
+            (&json!({}), &json!("s3"))
+        );
+    }
 }
 
 fn hosts_decide_in_the_example() {

@@ -1,5 +1,6 @@
 //! Standard INT: the roles and the checker on every engine, and the command line.
 
+mod bounds;
 mod commands;
 mod foreign;
 mod node;
@@ -17,6 +18,7 @@ use crate::support::{kernel, needs, nic, p4c, programs, project, simple_switch};
 
 fn main() {
     support::run_trials([
+        bounds::trials(),
         commands::trials(),
         foreign::trials(),
         roles::trials(),

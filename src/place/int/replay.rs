@@ -107,8 +107,13 @@ pub fn run(
     last.checks.iter_mut().for_each(|it| it.condition = terms.and(applies, it.condition));
     last.accesses.iter_mut().for_each(|it| it.new = terms.choose(applies, it.new, it.old));
 
-    let replay =
-        Replay { checks: last.checks, accesses: last.accesses, applies, earlier: earlier_matter.then_some(earlier), is_on_host: false };
+    let replay = Replay {
+        checks: last.checks,
+        accesses: last.accesses,
+        applies,
+        earlier: earlier_matter.then_some(earlier),
+        is_on_host: false,
+    };
     let needed = terms.reachable(replay.required());
     let lacking = missing.iter().filter(|(_, hole)| needed.binary_search(hole).is_ok());
     match lacking.map(|(&term, _)| term).min() {
