@@ -1,6 +1,6 @@
 //! Terms as Boolean functions of the bits of the variables that they read.
 
-use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet, op_function};
+use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
 use rustc_hash::FxHashMap;
 
 use crate::monitor::BinaryOp;
@@ -8,6 +8,7 @@ use crate::place::term::{Node, Term, Terms};
 
 /// A function past this size has no short table either.
 const MAX_NODES: usize = 6000;
+const MAX_PAIRS: usize = 4_000_000;
 /// Half of what one stage's TCAMs can match on.
 const MAX_INPUT_BITS: u32 = 264;
 /// Variables this narrow usually choose among the others, so they are tested first.
@@ -23,20 +24,25 @@ pub struct Logic {
     pub value: Word,
 }
 
+/// A result can have a node for each pair of the operands', so large pairs are not tried.
+fn bounded(a: &Bdd, b: &Bdd, op: fn(&Bdd, &Bdd) -> Bdd) -> Option<Bdd> {
+    (a.size() * b.size() <= MAX_PAIRS).then(|| op(a, b)).filter(|result| result.size() <= MAX_NODES)
+}
+
 pub fn and(a: &Bdd, b: &Bdd) -> Option<Bdd> {
-    Bdd::binary_op_with_limit(MAX_NODES, a, b, op_function::and)
+    bounded(a, b, Bdd::and)
 }
 
 pub fn or(a: &Bdd, b: &Bdd) -> Option<Bdd> {
-    Bdd::binary_op_with_limit(MAX_NODES, a, b, op_function::or)
+    bounded(a, b, Bdd::or)
 }
 
 pub fn and_not(a: &Bdd, b: &Bdd) -> Option<Bdd> {
-    Bdd::binary_op_with_limit(MAX_NODES, a, b, op_function::and_not)
+    bounded(a, b, Bdd::and_not)
 }
 
 fn xor(a: &Bdd, b: &Bdd) -> Option<Bdd> {
-    Bdd::binary_op_with_limit(MAX_NODES, a, b, op_function::xor)
+    bounded(a, b, Bdd::xor)
 }
 
 fn zip(a: &[Bdd], b: &[Bdd], op: impl Fn(&Bdd, &Bdd) -> Option<Bdd>) -> Option<Word> {
