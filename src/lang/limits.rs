@@ -1,4 +1,4 @@
-//! How large a property may be. `docs/language.md` states each of these.
+//! How large a property may be. `docs/limits.md` states each of these.
 
 pub const FILE_BYTES: usize = 1 << 20;
 pub const TOKENS: usize = 100_000;

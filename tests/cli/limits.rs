@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use crate::Project;
+use crate::support::oversize::{ladder, nested};
 use crate::support::project::Output;
 
 /// A file of the slicing example, what it becomes, and what the error must say.
@@ -24,10 +25,6 @@ fn are_refused<'a>(cases: impl IntoIterator<Item = Case<'a>>) {
         assert!(said.contains(words) && said.contains(name), "{name}, {words}:\n{said:.2000}");
         assert!(said.len() < 2000, "{name}, {words}: {} bytes", said.len());
     }
-}
-
-fn nested(open: &str, middle: &str, close: &str, depth: usize) -> String {
-    format!("{}{middle}{}", open.repeat(depth), close.repeat(depth))
 }
 
 #[test]
@@ -80,6 +77,9 @@ fn scenarios() {
 fn properties() {
     let test = |condition: String| format!("bit<8> x; check {{ if ({condition}) reject; }}");
     let loops = "bit<8>[200] a; bit<8> n; check { for (x in a) for (y in a) for (z in a) n += 1; }";
+    let wide_list = r#"bit<128>[40] xs;
+        telemetry { for (x in [1, 2, 3, 4, 5, 6, 7, 8]) xs.push(~(bit<128>)hash(queue_length, x)); }
+        check { if (to_be_dropped) report("a", xs); }"#;
     let name = "slicing.tpc";
     are_refused([
         (name, test(nested("(", "true", ")", 2_000)), "nests more than 128"),
@@ -89,22 +89,42 @@ fn properties() {
         (name, "bit<129> x; check { reject; }".into(), "128"),
         (name, "bit<8>[257] x; check { reject; }".into(), "256"),
         (name, loops.into(), "200000"),
+        (name, "sensor bit<8>[1048577] x; check { reject; }".into(), "1048576"),
+        (name, wide_list.into(), "the most is 256"),
+        (
+            name,
+            format!("check {{ {} }}", "report(\"a\", (bit<128>)queue_length);".repeat(30)),
+            "384 bytes",
+        ),
     ]);
 }
 
 #[test]
 fn p4_programs() {
-    let doubling = |n: usize| format!("#define M{} M{n} M{n}\n", n + 1);
-    let doubling: String = (0..64).map(doubling).collect();
+    let doubling = ladder("#define M0", "#define MNEW MOLD MOLD", 64);
+    let controls =
+        ladder("control c0() { apply {} }", "control cNEW() { cOLD() a; cOLD() b; apply {} }", 60);
     let name = "router.p4";
     are_refused([
         (name, "#include \"router.p4\"".into(), "200 levels of `#include`"),
-        (name, format!("#define M0\n{doubling}M64"), "steps of macro expansion"),
+        (name, format!("{doubling}\nM64"), "steps of macro expansion"),
         (name, ";".repeat(1_000_001), "1000000 tokens"),
         (name, format!("const bit<8> x = {};", nested("(", "1", ")", 100_000)), "256 levels"),
         (name, "const bit<16385> x = 1;".into(), "16384 bits"),
         (name, "header h { } struct s { h[16385] x; }".into(), "16384 elements"),
         (name, format!("struct {} {{ }}", "s".repeat(1 << 20)), "1000 letters"),
+        (name, "#include <core.p4>\n".repeat(20_001), "more than"),
+        (name, format!("const bit<8> x = 1{};", " + 1".repeat(2_001)), "2000 links"),
+        (name, "header h { varbit<1048577> x; }".into(), "1048576 bits"),
+        (name, ladder("struct s0 {}", "struct sNEW { sOLD a; }", 65), "64 levels of types"),
+        (
+            name,
+            ladder("struct s0 { bit a; }", "struct sNEW { sOLD a; sOLD b; }", 60),
+            "words in a type",
+        ),
+        (name, ladder("void f0() {}", "void fNEW() { fOLD(); }", 1_000), "through calls"),
+        (name, ladder("void f0() {}", "void fNEW() { fOLD(); fOLD(); }", 60), "every call counted"),
+        (name, controls + " control C(); package P(C c); P(c60()) main;", "20000 instances"),
     ]);
 }
 

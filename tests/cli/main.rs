@@ -15,6 +15,7 @@ mod stopping;
 mod support;
 mod test;
 mod text;
+mod tutorial;
 
 use crate::support::project::{Project, assert_has, contents, repository, run};
 

@@ -1,5 +1,6 @@
 //! Input that is too large or plain garbage is refused, with no crash.
 
+use crate::support::oversize::nested;
 use crate::{check, compile};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -8,10 +9,6 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         input_near_a_limit_is_accepted,
         mangled_input_never_panics
     ]
-}
-
-fn nested(open: &str, middle: &str, close: &str, depth: usize) -> String {
-    format!("{}{middle}{}", open.repeat(depth), close.repeat(depth))
 }
 
 fn input_past_a_limit_is_refused() {

@@ -41,6 +41,12 @@ pub fn trials() -> Vec<Trial> {
         properties_and_programs_never_see_the_telemetry,
         the_port_of_arrival_survives_a_program_that_rewrites_it,
         states_change_all_at_once,
+        sensors_count_only_judged_packets,
+        a_packet_that_egress_drops_is_not_judged,
+        a_refused_frame_never_reaches_the_program,
+        choices_of_one_name_stay_apart,
+        only_a_property_that_watches_drops_sees_them,
+        sensors_run_only_when_the_property_applies,
         dicts_that_share_a_table_keep_their_own_keys,
     ];
     trials.push(needs::trial("promises::p4c_has_no_warning_about_our_code", &[P4C], || {
@@ -343,6 +349,72 @@ fn states_change_all_at_once() {
         telemetry { old = a; a = b; b = c; if (old != 0) c = old + (bit<8>)egress_port; }
         check { report("turned", a, b, c); }"#;
     assert_reports(&relay(), property, json!({ "a": 3, "b": 4, "c": 5 }));
+}
+
+fn sensors_count_only_judged_packets() {
+    let topology = topology(json!({
+        "hosts": { "h1": { "ip": "10.0.0.1/8", "mac": "02:00:00:00:00:01" },
+                   "h2": { "ip": "10.0.0.2/8", "mac": "02:00:00:00:00:02" } },
+        "switches": { "s1": { "cpu_port": 3 } },
+        "links": [["h1", "s1-p1"], ["s1-p2", "h2"]],
+    }));
+    let program =
+        relay_with("^ 3;", "^ 3; if (hdr.ethernet.type == 0x801) { std.egress_spec = 3; }");
+    // As a key, a sensor runs before the tables. Otherwise it runs with the checks.
+    for shown in ["left", "names[left]"] {
+        let property = format!(
+            r#"sensor bit<8> came; sensor bit<8> left; control dict<bit<8>, bit<8>> names;
+            init {{ came += 1; }} telemetry {{ left += 1; }} check {{ report("n", came, {shown}); }}"#
+        );
+        let values = json!({ "default": { "names": { "1": 1, "2": 2 } } });
+        let mut network = Rig { values, ..Rig::new(&topology, &[&program], &property) }.linked();
+        network.send(Endpoint::Switch(0, 3), &frame());
+        network.send(H1, &[&frame()[..13], &[1]].concat());
+        let seen = network.send(H1, &frame());
+        assert_eq!(json!(seen.reports[0].fired[0].values), json!({ "came": 2, shown: 1 }));
+    }
+}
+
+fn a_packet_that_egress_drops_is_not_judged() {
+    let (topology, relay) = (line(), relay());
+    let drops = relay_with("std) { apply { } }", "std) { apply { mark_to_drop(std); } }");
+    let rig = Rig::new(&topology, &[&drops, &relay], "telemetry { report; }");
+    assert_eq!(rig.linked().send(H1, &frame()).fired(), [""; 0]);
+    assert_eq!(rig.linked().send(H2, &frame()).fired(), ["report@3", "report@2"]);
+}
+
+fn a_refused_frame_never_reaches_the_program() {
+    let topology = line();
+    let drops = relay_with("^ 3;", "^ 3; mark_to_drop(std);");
+    let forged = [&frame()[..12], &[0x88, 0xb5], &frame()[14..]].concat();
+    assert_dropped(
+        &Rig::new(&topology, &[&drops], SLICING).linked().send(H1, &forged),
+        &["forged@1"],
+    );
+}
+
+fn only_a_property_that_watches_drops_sees_them() {
+    let (topology, drops) = (line(), relay_with("^ 3;", "^ 3; mark_to_drop(std);"));
+    let properties = vec!["check { if (to_be_dropped) report; }", "check { reject; }"];
+    let rig = Rig { properties, ..Rig::new(&topology, &[&drops], "") };
+    assert_dropped(&rig.linked().send(H1, &frame()), &["report@1"]);
+}
+
+fn sensors_run_only_when_the_property_applies() {
+    let (topology, relay) = (line(), relay());
+    let property = r#"sensor bit<8> left; when %hdr.ethernet.type == 0x800;
+        telemetry { left += 1; } check { report("n", left); }"#;
+    let mut network = Rig::new(&topology, &[&relay], property).linked();
+    network.send(H1, &[&frame()[..13], &[1]].concat());
+    let seen = network.send(H1, &frame());
+    assert_eq!(json!(seen.reports[0].fired[0].values), json!({ "left": 1 }));
+}
+
+fn choices_of_one_name_stay_apart() {
+    let property = r#"bit<9> x;
+        check { x = ingress_port == 1 ? 7 : 8; bit<9> y = x; x = egress_port == 1 ? 9 : 0;
+                report("both", x + y); }"#;
+    assert_reports(&relay(), property, json!({ "x + y": 7 }));
 }
 
 fn dicts_that_share_a_table_keep_their_own_keys() {

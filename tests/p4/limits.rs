@@ -1,5 +1,6 @@
 //! Large programs load, and those past a limit are refused without exhausting time or stack.
 
+use crate::support::oversize::ladder;
 use crate::{MAIN, Outcome, accepted, assert_refused, load_text};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -17,12 +18,6 @@ fn declarations(text: &str) -> Outcome {
 
 fn statements(text: &str) -> Outcome {
     declarations(&format!("control c(inout bit<8> x) {{ apply {{ {text} }} }}"))
-}
-
-/// `first`, and then `next` again and again with `NEW` and `OLD` numbered.
-fn ladder(first: &str, next: &str, steps: usize) -> String {
-    let step = |n: usize| next.replace("NEW", &n.to_string()).replace("OLD", &(n - 1).to_string());
-    std::iter::once(first.to_owned()).chain((1..=steps).map(step)).collect::<Vec<_>>().join("\n")
 }
 
 fn long_chains_load() {

@@ -5,6 +5,7 @@ pub mod corpus_list;
 pub mod kernel;
 pub mod needs;
 pub mod nic;
+pub mod oversize;
 pub mod p4c;
 pub mod programs;
 pub mod project;
