@@ -25,7 +25,7 @@ impl Failure {
     }
 }
 
-/// Packets, counted once in each mode, and then cases.
+/// Packets, counted once in each mode, and then builds.
 #[derive(Debug, Default)]
 pub struct Tally {
     pub delivered: usize,
@@ -33,7 +33,7 @@ pub struct Tally {
     reported: usize,
     overflowed: usize,
     lost_by_forwarding: usize,
-    cases_with_no_edge_mode: usize,
+    builds_refused: usize,
 }
 
 pub fn case(case: &Case, hosts: Option<Hosts>, tally: &mut Tally) -> Result<(), Failure> {
@@ -49,7 +49,7 @@ pub fn case(case: &Case, hosts: Option<Hosts>, tally: &mut Tally) -> Result<(), 
         .filter(|&it| it == Mode::Edge || !case.uses_int)
     {
         let Some(linked) = compiler.link(&monitors, mode)? else {
-            tally.cases_with_no_edge_mode += 1;
+            tally.builds_refused += 1;
             continue;
         };
         let (mut network, mut reference) = (linked.network(), Reference::new(case, &monitors));

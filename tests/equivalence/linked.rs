@@ -29,6 +29,17 @@ pub struct Compiler<'a> {
     program: p4::Parsed,
 }
 
+/// The forwarding program that suits `case`, and the file that it includes.
+pub fn programs(case: &Case) -> [(String, String); 2] {
+    forwarding_files().map(|(name, text)| match name == PROGRAM {
+        true if case.on_tofino => {
+            (name, include_str!("../../examples/common/tna-source-router.p4").into())
+        }
+        _ if case.uses_int => (name, int::program(&text)),
+        _ => (name, text),
+    })
+}
+
 fn refusal(cx: &mut Context, stage: &str) -> Failure {
     cx.diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
     let title = cx.diagnostics.first().map_or("", |diagnostic| &diagnostic.title);
@@ -38,9 +49,7 @@ fn refusal(cx: &mut Context, stage: &str) -> Failure {
 impl<'a> Compiler<'a> {
     /// `cx` holds the properties' sources.
     pub fn new(case: &'a Case, hosts: Option<Hosts>, mut cx: Context) -> Result<Self, Failure> {
-        let forwarding = forwarding_files()
-            .map(|(name, text)| (name, if case.uses_int { int::program(&text) } else { text }));
-        let all = case.files().into_iter().chain(forwarding);
+        let all = case.files().into_iter().chain(programs(case));
         let loader =
             all.fold(MemoryLoader::default(), |loader, (name, text)| loader.with(name, text));
         let load = |cx: &mut Context| -> Result<_, Reported> {
@@ -63,7 +72,7 @@ impl<'a> Compiler<'a> {
         Ok(Compiler { case, hosts, cx, topology, values, program })
     }
 
-    /// `None` if the case is one of those that have no `edge` placement.
+    /// `None` if the case is one of those that cannot be built in this mode.
     pub fn link(
         &mut self,
         monitors: &[Monitor],
@@ -79,7 +88,7 @@ impl<'a> Compiler<'a> {
             programs: &[Forwarding {
                 name: "source-router".into(),
                 parsed: program,
-                device: tpc::network::topology::Device::Bmv2,
+                device: target::device_of(&program.program),
             }],
             switches: &topology.switches.iter().map(input).collect::<Vec<_>>(),
             mode,
@@ -97,6 +106,7 @@ impl<'a> Compiler<'a> {
             let is_excused = mode == Mode::Edge
                 && failure.kind.contains("last hop")
                 && case.properties.iter().any(|property| property.may_need_every_hop)
+                || failure.kind.contains("does not fit a Tofino")
                 || failure.kind.contains("needs what INT does not carry");
             return if is_excused { Ok(None) } else { Err(failure) };
         };

@@ -30,12 +30,24 @@ use support::{kernel, needs, nic};
 const FAILURES_SHOWN: usize = 2;
 
 fn main() {
-    support::run_trials([trials("", false), trials("with_int::", true)])
+    support::run_trials([trials("", Case::new), trials("with_int::", int::case), tofino_trials()])
 }
 
-fn trials(prefix: &str, uses_int: bool) -> Vec<Trial> {
+/// A case that the chip cannot run must be refused, and is then passed over.
+fn tofino_trials() -> Vec<Trial> {
+    let cases = setting("TPC_TOFINO_CASES", 16);
+    let draw = |seed| Case { on_tofino: true, ..Case::new(seed) };
+    vec![
+        needs::trial("on_tofino::on_leaves", &[], move || run_all(None, draw, cases)),
+        needs::trial("on_tofino::on_modelled_hosts", &[], move || {
+            run_all(Some(hosts::MODELLED), draw, cases / 2)
+        }),
+    ]
+}
+
+fn trials(prefix: &str, draw: fn(u64) -> Case) -> Vec<Trial> {
     let trial = |name, needs, hosts, cases| {
-        needs::trial(format!("{prefix}{name}"), needs, move || run_all(hosts, uses_int, cases))
+        needs::trial(format!("{prefix}{name}"), needs, move || run_all(hosts, draw, cases))
     };
     let cases = setting("TPC_CASES", 60);
     vec![
@@ -52,12 +64,12 @@ fn trials(prefix: &str, uses_int: bool) -> Vec<Trial> {
     ]
 }
 
-fn run_all(hosts: Option<Hosts>, uses_int: bool, cases: u64) {
+fn run_all(hosts: Option<Hosts>, draw: fn(u64) -> Case, cases: u64) {
     let first = setting("TPC_SEED", 0);
     let mut tally = Tally::default();
     let mut failed: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for seed in first..first + cases {
-        let case = if uses_int { int::case(seed) } else { Case::new(seed) };
+        let case = draw(seed);
         if let Err(failure) = run(&case, hosts, &mut tally) {
             let alike = failed.entry(failure.kind.clone()).or_default();
             alike.push(seed);
@@ -69,6 +81,7 @@ fn run_all(hosts: Option<Hosts>, uses_int: bool, cases: u64) {
     }
     println!("{cases} cases: {tally:?}");
     assert!(failed.is_empty(), "seeds that failed: {failed:?}");
+    assert!(tally.delivered + tally.rejected > 0, "no case could be built");
     if cases >= 50 {
         let total = tally.delivered + tally.rejected;
         assert!(tally.delivered.min(tally.rejected) > total / 4, "verdicts are lopsided");
@@ -122,7 +135,7 @@ fn show(seed: u64, mut case: Case, hosts: Option<Hosts>, failure: Failure) {
     if let Some(folder) = env::var_os("TPC_KEEP") {
         let folder = Path::new(&folder).join(seed.to_string());
         fs::create_dir_all(&folder).unwrap();
-        for (name, text) in files.into_iter().chain(generate::forwarding_files()) {
+        for (name, text) in files.into_iter().chain(linked::programs(&case)) {
             fs::write(folder.join(name), text).unwrap();
         }
     }

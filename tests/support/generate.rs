@@ -40,6 +40,7 @@ pub struct Case {
     /// Whether telemetry goes before the frame, though the program would allow a tag.
     pub uses_prefix: bool,
     pub uses_int: bool,
+    pub on_tofino: bool,
     pub packets: Vec<Packet>,
 }
 
@@ -64,6 +65,7 @@ impl Case {
             max_hops,
             uses_prefix,
             uses_int: false,
+            on_tofino: false,
             packets,
         };
         for index in 0..pick(&mut random, &[1, 1, 1, 1, 2, 2, 3]) {
