@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Loads one Tofino switch over BF Runtime. Written by tpc.
 
 Give the switch's address, or `--check bfrt.json` to compare with the compiler's schema instead.

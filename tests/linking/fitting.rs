@@ -33,7 +33,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials =
         crate::trials![needs &[COMPILER, PYTHON]; awkward_programs_compile, plan_reports_the_fit];
     trials.extend(crate::trials![needs &[COMPILER, PYTHON, CORPUS]; fabric_tna_grows_little]);
-    trials.extend(crate::trials![plan_says_when_it_cannot_measure]);
+    trials.extend(crate::trials![plan_says_when_it_cannot_measure, a_topology_mixes_targets]);
     trials.extend(crate::trials![needs &[PYTHON]; the_script_loads_through_the_client]);
     for example in THE_PAPERS_TEN.into_iter().chain(OTHERS) {
         for target in ["tofino", "tofino2"] {
@@ -206,6 +206,27 @@ fn plan_says_when_it_cannot_measure() {
     let output =
         on_tofino("slicing").0.command("plan --target tofino2").env("PATH", "").output().unwrap();
     assert_has(&String::from_utf8_lossy(&output.stdout), "Stages and PHV were not measured");
+}
+
+fn a_topology_mixes_targets() {
+    let project = Project::example("slicing");
+    for (switch, target) in [("s1", "tofino"), ("s4", "tofino2")] {
+        let own = format!(r#""{switch}": {{"target": "{target}", "program": "tna-router.p4", "#);
+        project.edit("routed.json", &format!(r#""{switch}": {{"#), &own);
+    }
+    for mode in ["hop", "edge"] {
+        assert_has(&project.run(&format!("test --mode {mode}"), 0).out, "2 passed");
+    }
+    let switches = project.run("compile -o out --format json", 0).json()["switches"].take();
+    assert_eq!(
+        ["s1", "s2", "s4"].map(|it| switches[it]["target"].clone()),
+        ["tofino", "bmv2", "tofino2"]
+    );
+    assert!(
+        switches["s1"]["bfrt"] == "s1-bfrt.py" && switches["s2"]["commands"] == "s2-commands.txt"
+    );
+    project.edit("routed.json", r#""program": "tna-router.p4", "#, "");
+    assert_has(&project.run("compile -o out", 2).err, "is not a program for `tofino`");
 }
 
 /// Against a stand-in for the vendor's client, which prints what it is given.
