@@ -17,8 +17,7 @@ use crate::support::needs;
 use crate::support::project::{Project, assert_has, repository};
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials =
-        crate::support::trials![needs NEEDS; users_text_stays_text, large_tables_are_searched];
+    let mut trials = crate::support::trials![needs NEEDS; users_text_stays_text, large_tables_are_searched, reports_behind_a_tofino];
     trials.extend(crate::support::trials![too_many_tables_are_refused]);
     for folder in fs::read_dir(repository().join("examples")).unwrap().map(|it| it.unwrap().path())
     {
@@ -109,6 +108,19 @@ fn large_tables_are_searched() {
         format!("[[scenario]]\nname = 'all'\n{}", String::from_iter(sends)),
     );
     run(on_every_host(&project));
+}
+
+/// A Tofino's reports have fields that are wider than their values.
+fn reports_behind_a_tofino() {
+    let project = Project::example("slicing");
+    project.edit("tpc.toml", "router.p4", "tna-router.p4");
+    let values = "%hdr.ipv4.src ++ %hdr.ipv4.dst, %hdr.ipv4.dscp";
+    project.edit("slicing.tpc", "its slice\"", &format!("its slice\", {values}"));
+    let (mode, target) = (Some(Mode::Edge), Some(Target::Xdp));
+    let built = Built::new(project.folder(), Flags { mode, target, ..Flags::default() });
+    let mut values = built.manifest().report.statements.iter().flat_map(|it| &it.values);
+    assert!(values.any(|it| it.fields[0].bits > it.width));
+    run(built);
 }
 
 fn too_many_tables_are_refused() {

@@ -45,9 +45,7 @@ pub fn read_field(data: &str, offset: usize, bits: u32) -> String {
 pub fn put_field(offset: usize, bits: u32, value: &str) -> impl Iterator<Item = String> {
     chunks(offset, bits).map(move |(at, taken, after)| match after {
         0 => format!("tpc_put(record, {at}, {taken}, {value});"),
-        1..64 => format!("tpc_put(record, {at}, {taken}, {value} >> {after});"),
-        // The field may be wider than the value's type.
-        _ => format!("tpc_put(record, {at}, {taken}, (u128){value} >> {after});"),
+        _ => format!("tpc_put(record, {at}, {taken}, {value} >> {after});"),
     })
 }
 
