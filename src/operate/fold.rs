@@ -80,7 +80,18 @@ mod tests {
         let report =
             Report { switch_id, ingress_port: 1, egress_port: 2, dropped: true, fired, frame };
         let (switch, from, to, path, flow) = (None, None, None, None, None);
-        Sighting { time_ns, count: 1, repeat: false, switch, from, to, path, flow, report }
+        Sighting {
+            time_ns,
+            count: 1,
+            repeat: false,
+            switch,
+            host: None,
+            from,
+            to,
+            path,
+            flow,
+            report,
+        }
     }
 
     #[test]

@@ -60,7 +60,7 @@ impl Lab {
 
     /// Its output goes to `NAME.out` and `NAME.err`.
     pub fn spawn(&self, line: &str, name: &str) -> Process {
-        let log = |kind| File::create(self.project.path(&format!("{name}.{kind}"))).unwrap();
+        let log = |kind| File::create(self.project.path(format!("{name}.{kind}"))).unwrap();
         Process(
             self.project.command_line(line).stdout(log("out")).stderr(log("err")).spawn().unwrap(),
         )
