@@ -95,7 +95,10 @@ pub fn lower(
         new: bridged[&it.new],
         ..it
     });
-    mapper.start(&computed, departing.collect())?;
+    let departing: Vec<Access> = departing.collect();
+    let sensed: Vec<Term> = departing.iter().flat_map(|it| [it.index, it.new]).collect();
+    mapper.halve(&translated.words, &computed, &sensed);
+    mapper.start(&computed, departing)?;
     // A table reads what earlier ones have computed, so those that decide come first.
     mapper.begin("verdict");
     let verdict = mapper.decide(judgement.verdict)?;

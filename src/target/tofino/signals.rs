@@ -58,6 +58,7 @@ pub struct Translated {
     pub machine: Machine,
     pub handed: Vec<Term>,
     pub accesses: Vec<(Phase, Access)>,
+    pub words: Vec<Term>,
     /// The fields of the telemetry that arrived, and then its padding.
     pub fields: Vec<Term>,
     pub is_inconsistent: Term,
@@ -184,6 +185,7 @@ impl<'a> Signals<'a> {
             handed: hop.handed.iter().map(|term| handed[term]).collect(),
             is_inconsistent: self.terms.any(faults),
             machine,
+            words,
             fields,
         })
     }

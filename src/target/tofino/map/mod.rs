@@ -8,6 +8,7 @@ mod arithmetic;
 mod cover;
 mod decide;
 mod emit;
+mod halve;
 mod logic;
 mod lookup;
 mod reuse;
@@ -75,6 +76,8 @@ pub struct Mapper<'a> {
     /// Further variables for a term, of other widths or unpacked.
     copies: FxHashMap<(Term, u32), Place>,
     detached: FxHashMap<Term, Place>,
+    is_crowded: bool,
+    halved: FxHashSet<Term>,
     used_once: FxHashSet<Term>,
     /// Where a term should go if it gets a variable, to save a copy.
     preferred: FxHashMap<Term, Place>,
@@ -92,23 +95,23 @@ impl<'a> Mapper<'a> {
         settings: &'a Settings,
         names: &'a mut Names,
     ) -> Self {
-        let (code, places, copies, detached, used_once, preferred, accesses, lookups, purpose) =
-            Default::default();
         Mapper {
             terms,
             names,
-            code,
             space,
             arithmetic,
             settings,
-            places,
-            copies,
-            detached,
-            used_once,
-            preferred,
-            accesses,
-            lookups,
-            purpose,
+            code: Code::default(),
+            places: FxHashMap::default(),
+            copies: FxHashMap::default(),
+            detached: FxHashMap::default(),
+            is_crowded: false,
+            halved: FxHashSet::default(),
+            used_once: FxHashSet::default(),
+            preferred: FxHashMap::default(),
+            accesses: FxHashMap::default(),
+            lookups: FxHashMap::default(),
+            purpose: String::new(),
         }
     }
 
@@ -356,14 +359,13 @@ impl<'a> Mapper<'a> {
         let mut outcomes = Vec::new();
         let selector = self.selector(root, &mut outcomes, &mut { 2 * MAX_CHOICES });
         let (mut values, mut ready) = (Vec::new(), 0);
-        for outcome in outcomes {
-            let copy = self.detached.get(&outcome).filter(|copy| copy.width == target.width);
-            let copy = copy.map(|copy| (copy.text.clone(), copy.ready));
-            let (value, from) = match copy
-                .map_or_else(|| self.one_instruction(outcome, target), |it| Ok(Some(it)))?
-            {
-                Some(found) => found,
-                None => self.whole(outcome, target.width).map(|p| (p.text, p.ready))?,
+        for &outcome in &outcomes {
+            let (value, from) = if target.width == 32 && self.meets_halves(outcome, &outcomes) {
+                self.detached(outcome).map(|place| (place.text, place.ready))?
+            } else if let Some(found) = self.one_instruction(outcome, target)? {
+                found
+            } else {
+                self.whole(outcome, target.width).map(|place| (place.text, place.ready))?
             };
             values.push(value);
             ready = ready.max(from);

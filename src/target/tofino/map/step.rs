@@ -149,6 +149,8 @@ pub struct Variable {
 #[derive(Default, Serialize)]
 pub struct Code {
     pub variables: Vec<Variable>,
+    /// Words of 32 bits that go into two containers.
+    pub halved: Vec<String>,
     pub lookups: Vec<Lookup>,
     pub steps: Vec<Step>,
     /// The statements that apply the above, operands first.

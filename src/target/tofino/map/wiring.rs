@@ -109,16 +109,6 @@ impl Mapper<'_> {
         wires
     }
 
-    /// `term` in a variable that no instruction connects with its other places.
-    pub(super) fn detached(&mut self, term: Term, width: u32) -> Mapped<Place> {
-        if !self.detached.contains_key(&term) {
-            let mut copy = self.variable_for(term, width);
-            copy.ready = self.rewire(term, &copy)?;
-            self.detached.insert(term, copy);
-        }
-        Ok(self.detached[&term].clone())
-    }
-
     /// A list of slices and constants, highest first, and the stage that can read them.
     fn field_list(&self, wires: &[Wire]) -> (Vec<String>, u32) {
         let mut ready = 0;

@@ -13,8 +13,6 @@ use crate::place::term::{Term, Terms};
 
 const MAX_VALUES: usize = 128;
 const MAX_ACTIONS: usize = 8;
-/// All that instructions connect must be in one group of 16 containers.
-const MAX_TIED_WORDS: usize = 4;
 
 /// A field, or the part of one that is in a word.
 #[derive(Clone, Copy)]
@@ -41,12 +39,11 @@ struct Planned {
 impl Mapper<'_> {
     pub fn write(&mut self, writes: Vec<Write>) -> Mapped<()> {
         let mut groups: Vec<(Vec<Planned>, Term, Decision)> = Vec::new();
-        let is_crowded = writes.iter().filter(|it| it.target.width == 32).count() > MAX_TIED_WORDS;
         for write in writes {
             if write.pieces.iter().all(|piece| self.terms.is(piece.changes, 0)) {
                 continue;
             }
-            let Some((planned, alone)) = self.plan(write, is_crowded)? else { continue };
+            let Some((planned, alone)) = self.plan(write)? else { continue };
             if let Some((members, choice, decision)) = groups.last_mut()
                 && self.terms.width(*choice) + self.terms.width(planned.choice) <= u128::BITS
                 && let both = self.terms.binary(Concatenate, *choice, planned.choice)
@@ -65,7 +62,7 @@ impl Mapper<'_> {
     }
 
     /// None if the word had to be computed by itself.
-    fn plan(&mut self, write: Write, is_crowded: bool) -> Mapped<Option<(Planned, Decision)>> {
+    fn plan(&mut self, write: Write) -> Mapped<Option<(Planned, Decision)>> {
         let pieces = write.pieces.clone();
         pieces.iter().try_for_each(|piece| self.prepare(piece.changes))?;
         let with_values =
@@ -89,7 +86,10 @@ impl Mapper<'_> {
             && decision.values().iter().all(is_one_run)
         {
             planned.source = Some(match planned.write.target.width {
-                32 if is_crowded => self.detached(values, 32)?,
+                32 if self.is_crowded => {
+                    self.code.halved.push(planned.write.target.text.clone());
+                    self.detached(values)?
+                }
                 width => self.whole(values, width)?,
             });
             return Ok(Some((planned, decision)));
