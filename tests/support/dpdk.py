@@ -2,10 +2,10 @@
 
     dpdk.py SPEC SCRIPT...
 
-Each SCRIPT holds commands of DPDK's pipeline application. Each line of input is `PORT HEX`, answered
+Each SCRIPT holds commands of DPDK's pipeline application. A line of input is `PORT HEX`, answered
 by a `PORT:HEX` for each frame that leaves, or `ARRAY INDEX`, answered by that register's value.
-DPDK reads a `.spec` only to generate C against a header that it does not install, so this file hands
-the declarations over one by one. The instructions and the entries go to DPDK as text.
+DPDK reads a `.spec` only to generate C against a header that it does not install, so this file
+hands the declarations over one by one. The instructions and the entries go to DPDK as text.
 """
 
 import ctypes as c
@@ -134,7 +134,9 @@ class Pipeline:
         self.has_left = True
 
     def declare(self, spec: str) -> None:
-        for head, body in re.findall(r"^(\w[^{\n]*)(?:\{\n(.*?)^\})?", spec, re.M | re.S):
+        for head, body in re.findall(
+            r"^(\w[^{\n]*)(?:\{\n(.*?)^\})?", spec, re.MULTILINE | re.DOTALL
+        ):
             lines = lines_of(body)
             match head.split():
                 case ["struct", name]:
@@ -143,13 +145,17 @@ class Pipeline:
                     if sum(bits for _, bits in fields[:-1]) // 8 > 255:
                         sys.exit(f"`{name}` has fields that DPDK cannot reach")
                     varies = int("varbit" in body)
-                    self.call("pipeline_struct_type_register", name, named(fields), len(fields), varies)
+                    self.call(
+                        "pipeline_struct_type_register", name, named(fields), len(fields), varies
+                    )
                 case ["header", name, "instanceof", struct]:
                     self.call("pipeline_packet_header_register", name, struct)
                 case ["metadata", "instanceof", struct]:
                     self.call("pipeline_packet_metadata_register", struct)
                 case ["regarray", name, "size", size, "initval", value]:
-                    self.call("pipeline_regarray_config", name, int(size, 0), c.c_uint64(int(value, 0)))
+                    self.call(
+                        "pipeline_regarray_config", name, int(size, 0), c.c_uint64(int(value, 0))
+                    )
                 case ["metarray", name, "size", size]:
                     self.call("pipeline_metarray_config", name, int(size, 0))
                 case ["action", name, "args", *struct]:
@@ -163,10 +169,12 @@ class Pipeline:
                     sys.exit(f"the test cannot declare `{head}`")
 
     def add_table(self, name: str, body: str) -> None:
-        parts = {it[0]: lines_of(it[1]) for it in re.findall(r"(\w+) \{(.*?)\}", body, re.S)}
+        parts = {it[0]: lines_of(it[1]) for it in re.findall(r"(\w+) \{(.*?)\}", body, re.DOTALL)}
         keys = [(it.split()[0], MATCH_KINDS[it.split()[1]]) for it in parts.get("key", [])]
         actions = [line.split()[0] for line in parts["actions"]]
-        [(default, arguments, const)] = re.findall(r"default_action (\w+) args (.*?) *(const)?\n", body)
+        [(default, arguments, const)] = re.findall(
+            r"default_action (\w+) args (.*?) *(const)?\n", body
+        )
         table = Table(named(keys) if keys else None, len(keys), strings(actions), None, None)
         table.action_count, table.default = len(actions), default.encode()
         table.default_arguments = None if arguments == "none" else arguments.encode()
@@ -177,18 +185,45 @@ class Pipeline:
     def obey(self, script: Path) -> None:
         for line in lines_of(re.sub(r"(?m)^;.*", "", script.read_text())):
             match line.split()[2:]:
-                case ["mirror", "session", session, "port", port, "clone", "slow", "truncate", most]:
+                case [
+                    "mirror",
+                    "session",
+                    session,
+                    "port",
+                    port,
+                    "clone",
+                    "slow",
+                    "truncate",
+                    most,
+                ]:
                     settings = (c.c_uint32 * 3)(int(port), 0, int(most))
                     self.call("ctl_pipeline_mirroring_session_set", int(session), settings)
                 case ["regwr", name, "value", value, "index", index]:
-                    self.call("ctl_pipeline_regarray_write", name, int(index), c.c_uint64(int(value)))
-                case ["meter", "profile", name, "add", "cir", cir, "pir", pir, "cbs", cbs, "pbs", pbs]:
+                    self.call(
+                        "ctl_pipeline_regarray_write", name, int(index), c.c_uint64(int(value))
+                    )
+                case [
+                    "meter",
+                    "profile",
+                    name,
+                    "add",
+                    "cir",
+                    cir,
+                    "pir",
+                    pir,
+                    "cbs",
+                    cbs,
+                    "pbs",
+                    pbs,
+                ]:
                     rates = (c.c_uint64 * 4)(*map(int, [cir, pir, cbs, pbs]))
                     self.call("ctl_meter_profile_add", name, rates)
                 case ["meter", name, "set", "profile", profile, "index", "from", "0", "to", "0"]:
                     self.call("ctl_meter_set", name, 0, profile)
                 case ["table", name, ("add" | "default") as verb, file]:
-                    self.load(name, "entry" if verb == "add" else "default_entry", script.parent / file)
+                    self.load(
+                        name, "entry" if verb == "add" else "default_entry", script.parent / file
+                    )
                 case ["commit"]:
                     self.call("ctl_pipeline_commit", 1, on=(self.control,))
                 case _:
