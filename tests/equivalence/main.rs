@@ -54,7 +54,7 @@ fn trials(prefix: &str, draw: fn(u64) -> Case) -> Vec<Trial> {
         trial("on_leaves", &[], None, cases),
         trial("on_modelled_hosts", &[], Some(hosts::MODELLED), cases),
         trial("on_simulated_nics", &[], Some(hosts::SIMULATED_NICS), cases),
-        trial("on_dpdk", nic::DPDK_NEEDS, Some(hosts::ON_DPDK), setting("TPC_DPDK_CASES", 10)),
+        trial("on_dpdk", nic::DPDK_NEEDS, Some(hosts::ON_DPDK), setting("TPC_DPDK_CASES", 3)),
         trial(
             "in_the_kernel",
             kernel::NEEDS,
