@@ -8,21 +8,8 @@ use std::fs;
 use etherparse::{PacketBuilder, VlanId};
 use serde_json::{Map, Value, json};
 
+use crate::support::TEN;
 use crate::support::project::{Project, repository};
-
-/// The properties of the Tiny Packet Checkers paper, as `examples` has them.
-pub const TEN: [&str; 10] = [
-    "slicing",
-    "loops",
-    "vlan-isolation",
-    "leaf-spine",
-    "reachability",
-    "isolation",
-    "waypointing",
-    "egress-ports",
-    "path-length",
-    "path-validation",
-];
 
 pub const DESTINATION: &str = "10.0.1.1";
 const VLAN: u16 = 10;

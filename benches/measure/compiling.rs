@@ -8,7 +8,8 @@ use std::time::Duration;
 use libtest_mimic::Failed;
 use serde_json::{Map, Value, json};
 
-use crate::clos::{Clos, TEN, files};
+use crate::clos::{Clos, files};
+use crate::support::TEN;
 use crate::support::p4c::P4C;
 use crate::support::project::Project;
 use crate::table;

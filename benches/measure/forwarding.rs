@@ -2,8 +2,9 @@
 
 use libtest_mimic::Failed;
 
-use crate::clos::{Clos, TEN, files};
+use crate::clos::{Clos, files};
 use crate::path::{Chain, Programs, race};
+use crate::support::TEN;
 use crate::support::needs;
 use crate::support::project::Project;
 

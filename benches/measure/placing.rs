@@ -3,8 +3,9 @@
 use libtest_mimic::Failed;
 use serde_json::{Value, json};
 
-use crate::clos::{Clos, DESTINATION, TEN, files};
+use crate::clos::{Clos, DESTINATION, files};
 use crate::path::{Chain, Programs, race};
+use crate::support::TEN;
 use crate::support::project::{Project, repository};
 use crate::{plot, table};
 

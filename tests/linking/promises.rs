@@ -45,6 +45,9 @@ pub fn trials() -> Vec<Trial> {
         a_packet_that_egress_drops_is_not_judged,
         a_refused_frame_never_reaches_the_program,
         choices_of_one_name_stay_apart,
+        only_a_property_that_applies_overflows,
+        a_state_that_can_recover_is_not_rejected_early,
+        a_replayed_reject_ends_its_property,
         only_a_property_that_watches_drops_sees_them,
         sensors_run_only_when_the_property_applies,
         dicts_that_share_a_table_keep_their_own_keys,
@@ -408,6 +411,31 @@ fn sensors_run_only_when_the_property_applies() {
     network.send(H1, &[&frame()[..13], &[1]].concat());
     let seen = network.send(H1, &frame());
     assert_eq!(json!(seen.reports[0].fired[0].values), json!({ "left": 1 }));
+}
+
+fn a_state_that_can_recover_is_not_rejected_early() {
+    let (topology, relay) = (line(), relay());
+    let property = "control bit<2> level; bit<2> n;
+        telemetry { if (!last_hop) n = level; } check { if (n > 0) reject; }";
+    let values = json!({ "default": { "level": 0 }, "switches": { "s1": { "level": 3 } } });
+    let rig = Rig { values, ..Rig::new(&topology, &[&relay], property) };
+    assert_delivered(&rig.linked().send(H1, &frame()), &[]);
+}
+
+fn a_replayed_reject_ends_its_property() {
+    let (topology, relay) = (line(), relay());
+    let property = "telemetry { if (switch_id == 2) reject; } check { report; }";
+    let rig = Rig { mode: Mode::Edge, ..Rig::new(&topology, &[&relay], property) };
+    assert_dropped(&rig.linked().send(H1, &frame()), &["reject@3"]);
+}
+
+fn only_a_property_that_applies_overflows() {
+    let (topology, relay) = (line(), relay());
+    let property = "control bit<8> most; bit<8> n; when %hdr.ethernet.type == 0x801;
+        telemetry { n += 1; } check { if (n == most) reject; }";
+    let mut network = Rig { max_hops: 2, ..Rig::new(&topology, &[&relay], property) }.linked();
+    assert_delivered(&network.send(H1, &frame()), &[]);
+    assert_dropped(&network.send(H1, &[&frame()[..13], &[1]].concat()), &["overflow@2"]);
 }
 
 fn choices_of_one_name_stay_apart() {
