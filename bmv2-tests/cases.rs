@@ -39,7 +39,11 @@ fn example(folder: PathBuf) -> Case {
     let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let property =
         fs::read_to_string(folder.join(format!("{name}.tpc"))).expect("it has a property");
+    let settings = fs::read_to_string(folder.join("tpc.toml")).expect("it is a project");
     let mut case = Case::new(format!("examples::{name}"), [folder]);
+    if settings.contains("\"int\"") {
+        case.modes = vec![Mode::Edge];
+    }
     case.blur.telemetry = property.contains("hop_latency");
     if property.contains("to_be_dropped") {
         case.modes = vec![Mode::Hop];

@@ -6,8 +6,12 @@ use tpc::target::int::{OnUnknown, Options};
 use crate::node::{Engine, Fate, Node, SINK, on};
 use crate::packet::{Int, Packet};
 
+type Test = fn(Engine);
+/// A frame, the frame that is delivered, and how what fires starts.
+type Case<'a> = (Vec<u8>, Option<Vec<u8>>, Vec<&'a str>);
+
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn(Engine)); 5] = [
+    let tests: [(&str, Test); 5] = [
         ("checks_the_specifications_examples", checks_the_specifications_examples),
         ("reads_past_source_only_metadata", reads_past_source_only_metadata),
         ("restores_every_shape_of_packet", restores_every_shape_of_packet),
@@ -24,8 +28,7 @@ const QUEUES: &str =
     r#"telemetry { if (queue_length > @limit) reject("long queue", switch_id, queue_length); }"#;
 const PATH: &str = r#"check { report("took", path); }"#;
 
-/// Runs each frame, and expects the frame that is delivered and what fires.
-fn expect(node: &Node, cases: &[(Vec<u8>, Option<Vec<u8>>, Vec<&str>)]) -> Vec<Fate> {
+fn expect(node: &Node, cases: &[Case]) -> Vec<Fate> {
     let fates = node.run(&cases.iter().map(|case| case.0.clone()).collect::<Vec<_>>());
     for (fate, (frame, delivered, fired)) in fates.iter().zip(cases) {
         let (frame, said) = (hex::encode(frame), fate.fired());

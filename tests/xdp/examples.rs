@@ -23,8 +23,11 @@ pub fn trials() -> Vec<Trial> {
     {
         let name = folder.file_name().unwrap().to_string_lossy().into_owned();
         let Ok(property) = fs::read_to_string(folder.join(format!("{name}.tpc"))) else { continue };
+        let uses_int = fs::read_to_string(folder.join("tpc.toml")).unwrap().contains("\"int\"");
         for mode in [Mode::Hop, Mode::Edge] {
-            if mode == Mode::Edge && property.contains("to_be_dropped") {
+            let lacks_mode =
+                if mode == Mode::Edge { property.contains("to_be_dropped") } else { uses_int };
+            if lacks_mode {
                 continue;
             }
             let (folder, target) = (folder.clone(), Some(Target::Xdp));
