@@ -36,7 +36,8 @@ impl Compiled {
 pub fn compile(program: &Path) -> Result<(), String> {
     let mut command = Command::new(P4C_DPDK);
     command.args(["--arch", "pna", "-o"]).arg(program.with_extension("spec")).arg(program);
-    let output = command.output().unwrap();
+    // Some programs make it write a file where it runs.
+    let output = command.current_dir(program.parent().unwrap()).output().unwrap();
     output
         .status
         .success()
