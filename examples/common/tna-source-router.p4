@@ -18,7 +18,12 @@ header step_t {
 
 struct headers_t {
     ethernet_t ethernet;
+#if __TARGET_TOFINO__ == 2
+    // `pop_front` needs all the steps in one group, which here has 12 ordinary containers.
+    step_t[10] route;
+#else
     step_t[16] route;
+#endif
     ipv4_t ipv4;
     ports_t ports;
 }

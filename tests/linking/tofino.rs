@@ -231,6 +231,9 @@ fn no_way_through_a_busy_program_escapes_the_check() {
         let seen = network.send(H1, &ordering(orders));
         assert!(seen.out.iter().all(|(to, _)| *to != H2), "orders {orders:#010b}");
         assert_eq!(seen.fired(), ["reject@3"], "orders {orders:#010b}");
+        let tracked = seen.arrivals.iter().find(|(switch, ..)| *switch == 1).unwrap();
+        let forged = network.send(H1, &tracked.2);
+        assert!(forged.arrivals.len() == 1 && forged.fired() == ["forged@1"], "{forged}");
     }
 }
 

@@ -91,7 +91,7 @@ impl Carried {
     }
 
     pub fn place(&self, bridge: &str) -> Place {
-        let kind = if self.bits % 8 == 0 { Holder::Whole } else { Holder::Packed };
+        let kind = if self.bits.is_multiple_of(8) { Holder::Whole } else { Holder::Packed };
         Place::new(format!("{bridge}.{}", self.name), self.bits, kind)
     }
 }

@@ -91,7 +91,7 @@ impl<'a> Signals<'a> {
 
     /// One of the wrappers' own values, which is there from stage `ready`.
     pub fn own(&mut self, text: &str, width: u32, ready: u32, sides: [bool; 2]) -> Term {
-        let kind = if width % 8 == 0 { Holder::Whole } else { Holder::Packed };
+        let kind = if width.is_multiple_of(8) { Holder::Whole } else { Holder::Packed };
         self.add(Place { ready, ..Place::new(self.names.fixed(text), width, kind) }, sides, false)
     }
 
@@ -251,7 +251,7 @@ impl<'a> Signals<'a> {
                 let Some(bypassing) = bypassing else { return Ok(usual) };
                 let (other, bypassed) = (
                     self.field(&bypassing),
-                    self.in_egress("tpc_meta.tpc_hop.tpc_mark.tpc_bypassed", 1, 0),
+                    self.in_egress("tpc_meta.tpc_hop.tpc_way.tpc_bypassed", 1, 0),
                 );
                 self.terms.choose(bypassed, other, usual)
             }

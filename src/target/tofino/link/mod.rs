@@ -137,6 +137,7 @@ impl<'a> Link<'a> {
             &checker.context,
             &json!({
                 "copy_flags": self.pipes.iter().flat_map(|it| &it.copies).filter_map(|it| it.flag(&names)).collect::<BTreeSet<_>>(),
+                "any_bypasses": self.pipes.iter().any(|it| it.survey.habits.bypasses),
                 "skips": mirrors.clone().any(|it| it.exist()),
                 "any_bare": mirrors.clone().any(|it| it.are_bare()),
             }),

@@ -156,8 +156,9 @@ impl<'a> Mapper<'a> {
 
     /// The preferred place of `term` if that suits an instruction on `width` bits, or a new one.
     fn home(&mut self, term: Term, wanted: &str, width: u32) -> Place {
-        let suits =
-            |place: &Place| place.width == width && (width % 8 == 0 || !self.is_instruction(term));
+        let suits = |place: &Place| {
+            place.width == width && (width.is_multiple_of(8) || !self.is_instruction(term))
+        };
         match self.preferred.get(&term).is_some_and(suits) {
             true => self.preferred.remove(&term),
             false => None,
@@ -304,8 +305,9 @@ impl<'a> Mapper<'a> {
             self.place(term)?;
         }
         // The compiler can give a variable that is not a whole container any place that suits.
-        if let Some(source) =
-            self.as_slice(term).filter(|it| it.width <= target.width && target.width % 8 != 0)
+        if let Some(source) = self
+            .as_slice(term)
+            .filter(|it| it.width <= target.width && !target.width.is_multiple_of(8))
         {
             let cast = if source.width == target.width {
                 String::new()
