@@ -31,6 +31,8 @@ fn examples() -> Vec<Case> {
     let folders = fs::read_dir(repository().join("examples")).expect("the examples are there");
     let mut folders: Vec<PathBuf> = folders.flatten().map(|entry| entry.path()).collect();
     folders.retain(|folder| folder.join("tpc.toml").is_file());
+    // Its NIC runs a program of its own, which an unlinked network leaves out. `tests/pna` runs it.
+    folders.retain(|folder| !folder.ends_with("nic-pna"));
     folders.sort();
     folders.into_iter().map(example).collect()
 }
