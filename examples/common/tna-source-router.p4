@@ -20,7 +20,7 @@ struct headers_t {
     ethernet_t ethernet;
 #if __TARGET_TOFINO__ == 2
     // `pop_front` needs all the steps in one group, which here has 12 ordinary containers.
-    step_t[10] route;
+    step_t[12] route;
 #else
     step_t[16] route;
 #endif
