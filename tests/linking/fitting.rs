@@ -11,20 +11,9 @@ use crate::corpus_list;
 use crate::needs::{self, CORPUS};
 use crate::programs::Disk;
 use crate::rig::{Program, file};
+use crate::support::TEN;
 use crate::support::project::{Project, assert_has};
 
-const THE_PAPERS_TEN: [&str; 10] = [
-    "slicing",
-    "loops",
-    "vlan-isolation",
-    "leaf-spine",
-    "reachability",
-    "isolation",
-    "waypointing",
-    "egress-ports",
-    "path-length",
-    "path-validation",
-];
 const OTHERS: [&str; 5] =
     ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget"];
 const PYTHON: &str = "python3";
@@ -37,7 +26,7 @@ pub fn trials() -> Vec<Trial> {
     );
     trials.extend(crate::trials![plan_says_when_it_cannot_measure, a_topology_mixes_targets]);
     trials.extend(crate::trials![needs &[PYTHON]; the_script_loads_through_the_client]);
-    for example in THE_PAPERS_TEN.into_iter().chain(OTHERS) {
+    for example in TEN.into_iter().chain(OTHERS) {
         for target in ["tofino", "tofino2"] {
             let name = format!("fitting::{target}::{example}");
             trials.push(needs::trial(name, &[COMPILER, PYTHON], move || {
