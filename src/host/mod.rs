@@ -15,6 +15,7 @@ pub use staging::{Staging, was_interrupted};
 pub use terminal::Terminal;
 
 use std::fmt::Display;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use crate::source::Diagnostic;
@@ -23,6 +24,13 @@ use crate::source::Diagnostic;
 pub fn scratch_folder() -> Result<tempfile::TempDir, Diagnostic> {
     staging::defer_signals();
     tempfile::tempdir().map_err(|cause| failure("write to", &std::env::temp_dir(), cause))
+}
+
+/// Names what is kept of a compile.
+fn fingerprint(contents: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    contents.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// `cannot read `x`: cause`, for `verb` "read".

@@ -1,14 +1,13 @@
 //! Asking p4c's Tofino back end whether a program fits, and how much of the chip it takes.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::failure;
+use super::{failure, fingerprint};
 use crate::arch::Architecture;
 use crate::arch::tna::{Chip, Switch};
 use crate::source::Diagnostic;
@@ -40,9 +39,7 @@ pub fn compile(folder: &Path, text: &str, switch: &Switch) -> Result<Compiled, D
         Chip::Tofino1 => ("tofino", 1, 6144),
         Chip::Tofino2 => ("tofino2", 2, 5120),
     };
-    let mut hasher = DefaultHasher::new();
-    (text, target).hash(&mut hasher);
-    let done = folder.join(format!("{:016x}", hasher.finish()));
+    let done = folder.join(format!("{:016x}", fingerprint((text, target))));
     if !done.exists() {
         let written = |cause| failure("write to", folder, cause);
         let draft = fs::create_dir_all(folder)

@@ -5,7 +5,7 @@ mod hosts;
 mod mininet;
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -13,7 +13,7 @@ use serde_json::json;
 
 pub use self::hosts::HostLoads;
 pub use self::mininet::Blueprint;
-use super::failure;
+use super::{failure, fingerprint};
 use crate::network::topology::control::Control;
 use crate::network::topology::{Port, Topology};
 use crate::p4::Options;
@@ -71,10 +71,7 @@ impl Bmv2 {
 
     /// Keeps compiled programs only while it lives.
     pub fn temporary() -> Result<Bmv2, Diagnostic> {
-        // Ctrl-C ends the tools that are running, and the folder goes as their failure is returned.
-        super::staging::defer_signals();
-        let folder = tempfile::tempdir()
-            .map_err(|cause| failure("write to", &std::env::temp_dir(), cause))?;
+        let folder = super::scratch_folder()?;
         Ok(Bmv2 { folder: folder.path().to_owned(), _temporary: Some(folder) })
     }
 
@@ -180,12 +177,6 @@ fn replace_process(command: &mut Command) -> std::io::Error {
 #[cfg(not(unix))]
 fn replace_process(_: &mut Command) -> std::io::Error {
     std::io::Error::other("Mininet needs Linux")
-}
-
-fn fingerprint(contents: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    contents.hash(&mut hasher);
-    hasher.finish()
 }
 
 fn unrunnable(command: &Command, cause: std::io::Error) -> Diagnostic {
