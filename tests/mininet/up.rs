@@ -15,6 +15,8 @@ use tpc::host::bmv2::TOOLS;
 use crate::{expect, flooding, needs, tpc};
 
 const PATIENCE: Duration = Duration::from_secs(180);
+/// What `h2` is given by its own commands.
+const SECOND_ADDRESS: &str = "10.0.0.22";
 
 pub fn trials() -> Vec<Trial> {
     let with_traffic = [TOOLS, &["ping", "iperf3"]].concat();
@@ -51,7 +53,12 @@ impl Up {
     }
 
     fn read_until(&self, words: &str) -> String {
-        let mut said = String::new();
+        self.read_on(String::new(), words)
+    }
+
+    /// Adds lines to what was `said` until it has `words`. Reports come from another process than the
+    /// prompt's, so they may follow the end of the command that caused them.
+    fn read_on(&self, mut said: String, words: &str) -> String {
         while !said.contains(words) {
             let line = self.lines.recv_timeout(PATIENCE);
             said += &(line.unwrap_or_else(|_| panic!("no {words:?} in:\n{said}")) + "\n");
@@ -70,6 +77,31 @@ impl Up {
         assert!(said.contains(words), "no {words:?} in:\n{said}");
         said
     }
+
+    /// One at a time, since after a first answer `ping` gives the next ones only a moment.
+    #[track_caller]
+    fn answered(&mut self, count: usize, arguments: &str) -> String {
+        let ping = format!("h1 ping -c 1 -W 60 {arguments}");
+        (0..count).map(|_| self.expect(&ping, " 1 received")).collect()
+    }
+
+    #[track_caller]
+    fn unanswered(&mut self, address: &str) -> String {
+        let said = self.expect(&format!("h1 ping -c 2 -i 0.2 -W 1 {address}"), " 0 received");
+        // While the kernel still waits for this ping's ARP reply, the next ping would send nothing.
+        said + &self.expect("h1 ip neighbour flush all", "")
+    }
+
+    /// The largest frames that the hosts may send get through, and TCP uses them.
+    fn carries_full_frames(&mut self) {
+        self.answered(1, "-M do -s 1472 h2");
+        self.expect(
+            "h2 iperf3 --server --one-off --daemon; until ss -tln | grep -q 5201; do sleep 0.1; done",
+            "",
+        );
+        let said = self.expect("h1 iperf3 --client h2 --bytes 1M --verbose", "iperf Done");
+        assert!(said.contains("TCP MSS: 1448"), "{said}");
+    }
 }
 
 impl Drop for Up {
@@ -85,30 +117,21 @@ fn watched_and_stopped() -> Result<(), Failed> {
     expect(&mut tpc(folder, &["init"]), 0, "");
     fs::write(folder.join("values.toml"), "default.slice = 1\nswitches.s3.slice = 2\n")?;
     let mut up = Up::start(folder, &["--arp", "--rollout", "monitor"]);
-    let ping = "h1 ping -c 3 -i 0.2 -W 5 10.0.0.22";
     up.expect("h1 ip neighbour | wc -l", "0");
-    let said = up.expect(ping, " 3 received");
+    let said = up.answered(3, SECOND_ADDRESS);
     assert!(!said.contains("slicing"), "{said}");
-    up.expect("h1 ping -c 1 -W 5 -M do -s 1472 h2", " 1 received");
-    up.expect(
-        "h2 iperf3 --server --one-off --daemon; until ss -tln | grep -q 5201; do sleep 0.1; done",
-        "",
-    );
-    let said = up.expect("h1 iperf3 --client h2 --bytes 1M --verbose", "iperf Done");
-    assert!(said.contains("TCP MSS: 1448"), "{said}");
+    up.carries_full_frames();
 
     fs::write(folder.join("break"), "table_modify addresses forward 0 => 3\n")?;
     let mut cli = Command::new("simple_switch_CLI");
     cli.args(["--thrift-ip", "127.0.0.1", "--thrift-port", &ports[0].to_string()]);
     expect(cli.stdin(fs::File::open(folder.join("break"))?), 0, "Modifying entry 0");
-    let said = up.expect(ping, " 3 received");
-    assert!(
-        ["s3", "slicing.tpc:", "left its slice"].iter().all(|words| said.contains(words)),
-        "{said}"
-    );
+    let said = up.answered(3, SECOND_ADDRESS);
+    (["s3 let through", "slicing.tpc:", "left its slice"].iter())
+        .fold(said, |said, words| up.read_on(said, words));
 
     expect(&mut tpc(folder, &["deploy", "--rollout", "enforce"]), 0, "");
-    up.expect("h1 ping -c 3 -i 0.2 -W 1 10.0.0.22", " 0 received");
+    up.unanswered(SECOND_ADDRESS);
     up.type_in("exit");
     assert!(up.process.wait()?.success());
     assert!(
@@ -126,32 +149,26 @@ fn hosts_check_in_their_kernels() -> Result<(), Failed> {
     fs::write(folder.join("tpc.toml"), format!("target = 'xdp'\n{settings}"))?;
     let mut up = Up::start(folder, &["--arp"]);
     up.expect("h2 ip link show eth0", "prog/xdp");
-    up.expect("h1 ping -c 1 -W 5 -M do -s 1472 h2", " 1 received");
-    up.expect("h1 ping -c 1 -W 5 -s 4000 h2", " 1 received");
-    up.expect(
-        "h2 iperf3 --server --one-off --daemon; until ss -tln | grep -q 5201; do sleep 0.1; done",
-        "",
-    );
-    let said = up.expect("h1 iperf3 --client h2 --bytes 1M --verbose", "iperf Done");
-    assert!(said.contains("TCP MSS: 1448"), "{said}");
+    up.answered(1, "-s 4000 h2");
+    up.carries_full_frames();
 
     // From outside the network's namespaces, with no flag that says where the hosts are.
-    let ping = "h1 ping -c 2 -i 0.2 -W 2 10.0.0.22";
     let (good, bad) = ("default.slice = 1\n", "default.slice = 1\nswitches.s2.slice = 2\n");
     fs::write(folder.join("values.toml"), bad)?;
     expect(&mut tpc(folder, &["deploy"]), 0, "h2: replaced the checker");
-    assert!(up.expect(ping, " 0 received").contains("h2 dropped"));
+    let said = up.unanswered(SECOND_ADDRESS);
+    up.read_on(said, "h2 dropped");
     expect(&mut tpc(folder, &["counters", "--only", "h2"]), 0, "left its slice");
     expect(&mut tpc(folder, &["counters", "--only", "s2"]), 0, "s2: nothing has fired");
 
     expect(&mut tpc(folder, &["deploy", "--detach", "h2"]), 0, "h2: detached the checker");
-    assert!(up.expect(ping, " 0 received").contains("s2 dropped"));
+    let said = up.unanswered(SECOND_ADDRESS);
+    up.read_on(said, "s2 dropped");
     fs::write(folder.join("values.toml"), good)?;
     expect(&mut tpc(folder, &["deploy", "--detach", "h2"]), 0, "h2: up to date");
-    up.expect("h1 ip neighbour flush all", "");
-    up.expect(ping, " 2 received");
+    up.answered(2, SECOND_ADDRESS);
     expect(&mut tpc(folder, &["deploy"]), 0, "h2: attached the checker");
-    up.expect(ping, " 2 received");
+    up.answered(2, SECOND_ADDRESS);
     up.type_in("exit");
     assert!(up.process.wait()?.success());
     expect(&mut tpc(folder, &["counters", "--only", "h2"]), 0, "`h2` is left out");

@@ -1,7 +1,7 @@
 //! Each program in `tests/programs` sends the same bytes in the simulator as on `simple_switch`.
 //!
 //! `NAME.bmv2` records a real run: `> PORT HEX` went in, and `< PORT HEX` came out. `TPC_BLESS=1`
-//! records it again.
+//! records it again, which needs a `simple_switch` that was built without `NDEBUG`.
 
 use std::fmt::Write;
 use std::{env, fs};
@@ -24,6 +24,8 @@ const PROGRAMS: [(&str, usize); 7] = [
 ];
 const LIVE_FRAMES: usize = 1000;
 const TRIES: usize = 3000;
+/// The bit of a frame's first byte that takes the index of `externs.p4` past its four cells.
+const INDEX_PAST_THE_END: u8 = 0b100;
 
 pub fn trials() -> Vec<Trial> {
     let both = |(name, count)| {
@@ -90,13 +92,18 @@ fn recorded(name: &str) -> Result<(), Failed> {
 fn live(name: &str, recorded_frames: usize) -> Result<(), Failed> {
     let real = SimpleSwitch::compile(&programs::path(&format!("{name}.p4")), &[])?;
     let (mut loaded, commands) = load(name)?;
-    let mut run = |seed, count| -> Result<_, Failed> {
+    let mut run = |seed, count, is_recorded: bool| -> Result<_, Failed> {
         let guide = loaded.switch(&commands)?;
-        let inputs = traffic::explore(&loaded.program, guide, seed, TRIES, count);
+        let mut inputs = traffic::explore(&loaded.program, guide, seed, TRIES, count);
+        // Built with `NDEBUG`, BMv2 goes past the end of a register, counter or meter, and may crash.
+        // So only the recording, which is from a build without it, has such indexes.
+        if name == "externs" && !is_recorded {
+            inputs.iter_mut().for_each(|(_, frame)| frame[0] &= !INDEX_PAST_THE_END);
+        }
         Ok((real.replay(&commands, &inputs, 0..8)?.frames, inputs))
     };
     if env::var_os("TPC_BLESS").is_some() {
-        let ((outputs, inputs), mut text) = (run(0, recorded_frames)?, String::new());
+        let ((outputs, inputs), mut text) = (run(0, recorded_frames, true)?, String::new());
         for (direction, frames) in [('>', inputs), ('<', outputs)] {
             for (port, frame) in frames {
                 writeln!(text, "{direction} {port} {}", hex::encode(frame))?;
@@ -104,6 +111,6 @@ fn live(name: &str, recorded_frames: usize) -> Result<(), Failed> {
         }
         fs::write(programs::path(&format!("{name}.bmv2")), text)?;
     }
-    let (outputs, inputs) = run(1, LIVE_FRAMES)?;
+    let (outputs, inputs) = run(1, LIVE_FRAMES, false)?;
     compare(name, &inputs, outputs)
 }
