@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::project::{Project, udp};
+use crate::support::simple_switch::own_socket;
 use crate::support::wire::{PATIENCE, Process, Tap, eventually};
 
 pub const GRPC: &str = "simple_switch_grpc";
@@ -48,9 +49,14 @@ impl Lab {
             _ => format!("-i 64@{name}r leaf.json"),
         };
         let ports = format!("-i 1@{name}p1 -i 2@{name}p2 --thrift-port {thrift}");
-        let line = format!("{} {ports} --device-id {position} {rest}", self.binary);
-        let process = self.spawn(&line, &name);
-        eventually("the switch listens", || TcpStream::connect(("127.0.0.1", thrift)).is_ok());
+        let socket = own_socket(self.binary, &name).join(" ");
+        let line = format!("{} {ports} {socket} --device-id {position} {rest}", self.binary);
+        let mut process = self.spawn(&line, &name);
+        eventually("the switch listens", || {
+            let has_ended = process.0.try_wait().unwrap().is_some();
+            assert!(!has_ended, "{name} ended:\n{}", self.project.read(&format!("{name}.err")));
+            TcpStream::connect(("127.0.0.1", thrift)).is_ok()
+        });
         if self.binary == GRPC {
             self.push_pipeline(position, grpc);
         }

@@ -110,14 +110,8 @@ impl SimpleSwitch {
         let interfaces = ports.iter().flat_map(|port| ["-i".into(), format!("{port}@{port}")]);
         let mut switch = Running(
             Command::new("simple_switch")
-                .args([
-                    "--use-files",
-                    "0",
-                    "--thrift-port",
-                    &thrift.to_string(),
-                    "--device-id",
-                    &thrift.to_string(),
-                ])
+                .args(["--use-files", "0", "--thrift-port", &thrift.to_string()])
+                .args(own_socket("simple_switch", "switch"))
                 // Otherwise it formats a trace of every packet, and throws that away.
                 .args(["--log-level", "off"])
                 .args(interfaces)
@@ -132,6 +126,17 @@ impl SimpleSwitch {
         switch.wait_until(&log, |_| true).and(loaded)?;
 
         Ok(switch)
+    }
+}
+
+/// Flags that put a switch's socket for notifications, if it has one, in its working folder. By
+/// default that is in `/tmp`, where two switches with one device id meet whatever their namespaces.
+pub fn own_socket(binary: &str, name: &str) -> Vec<String> {
+    const FLAG: &str = "--notifications-addr";
+    let usage = Command::new(binary).arg("--help").output().unwrap().stdout;
+    match String::from_utf8_lossy(&usage).contains(FLAG) {
+        true => vec![FLAG.to_owned(), format!("ipc://{name}.ipc")],
+        false => Vec::new(),
     }
 }
 
