@@ -16,7 +16,7 @@ pub use terminal::Terminal;
 
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::source::Diagnostic;
 
@@ -24,6 +24,12 @@ use crate::source::Diagnostic;
 pub fn scratch_folder() -> Result<tempfile::TempDir, Diagnostic> {
     staging::defer_signals();
     tempfile::tempdir().map_err(|cause| failure("write to", &std::env::temp_dir(), cause))
+}
+
+/// The first file of this name in a folder of `PATH`.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 /// Names what is kept of a compile.

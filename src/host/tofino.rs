@@ -1,13 +1,13 @@
 //! Asking p4c's Tofino back end whether a program fits, and how much of the chip it takes.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::{failure, fingerprint};
+use super::{failure, find_program, fingerprint};
 use crate::arch::Architecture;
 use crate::arch::tna::{Chip, Switch};
 use crate::source::Diagnostic;
@@ -30,7 +30,7 @@ pub struct Compiled {
 }
 
 pub fn is_installed() -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|it| it.join(COMPILER).is_file())
+    find_program(COMPILER).is_some()
 }
 
 /// Compiles `text` under `folder`, unless that has been done there before.

@@ -16,6 +16,8 @@ use crate::support::project::{Project, assert_has};
 
 const OTHERS: [&str; 5] =
     ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget"];
+const VARIANTS: [(&str, &str); 4] =
+    [("tofino", "hop"), ("tofino2", "edge"), ("tofino", "edge"), ("tofino2", "hop")];
 const PYTHON: &str = "python3";
 
 pub fn trials() -> Vec<Trial> {
@@ -26,12 +28,16 @@ pub fn trials() -> Vec<Trial> {
     );
     trials.extend(crate::trials![plan_says_when_it_cannot_measure, a_topology_mixes_targets]);
     trials.extend(crate::trials![needs &[PYTHON]; the_script_loads_through_the_client]);
-    for example in TEN.into_iter().chain(OTHERS) {
-        for target in ["tofino", "tofino2"] {
-            let name = format!("fitting::{target}::{example}");
-            trials.push(needs::trial(name, &[COMPILER, PYTHON], move || {
-                example_fits(example, target)
-            }));
+    // A fit takes a minute, so each example has one by default, and they take turns at the variants.
+    for (number, example) in TEN.into_iter().chain(OTHERS).enumerate() {
+        let can_be_placed = |(_, mode): &(_, &str)| (example, *mode) != ("black-hole", "edge");
+        let variants: Vec<_> = VARIANTS.into_iter().filter(can_be_placed).collect();
+        for (turn, &(target, mode)) in variants.iter().enumerate() {
+            let name = format!("fitting::{target}::{mode}::{example}");
+            let test = move || example_fits(example, target, mode);
+            let trial = needs::trial(name, &[COMPILER, PYTHON], test);
+            let is_usual = turn == number % variants.len();
+            trials.push(if is_usual { trial } else { trial.with_ignored_flag(true) });
         }
     }
     for (name, path, options) in
@@ -99,22 +105,15 @@ fn on_tofino(example: &str) -> (Project, PathBuf) {
     (project, path)
 }
 
-fn example_fits(example: &str, target: &str) {
+fn example_fits(example: &str, target: &str, mode: &str) {
     let (project, router) = on_tofino(example);
     let generation = if target == "tofino" { "1" } else { "2" };
     let defines = vec![("__TARGET_TOFINO__".into(), Some(generation.into()))];
     let base = alone(&router, &Options { defines, ..Options::default() }).unwrap();
-    for mode in
-        ["hop", "edge"].into_iter().filter(|&mode| (example, mode) != ("black-hole", "edge"))
-    {
-        project.run(&format!("compile --target {target} --mode {mode} -o out"), 0);
-        let fit = fit_of(&project, &["s1", "s4"]);
-        show(&format!("{example} {target} {mode}"), base, fit);
-        assert!(
-            fit.stages <= base.stages + 3 || OTHERS.contains(&example),
-            "{mode} adds too many stages"
-        );
-    }
+    project.run(&format!("compile --target {target} --mode {mode} -o out"), 0);
+    let fit = fit_of(&project, &["s1", "s4"]);
+    show(&format!("{example} {target} {mode}"), base, fit);
+    assert!(fit.stages <= base.stages + 3 || OTHERS.contains(&example), "it adds too many stages");
 }
 
 /// Compiles an example's property into a program that has none of the example's tables.

@@ -11,8 +11,8 @@ use tpc::place::Mode;
 use tpc::report::Kind;
 use tpc::target::{Build, DEFAULT_ETHER_TYPE, Encapsulation};
 
+use crate::line::{H1, frame, relay};
 use crate::needs;
-use crate::promises::{H1, frame, relay};
 use crate::rig::{Program, Rig, executable, start, topology};
 use crate::simple_switch::{Frame, TOOLS};
 use crate::transparency::{SLICING, compile_for_bmv2};

@@ -4,6 +4,8 @@ mod corpus;
 mod fitting;
 mod hostile;
 mod hydra;
+mod line;
+mod meaning;
 mod placement;
 mod promises;
 mod rig;
@@ -18,6 +20,7 @@ fn main() {
     support::run_trials([
         placement::trials(),
         promises::trials(),
+        meaning::trials(),
         transparency::trials(),
         hostile::trials(),
         corpus::trials(),

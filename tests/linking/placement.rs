@@ -6,7 +6,7 @@ use tpc::network::topology::{Endpoint, Topology};
 use tpc::place::{Mode, Placement};
 use tpc::target;
 
-use crate::promises::{H1, frame, line, relay};
+use crate::line::{H1, frame, line, relay};
 use crate::rig::{Rig, topology};
 use crate::transparency::SLICING;
 use crate::trials;

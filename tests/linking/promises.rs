@@ -1,21 +1,22 @@
-//! The design's promises about hosts, faults, counters and rollout, on a line of three switches:
-//! `h1 - s1 - s2 - s3 - h2`. Each switch passes frames between its ports 1 and 2.
+//! The design's promises about hosts, faults, counters and rollout.
 
 use libtest_mimic::Trial;
 use serde_json::json;
 use tpc::network::entries::Command;
-use tpc::network::topology::{Endpoint, Topology};
+use tpc::network::topology::Endpoint;
 use tpc::place::Mode;
 use tpc::report::{Damage, FRAME_BYTES};
 use tpc::target::{Encapsulation, Rollout};
 
+use crate::line::{
+    H1, assert_delivered, assert_dropped, frame, in_each_encapsulation, line, line_with, relay,
+    relay_with,
+};
 use crate::p4c::{self, P4C};
-use crate::rig::{Program, Rig, Running, Seen, topology};
+use crate::rig::{Rig, Running, Seen, topology};
 use crate::transparency::SLICING;
-use crate::{needs, trials};
+use crate::trials;
 
-pub const H1: Endpoint = Endpoint::Host(0);
-const H2: Endpoint = Endpoint::Host(1);
 /// An unset static is zero, which only the last switch can know of its own.
 const REJECTS_AT_THE_END: &str = "check { if (@zero == 0) reject; }";
 const FORGED: u32 = 0;
@@ -38,65 +39,10 @@ pub fn trials() -> Vec<Trial> {
         codes_are_only_appended,
         a_damaged_report_is_refused,
         the_tag_is_refused_with_its_reason,
-        properties_and_programs_never_see_the_telemetry,
-        the_port_of_arrival_survives_a_program_that_rewrites_it,
-        states_change_all_at_once,
-        sensors_count_only_judged_packets,
-        a_packet_that_egress_drops_is_not_judged,
         a_refused_frame_never_reaches_the_program,
-        choices_of_one_name_stay_apart,
-        only_a_property_that_applies_overflows,
-        a_state_that_can_recover_is_not_rejected_early,
-        a_replayed_reject_ends_its_property,
-        only_a_property_that_watches_drops_sees_them,
-        sensors_run_only_when_the_property_applies,
-        dicts_that_share_a_table_keep_their_own_keys,
     ];
-    trials.push(needs::trial("promises::p4c_has_no_warning_about_our_code", &[P4C], || {
-        p4c_has_no_warning_about_our_code();
-        Ok(())
-    }));
+    trials.extend(trials![needs &[P4C]; p4c_has_no_warning_about_our_code]);
     trials
-}
-
-pub fn line_with(second: serde_json::Value) -> Topology {
-    topology(json!({
-        "hosts": { "h1": { "ip": "10.0.0.1/8", "mac": "02:00:00:00:00:01" },
-                   "h2": { "ip": "10.0.0.2/8", "mac": "02:00:00:00:00:02" } },
-        "switches": { "s1": {}, "s2": second, "s3": {} },
-        "links": [["h1", "s1-p1"], ["s1-p2", "s2-p1"], ["s2-p2", "s3-p1"], ["s3-p2", "h2"]],
-    }))
-}
-
-pub fn line() -> Topology {
-    line_with(json!({}))
-}
-
-pub fn relay() -> Program {
-    Program::read("linking/programs/relay.p4")
-}
-
-pub fn frame() -> Vec<u8> {
-    [&[2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 8, 0][..], &[0xab; 400]].concat()
-}
-
-fn assert_delivered(seen: &Seen, fired: &[&str]) {
-    assert!(seen.out == [(H2, frame())] && seen.fired() == fired, "{seen}");
-}
-
-fn assert_dropped(seen: &Seen, fired: &[&str]) {
-    assert!(seen.out.is_empty() && seen.fired() == fired, "{seen}");
-    assert!(seen.reports.iter().all(|report| report.dropped));
-}
-
-fn in_each_encapsulation(property: &str, test: impl Fn(Rig)) {
-    let (topology, relay) = (line(), relay());
-    for encapsulation in [Encapsulation::Tag, Encapsulation::Prefix] {
-        test(Rig {
-            encapsulation: Some(encapsulation),
-            ..Rig::new(&topology, &[&relay], property)
-        });
-    }
 }
 
 /// The frame as it arrives at `s2`.
@@ -302,90 +248,6 @@ fn the_tag_is_refused_with_its_reason() {
     }
 }
 
-fn relay_with(old: &str, new: &str) -> Program {
-    let text = std::fs::read_to_string(crate::rig::file("linking/programs/relay.p4")).unwrap();
-    assert!(text.contains(old));
-    Program::from_text(&text.replace(old, new)).unwrap()
-}
-
-/// The values that `property` reports once, in each encapsulation.
-fn assert_reports(program: &Program, property: &str, values: serde_json::Value) {
-    let topology = line();
-    for encapsulation in [Encapsulation::Tag, Encapsulation::Prefix].map(Some) {
-        let rig = Rig { encapsulation, ..Rig::new(&topology, &[program], property) };
-        let seen = rig.linked().send(H1, &frame());
-        assert_delivered(&seen, &["report@3"]);
-        assert_eq!(json!(seen.reports[0].fired[0].values), values, "{encapsulation:?}");
-    }
-}
-
-fn properties_and_programs_never_see_the_telemetry() {
-    let property = r#"bit<16> kind; bit<32> arrived; bit<32> left;
-        init { arrived = packet_length; }
-        telemetry { if (!last_hop) { kind = %hdr.ethernet.type; left += packet_length; } }
-        check { report("saw", kind, arrived, left); }"#;
-    assert_reports(&relay(), property, json!({ "kind": 0x800, "arrived": 414, "left": 828 }));
-    let direct = r#"bit<16> kind; telemetry { if (first_hop) kind = %hdr.ethernet.type; }
-        check { report("saw", kind, %standard_metadata.packet_length); }"#;
-    let values = json!({ "kind": 0x800, "%standard_metadata.packet_length": 414 });
-    assert_reports(&relay(), direct, values);
-
-    let drops_others = "^ 3; if (std.packet_length != 414) { mark_to_drop(std); }";
-    let property = r#"check { report("saw", path_length); }"#;
-    assert_reports(&relay_with("^ 3;", drops_others), property, json!({ "path_length": 3 }));
-}
-
-fn the_port_of_arrival_survives_a_program_that_rewrites_it() {
-    let property = r#"check { report("came", ingress_port); }"#;
-    for rewrite in [
-        "std.ingress_port = 9;",
-        "std.ingress_port[3:2] = 3;",
-        "random(std.ingress_port, 9w7, 9w7);",
-    ] {
-        let program = relay_with("^ 3;", &format!("^ 3; {rewrite}"));
-        assert_reports(&program, property, json!({ "ingress_port": 1 }));
-    }
-}
-
-fn states_change_all_at_once() {
-    let property = r#"bit<8> a = 1; bit<8> b = 2; bit<8> c = 3; bit<8> old;
-        telemetry { old = a; a = b; b = c; if (old != 0) c = old + (bit<8>)egress_port; }
-        check { report("turned", a, b, c); }"#;
-    assert_reports(&relay(), property, json!({ "a": 3, "b": 4, "c": 5 }));
-}
-
-fn sensors_count_only_judged_packets() {
-    let topology = topology(json!({
-        "hosts": { "h1": { "ip": "10.0.0.1/8", "mac": "02:00:00:00:00:01" },
-                   "h2": { "ip": "10.0.0.2/8", "mac": "02:00:00:00:00:02" } },
-        "switches": { "s1": { "cpu_port": 3 } },
-        "links": [["h1", "s1-p1"], ["s1-p2", "h2"]],
-    }));
-    let program =
-        relay_with("^ 3;", "^ 3; if (hdr.ethernet.type == 0x801) { std.egress_spec = 3; }");
-    // As a key, a sensor runs before the tables. Otherwise it runs with the checks.
-    for shown in ["left", "names[left]"] {
-        let property = format!(
-            r#"sensor bit<8> came; sensor bit<8> left; control dict<bit<8>, bit<8>> names;
-            init {{ came += 1; }} telemetry {{ left += 1; }} check {{ report("n", came, {shown}); }}"#
-        );
-        let values = json!({ "default": { "names": { "1": 1, "2": 2 } } });
-        let mut network = Rig { values, ..Rig::new(&topology, &[&program], &property) }.linked();
-        network.send(Endpoint::Switch(0, 3), &frame());
-        network.send(H1, &[&frame()[..13], &[1]].concat());
-        let seen = network.send(H1, &frame());
-        assert_eq!(json!(seen.reports[0].fired[0].values), json!({ "came": 2, shown: 1 }));
-    }
-}
-
-fn a_packet_that_egress_drops_is_not_judged() {
-    let (topology, relay) = (line(), relay());
-    let drops = relay_with("std) { apply { } }", "std) { apply { mark_to_drop(std); } }");
-    let rig = Rig::new(&topology, &[&drops, &relay], "telemetry { report; }");
-    assert_eq!(rig.linked().send(H1, &frame()).fired(), [""; 0]);
-    assert_eq!(rig.linked().send(H2, &frame()).fired(), ["report@3", "report@2"]);
-}
-
 fn a_refused_frame_never_reaches_the_program() {
     let topology = line();
     let drops = relay_with("^ 3;", "^ 3; mark_to_drop(std);");
@@ -394,69 +256,6 @@ fn a_refused_frame_never_reaches_the_program() {
         &Rig::new(&topology, &[&drops], SLICING).linked().send(H1, &forged),
         &["forged@1"],
     );
-}
-
-fn only_a_property_that_watches_drops_sees_them() {
-    let (topology, drops) = (line(), relay_with("^ 3;", "^ 3; mark_to_drop(std);"));
-    let properties = vec!["check { if (to_be_dropped) report; }", "check { reject; }"];
-    let rig = Rig { properties, ..Rig::new(&topology, &[&drops], "") };
-    assert_dropped(&rig.linked().send(H1, &frame()), &["report@1"]);
-}
-
-fn sensors_run_only_when_the_property_applies() {
-    let (topology, relay) = (line(), relay());
-    let property = r#"sensor bit<8> left; when %hdr.ethernet.type == 0x800;
-        telemetry { left += 1; } check { report("n", left); }"#;
-    let mut network = Rig::new(&topology, &[&relay], property).linked();
-    network.send(H1, &[&frame()[..13], &[1]].concat());
-    let seen = network.send(H1, &frame());
-    assert_eq!(json!(seen.reports[0].fired[0].values), json!({ "left": 1 }));
-}
-
-fn a_state_that_can_recover_is_not_rejected_early() {
-    let (topology, relay) = (line(), relay());
-    let property = "control bit<2> level; bit<2> n;
-        telemetry { if (!last_hop) n = level; } check { if (n > 0) reject; }";
-    let values = json!({ "default": { "level": 0 }, "switches": { "s1": { "level": 3 } } });
-    let rig = Rig { values, ..Rig::new(&topology, &[&relay], property) };
-    assert_delivered(&rig.linked().send(H1, &frame()), &[]);
-}
-
-fn a_replayed_reject_ends_its_property() {
-    let (topology, relay) = (line(), relay());
-    let property = "telemetry { if (switch_id == 2) reject; } check { report; }";
-    let rig = Rig { mode: Mode::Edge, ..Rig::new(&topology, &[&relay], property) };
-    assert_dropped(&rig.linked().send(H1, &frame()), &["reject@3"]);
-}
-
-fn only_a_property_that_applies_overflows() {
-    let (topology, relay) = (line(), relay());
-    let property = "control bit<8> most; bit<8> n; when %hdr.ethernet.type == 0x801;
-        telemetry { n += 1; } check { if (n == most) reject; }";
-    let mut network = Rig { max_hops: 2, ..Rig::new(&topology, &[&relay], property) }.linked();
-    assert_delivered(&network.send(H1, &frame()), &[]);
-    assert_dropped(&network.send(H1, &[&frame()[..13], &[1]].concat()), &["overflow@2"]);
-}
-
-fn choices_of_one_name_stay_apart() {
-    let property = r#"bit<9> x;
-        check { x = ingress_port == 1 ? 7 : 8; bit<9> y = x; x = egress_port == 1 ? 9 : 0;
-                report("both", x + y); }"#;
-    assert_reports(&relay(), property, json!({ "x + y": 7 }));
-}
-
-fn dicts_that_share_a_table_keep_their_own_keys() {
-    let (topology, relay) = (line(), relay());
-    let property = r#"control dict<bit<9>, bit<8>> a; control dict<bit<9>, bit<8>> b;
-        check { report("has", a[egress_port], b[egress_port]); }"#;
-    let values = json!({ "default": { "a": { "1": 5 }, "b": { "2": 6 } } });
-    let rig = Rig { values, ..Rig::new(&topology, &[&relay], property) };
-    assert_eq!(rig.built().programs[0].text.matches(": exact").count(), 1);
-    for (host, [a, b]) in [(H1, [0, 6]), (H2, [5, 0])] {
-        let seen = rig.linked().send(host, &frame());
-        let values = json!({ "a[egress_port]": a, "b[egress_port]": b });
-        assert_eq!(json!(seen.reports[0].fired[0].values), values);
-    }
 }
 
 fn p4c_has_no_warning_about_our_code() {

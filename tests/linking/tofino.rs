@@ -7,7 +7,7 @@ use tpc::network::topology::Endpoint;
 use tpc::place::Mode;
 use tpc::target::{Encapsulation, Rollout};
 
-use crate::promises::{H1, frame, line, line_with, relay};
+use crate::line::{H1, frame, line, line_with, relay};
 use crate::rig::{Program, Rig, Running, Seen, file, topology};
 use crate::transparency::SLICING;
 use crate::trials;

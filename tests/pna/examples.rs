@@ -1,112 +1,62 @@
 //! Every example with a NIC on each host: its scenarios still hold, on each engine.
 
 use std::collections::HashMap;
-use std::fs;
 use std::rc::Rc;
 
 use libtest_mimic::Trial;
-use tpc::cli::deployment::Deployer;
-use tpc::cli::engine::{self, Observer};
 use tpc::cli::nics;
 use tpc::cli::settings::Flags;
 use tpc::network::topology::Checker;
-use tpc::place::Mode;
-use tpc::scenario::{Absent, Judge};
-use tpc::sim::Admission;
 use tpc::target::LinkedProgram;
 
-use crate::built::Built;
+use crate::built::{Built, examples};
 use crate::on_every_host;
 use crate::support::needs;
 use crate::support::nic::{self, Compiled, DPDK_NEEDS, Dpdk};
-use crate::support::project::{Project, assert_has, repository};
+use crate::support::project::{Project, assert_has};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials =
         crate::support::trials![needs DPDK_NEEDS; users_text_stays_text, wide_and_large_tables];
     trials.extend(crate::support::trials![a_report_too_long_for_dpdk_is_refused]);
-    for folder in fs::read_dir(repository().join("examples")).unwrap().map(|it| it.unwrap().path())
-    {
-        let name = folder.file_name().unwrap().to_string_lossy().into_owned();
-        let Ok(property) = fs::read_to_string(folder.join(format!("{name}.tpc"))) else { continue };
-        for (mode, on_dpdk) in
-            [Mode::Hop, Mode::Edge].into_iter().flat_map(|it| [(it, false), (it, true)])
-        {
-            let uses_int = fs::read_to_string(folder.join("tpc.toml")).unwrap().contains("\"int\"");
-            let lacks_mode =
-                if mode == Mode::Edge { property.contains("to_be_dropped") } else { uses_int };
-            if lacks_mode {
-                continue;
-            }
+    for (name, folder, mode) in examples() {
+        for (engine, needs) in [("simulated", &[][..]), ("dpdk", DPDK_NEEDS)] {
             let (folder, flags) = (folder.clone(), Flags { mode: Some(mode), ..Flags::default() });
-            let (engine, needs) =
-                if on_dpdk { ("dpdk", DPDK_NEEDS) } else { ("simulated", &[][..]) };
-            let name = format!("examples::{engine}::{name}::{mode:?}").to_lowercase();
-            trials.push(needs::trial(name, needs, move || {
-                run(on_every_host(&folder, flags), on_dpdk)
-            }));
+            let test = move || run(on_every_host(&folder, flags), engine == "dpdk");
+            trials.push(needs::trial(format!("examples::{engine}::{name}"), needs, test));
         }
     }
     trials
 }
 
 /// DPDK must agree with the simulated NIC, and a NIC with no program of its own with the model.
-fn run(Built { mut session, project, .. }: Built, on_dpdk: bool) {
-    let (topology, mut deployer) = (&project.topology, Deployer::new(&project));
-    let scenarios = project.scenarios(&mut session, Absent::Refused);
-    let scenarios = scenarios.unwrap_or_else(|_| panic!("{}", session.cx.render()));
-    let (cx, mut compiled) = (&mut session.cx, HashMap::new());
-    for scenario in scenarios.iter().filter(|it| project.mode_for(it).is_some()) {
-        let deployment = deployer.for_scenario(cx, scenario);
-        let deployment = deployment.unwrap_or_else(|_| panic!("{}", cx.render()));
+fn run(built: Built, on_dpdk: bool) {
+    let mut compiled = HashMap::new();
+    built.run_scenarios(|topology, deployment, position| {
+        let host = Some(&topology.checkers[position]).filter(|it| it.kind == Checker::Pna)?;
         let (check, manifest) =
             (deployment.host_check.as_ref().unwrap(), deployment.manifest.as_ref().unwrap());
-        let mut network = deployer.simulate(cx, &deployment).unwrap();
-        let hosts =
-            topology.checkers.iter().zip(&deployment.nics).filter(|it| it.0.kind == Checker::Pna);
-        for (host, setup) in hosts {
-            let mut run: nic::Run = Box::new(nic::judging(
-                nics::filter(topology, check, host, setup.as_ref().unwrap()).unwrap(),
-            ));
-            if host.program.is_none() {
-                run = Box::new(nic::twins(run, nic::model(check, host.switch)));
-            }
-            if on_dpdk {
-                let mut files = deployment.host_files.to_vec();
-                let script = own_script(host.program.is_some(), &mut files);
-                let texts: Vec<String> = files.iter().map(|it| it.text.clone()).collect();
-                let files = Rc::clone(
-                    compiled.entry(texts).or_insert_with(|| Compiled::new(&files).unwrap()),
-                );
-                let (entry, mut dpdk) = (manifest.hosts[&host.name].clone(), None);
-                let on_dpdk = move |frame: &mut Vec<u8>| {
-                    let scripts: Vec<&str> =
-                        script.into_iter().chain([&entry.entries[..]]).collect();
-                    dpdk.get_or_insert_with(|| Dpdk::start(&files, &entry.program, &scripts))
-                        .receive(frame)
-                };
-                run = Box::new(nic::twins(on_dpdk, run));
-            }
-            let report_port = topology.switches[host.switch].report_port;
-            let filter = move |frame: &mut Vec<u8>, _| {
-                let judgement = run(frame);
-                Admission {
-                    passes: judgement.passes,
-                    report: judgement.report.map(|it| (report_port, it)),
-                }
-            };
-            network.set_filter(host.switch, host.port.unwrap(), Box::new(filter));
+        let setup = deployment.nics[position].as_ref().unwrap();
+        let mut simulated: nic::Run =
+            Box::new(nic::judging(nics::filter(topology, check, host, setup).unwrap()));
+        if host.program.is_none() {
+            simulated = Box::new(nic::twins(simulated, nic::model(check, host.switch)));
         }
-        let (observer, modes) = (Observer::new(topology, &deployment), deployment.modes());
-        for send in &scenario.sends {
-            let mut judge = Judge::new(send, topology, &modes);
-            for _ in 0..send.count {
-                let emissions = engine::simulate_packet(cx, &mut network, (send.host, &send.frame));
-                judge.observe(observer.observe(send.host, &emissions));
-            }
-            assert_eq!(judge.failure().map(|it| it.render(&cx.sources, false)), None);
+        if !on_dpdk {
+            return Some(simulated);
         }
-    }
+        let mut files = deployment.host_files.to_vec();
+        let script = own_script(host.program.is_some(), &mut files);
+        let texts: Vec<String> = files.iter().map(|it| it.text.clone()).collect();
+        let files =
+            Rc::clone(compiled.entry(texts).or_insert_with(|| Compiled::new(&files).unwrap()));
+        let (entry, mut dpdk) = (manifest.hosts[&host.name].clone(), None);
+        let real = move |frame: &mut Vec<u8>| {
+            let scripts: Vec<&str> = script.into_iter().chain([&entry.entries[..]]).collect();
+            dpdk.get_or_insert_with(|| Dpdk::start(&files, &entry.program, &scripts)).receive(frame)
+        };
+        Some(Box::new(nic::twins(real, simulated)))
+    });
 }
 
 /// Adds what the owner of `examples/nic-pna/filter.p4` loads into DPDK, by the table's usual name.

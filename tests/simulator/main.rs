@@ -7,6 +7,7 @@ mod networks;
 mod stf;
 #[path = "../support/mod.rs"]
 mod support;
+mod tna_sketch;
 mod tofino;
 
 use std::path::Path;

@@ -40,7 +40,7 @@ fn is_present(need: &str) -> bool {
     if need == CORPUS {
         return corpus().is_some();
     }
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(need).is_file())
+    tpc::host::find_program(need).is_some()
 }
 
 /// What a test function may return.

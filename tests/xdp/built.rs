@@ -1,17 +1,44 @@
-//! A project linked in this process, and the frames that its leaves hand to hosts.
+//! A project linked in this process, the frames that its leaves hand to hosts, and its scenarios
+//! run on hosts' real checkers.
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use tpc::cli::Session;
 use tpc::cli::deployment::{Deployer, Deployment};
-use tpc::cli::engine::{self, Packet};
+use tpc::cli::engine::{self, Observer, Packet};
 use tpc::cli::project::Project;
 use tpc::cli::settings::{Flags, Settings};
+use tpc::network::topology::Topology;
+use tpc::place::Mode;
+use tpc::scenario::{Absent, Judge};
 use tpc::sim::Admission;
 use tpc::source::Reported;
 use tpc::target::Manifest;
+use tpc::target::hosts::Judgement;
+
+use crate::support::nic::Run;
+use crate::support::project::repository;
+
+/// Each example in each mode that it can be placed in, after a name for the two.
+pub fn examples() -> Vec<(String, PathBuf, Mode)> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(repository().join("examples")).unwrap() {
+        let folder = entry.unwrap().path();
+        let name = folder.file_name().unwrap().to_string_lossy();
+        let Ok(property) = fs::read_to_string(folder.join(format!("{name}.tpc"))) else { continue };
+        let uses_int = fs::read_to_string(folder.join("tpc.toml")).unwrap().contains("\"int\"");
+        if !uses_int {
+            found.push((format!("{name}::hop"), folder.clone(), Mode::Hop));
+        }
+        if !property.contains("to_be_dropped") {
+            found.push((format!("{name}::edge"), folder.clone(), Mode::Edge));
+        }
+    }
+    found
+}
 
 pub struct Built {
     pub session: Session,
@@ -35,6 +62,41 @@ impl Built {
 
     pub fn manifest(&self) -> &Manifest {
         self.deployment.manifest.as_ref().unwrap()
+    }
+
+    /// Runs the scenarios on simulated switches. `start` gives the checker of the host at a position
+    /// among the topology's checkers, or leaves that host simulated.
+    pub fn run_scenarios(
+        mut self,
+        mut start: impl FnMut(&Topology, &Deployment, usize) -> Option<Run>,
+    ) {
+        let (project, topology) = (&self.project, &self.project.topology);
+        let scenarios = project.scenarios(&mut self.session, Absent::Refused);
+        let (cx, mut deployer) = (&mut self.session.cx, Deployer::new(project));
+        let scenarios = scenarios.unwrap_or_else(|_| panic!("{}", cx.render()));
+        for scenario in scenarios.iter().filter(|it| project.mode_for(it).is_some()) {
+            let deployment = deployer.for_scenario(cx, scenario);
+            let deployment = deployment.unwrap_or_else(|_| panic!("{}", cx.render()));
+            let mut network = deployer.simulate(cx, &deployment).unwrap();
+            for (position, host) in topology.checkers.iter().enumerate() {
+                let Some(mut checker) = start(topology, &deployment, position) else { continue };
+                let report_port = topology.switches[host.switch].report_port;
+                let filter = move |frame: &mut Vec<u8>, _| {
+                    let Judgement { passes, report } = checker(frame);
+                    Admission { passes, report: report.map(|it| (report_port, it)) }
+                };
+                network.set_filter(host.switch, host.port.unwrap(), Box::new(filter));
+            }
+            let (observer, modes) = (Observer::new(topology, &deployment), deployment.modes());
+            for send in &scenario.sends {
+                let mut judge = Judge::new(send, topology, &modes);
+                for _ in 0..send.count {
+                    let sent = engine::simulate_packet(cx, &mut network, (send.host, &send.frame));
+                    judge.observe(observer.observe(send.host, &sent));
+                }
+                assert_eq!(judge.failure().map(|it| it.render(&cx.sources, false)), None);
+            }
+        }
     }
 
     /// A packet as it reaches a host with a checker, on simulated switches.

@@ -1,77 +1,41 @@
 //! Every example with a checker on each host: the verifier accepts it, and the scenarios still hold.
 
-use std::fs;
+use std::collections::HashMap;
 
 use libtest_mimic::Trial;
-use tpc::cli::deployment::Deployer;
-use tpc::cli::engine::{self, Observer};
 use tpc::cli::settings::{Flags, Target};
 use tpc::host::xdp::Loader;
+use tpc::network::topology::Checker;
 use tpc::place::Mode;
-use tpc::scenario::{Absent, Judge};
-use tpc::sim::Admission;
 
-use crate::built::Built;
+use crate::built::{Built, examples};
 use crate::support::kernel::{self, NEEDS, Twins};
 use crate::support::needs;
-use crate::support::project::{Project, assert_has, repository};
+use crate::support::project::{Project, assert_has};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::support::trials![needs NEEDS; users_text_stays_text, large_tables_are_searched, reports_behind_a_tofino];
     trials.extend(crate::support::trials![too_many_tables_are_refused]);
-    for folder in fs::read_dir(repository().join("examples")).unwrap().map(|it| it.unwrap().path())
-    {
-        let name = folder.file_name().unwrap().to_string_lossy().into_owned();
-        let Ok(property) = fs::read_to_string(folder.join(format!("{name}.tpc"))) else { continue };
-        let uses_int = fs::read_to_string(folder.join("tpc.toml")).unwrap().contains("\"int\"");
-        for mode in [Mode::Hop, Mode::Edge] {
-            let lacks_mode =
-                if mode == Mode::Edge { property.contains("to_be_dropped") } else { uses_int };
-            if lacks_mode {
-                continue;
-            }
-            let (folder, target) = (folder.clone(), Some(Target::Xdp));
-            let flags = Flags { mode: Some(mode), target, ..Flags::default() };
-            let name = format!("examples::{name}::{mode:?}").to_lowercase();
-            trials.push(needs::trial(name, NEEDS, move || run(Built::new(&folder, flags))));
-        }
+    for (name, folder, mode) in examples() {
+        let flags = Flags { mode: Some(mode), target: Some(Target::Xdp), ..Flags::default() };
+        let test = move || run(Built::new(&folder, flags));
+        trials.push(needs::trial(format!("examples::{name}"), NEEDS, test));
     }
     trials
 }
 
-/// Runs the scenarios on simulated switches, and in the kernel of each host that is sent a frame.
-fn run(Built { mut session, project, .. }: Built) {
-    let (topology, mut deployer) = (&project.topology, Deployer::new(&project));
-    let scenarios = project.scenarios(&mut session, Absent::Refused).unwrap();
-    let (cx, mut loaders) = (&mut session.cx, std::collections::HashMap::new());
-    for scenario in scenarios.iter().filter(|it| project.mode_for(it).is_some()) {
-        let deployment = deployer.for_scenario(cx, scenario).unwrap();
+/// Runs the scenarios with each host's checker in the kernel.
+fn run(built: Built) {
+    let mut loaders = HashMap::new();
+    built.run_scenarios(|topology, deployment, position| {
+        let host = Some(&topology.checkers[position]).filter(|it| it.kind == Checker::Xdp)?;
         let (files, manifest) = (&deployment.host_files, deployment.manifest.as_ref().unwrap());
         let source = kernel::source(files);
         let loader = loaders.entry(source.to_owned()).or_insert_with(|| Loader::new(source));
-        let mut network = deployer.simulate(cx, &deployment).unwrap();
-        for host in topology.checkers.iter().filter(|it| it.kind.name() == "xdp") {
-            let program = loader.load(&kernel::entries(files, manifest, &host.name)).unwrap();
-            let mut twins =
-                Twins::new(program, deployment.host_check.as_ref().unwrap(), host.switch);
-            let report_port = topology.switches[host.switch].report_port;
-            let filter = move |frame: &mut Vec<u8>, _| {
-                let judgement = twins.receive(frame);
-                let report = judgement.report.map(|it| (report_port, it));
-                Admission { passes: judgement.passes, report }
-            };
-            network.set_filter(host.switch, host.port.unwrap(), Box::new(filter));
-        }
-        let (observer, modes) = (Observer::new(topology, &deployment), deployment.modes());
-        for send in &scenario.sends {
-            let mut judge = Judge::new(send, topology, &modes);
-            for _ in 0..send.count {
-                let emissions = engine::simulate_packet(cx, &mut network, (send.host, &send.frame));
-                judge.observe(observer.observe(send.host, &emissions));
-            }
-            assert_eq!(judge.failure().map(|it| it.render(&cx.sources, false)), None);
-        }
-    }
+        let program = loader.load(&kernel::entries(files, manifest, &host.name)).unwrap();
+        let mut twins = Twins::new(program, deployment.host_check.as_ref().unwrap(), host.switch);
+        Some(Box::new(move |frame| twins.receive(frame)))
+    });
 }
 
 fn on_every_host(project: &Project) -> Built {

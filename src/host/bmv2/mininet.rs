@@ -142,9 +142,7 @@ impl Blueprint<'_> {
 
 /// The path of a Python script on `PATH`, and the command that interprets it.
 fn python_script(name: &str) -> Option<(PathBuf, String)> {
-    let folders = std::env::var_os("PATH")?;
-    let mut paths = std::env::split_paths(&folders).map(|folder| folder.join(name));
-    let path = std::path::absolute(paths.find(|path| path.is_file())?).ok()?;
+    let path = std::path::absolute(crate::host::find_program(name)?).ok()?;
     let text = fs::read_to_string(&path).ok()?;
     let interpreter = text.lines().next()?.strip_prefix("#!").filter(|it| it.contains("python"))?;
     Some((path, interpreter.trim().to_owned()))

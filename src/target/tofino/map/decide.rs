@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::compute::MANY_VALUES;
 use super::cover::{self, Pattern, Rows};
 use super::logic::Logic;
-use super::{Decision, Holder, MANY_VALUES, Mapped, Mapper, Refusal, number};
+use super::{Decision, Holder, Mapped, Mapper, Refusal, number};
 use crate::bits::width_for;
 use crate::monitor::BinaryOp::{Equal, Less};
 use crate::place::term::{Node, Term};

@@ -3,7 +3,8 @@
 //! A register action can test its cell twice and compute two new values, from at most two inputs.
 //! All else is decided before it: a table picks the action, and earlier steps compute the inputs.
 
-use super::{Mapped, Mapper, Needs, Refusal, Step, container_for};
+use super::arithmetic::container_for;
+use super::{Mapped, Mapper, Needs, Refusal, Step};
 use crate::monitor::BinaryOp::{self, *};
 use crate::place::term::{Node, Term};
 
