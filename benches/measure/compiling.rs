@@ -16,6 +16,8 @@ use crate::table;
 
 /// Linux counts children's CPU time in hundredths of a second, so a short command is repeated.
 const LEAST_TICKS: u64 = 100;
+/// Two sizes take turns so many times, and the round with the median ratio is shown.
+const ROUNDS: usize = 7;
 
 struct Cost {
     seconds: f64,
@@ -73,7 +75,7 @@ pub fn run() -> Result<(), Failed> {
     }
 
     println!();
-    table(&["What grows", "From", "To", "Time", "Ratio", "Memory", "Programs"]);
+    table(&["What grows", "From", "To", "Time", "Ratio", "Range", "Memory", "Programs"]);
     let switches = [24, 48].map(|k| Clos::fat_tree(k).switch_count());
     growth("Switches of a fat tree", switches, |count| {
         Clos::fat_tree((count * 4 / 5).isqrt()).project()
@@ -84,12 +86,18 @@ pub fn run() -> Result<(), Failed> {
 }
 
 fn growth(what: &str, sizes: [usize; 2], make: impl Fn(usize) -> Project) -> Result<(), Failed> {
-    let [small, large] = sizes.map(|size| compile(&make(size), &TEN));
-    let ((small, _), (large, programs)) = (small?, large?);
-    let ([from, to], ratio) = (sizes, large.seconds / small.seconds);
+    let ([from, to], [small, large]) = (sizes, sizes.map(make));
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        let ((small, _), (large, programs)) = (compile(&small, &TEN)?, compile(&large, &TEN)?);
+        rounds.push((large.seconds / small.seconds, small, large, programs));
+    }
+    rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (ratio, small, large, programs) = &rounds[ROUNDS / 2];
+    let spread = format!("{:.1} to {:.1}", rounds[0].0, rounds[ROUNDS - 1].0);
     let times = format!("{:.2} s to {:.2} s", small.seconds, large.seconds);
     println!(
-        "| {what} | {from} | {to} | {times} | {ratio:.1} | {} MiB | {} |",
+        "| {what} | {from} | {to} | {times} | {ratio:.1} | {spread} | {} MiB | {} |",
         large.megabytes,
         programs.len()
     );

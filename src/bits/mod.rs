@@ -24,11 +24,15 @@ pub fn read_field(bytes: &[u8], offset: usize, width: u32) -> Option<u128> {
 /// A decimal, `0x` or `0b` number, or an IPv4, IPv6 or MAC address, in either letter case.
 pub fn parse_number(text: &str) -> Option<BigUint> {
     let text = text.trim();
-    if let Some(mac) = parse_mac(text) {
-        return Some(mac.into());
+    // The commonest spellings first, since a file of entries has millions.
+    if let Ok(number) = text.parse::<u64>() {
+        return Some(number.into());
     }
     if let Ok(address) = text.parse::<Ipv4Addr>() {
         return Some(address.to_bits().into());
+    }
+    if let Some(mac) = parse_mac(text) {
+        return Some(mac.into());
     }
     if let Ok(address) = text.parse::<Ipv6Addr>() {
         return Some(address.to_bits().into());

@@ -1,6 +1,7 @@
 //! `tpc compile`.
 
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::path::{Component, Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
@@ -97,9 +98,10 @@ impl Output {
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
     let settings = Settings::resolve(session, arguments.flags)?;
     let output = Output::open(&settings);
-    let project = Project::load(session, settings)?;
+    // Freeing a large network's entries one by one takes long, and the process is about to end.
+    let project = ManuallyDrop::new(Project::load(session, settings)?);
     let variation = Variation { print_after: &arguments.print_after, ..output.variation() };
-    let deployment = Deployer::new(&project).link(&mut session.cx, variation)?;
+    let deployment = ManuallyDrop::new(Deployer::new(&project).link(&mut session.cx, variation)?);
     let Some(manifest) = &deployment.manifest else { return Ok(Verdict::Passed) };
     let files = output.save(session, &project, &deployment)?;
 
@@ -134,6 +136,7 @@ fn render(
 ) -> BTreeMap<String, String> {
     let mut files = BTreeMap::from([(DISSECTOR.to_owned(), target::dissector(manifest))]);
     files.extend(deployment.host_files.iter().map(|it| (it.file_name.clone(), it.text.clone())));
+    let stamps: Vec<Command> = operate::stamps(manifest).collect();
     for (switch, setup) in project.topology.switches.iter().zip(&deployment.setups) {
         let (Some(entry), Some(setup)) = (manifest.switches.get(&switch.name), setup) else {
             continue;
@@ -150,23 +153,23 @@ fn render(
         let (Some(commands_file), Some(json_file)) = (&entry.commands, &entry.runtime_json) else {
             continue;
         };
-        let mut commands = setup.commands.clone();
-        commands.extend(operate::stamps(manifest));
-        files.insert(commands_file.clone(), write_commands(&commands, &program.catalog));
+        let commands = setup.commands.iter().chain(&stamps);
+        files.insert(commands_file.clone(), write_commands(commands.clone(), &program.catalog));
         // The format has no meters, which is worth a warning only if the user has set a limit.
         let is_usual_limit = |command: &Command| {
             project.settings.report_rate.is_none()
                 && matches!(command, Command::MeterSetRates { meter, .. } if *meter == manifest.meter)
         };
-        commands.retain(|command| !is_usual_limit(command));
-        let runtime_json = write_runtime_json(cx, &commands, &program.catalog, &entry.program);
+        let commands = commands.filter(|command| !is_usual_limit(command));
+        let runtime_json = write_runtime_json(cx, commands, &program.catalog, &entry.program);
         files.insert(json_file.clone(), runtime_json);
     }
     files
 }
 
 fn checksum(bytes: &[u8]) -> String {
-    const CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+    static CRC: crc::Crc<u32, crc::Table<16>> =
+        crc::Crc::<u32, crc::Table<16>>::new(&crc::CRC_32_ISO_HDLC);
     format!("{:08x}", CRC.checksum(bytes))
 }
 

@@ -51,6 +51,15 @@ pub enum MatchKind {
 pub struct Field {
     pub name: String,
     pub width: u32,
+    pub is_named_as_address: bool,
+}
+
+impl Field {
+    fn new(name: String, width: u32) -> Field {
+        let lower = name.to_lowercase();
+        let hints = ["addr", "mac", "dst", "src", "_ip"];
+        Field { name, width, is_named_as_address: hints.iter().any(|hint| lower.contains(hint)) }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -182,18 +191,17 @@ fn table(program: &Program, table: &typed::Table) -> Table {
             "range" => MatchKind::Range,
             _ => MatchKind::Exact,
         };
-        Some(Key {
-            field: Field { name: key.name.clone(), width: width(program, key.value.ty) },
-            kind,
-        })
+        Some(Key { field: Field::new(key.name.clone(), width(program, key.value.ty)), kind })
     });
     let mut actions = Names::new("action of this table");
     for action in table.actions.iter().map(|listed| &program[listed.action]) {
         let parameters = (action.parameters.iter())
             .filter(|parameter| parameter.direction == Direction::None)
-            .map(|parameter| Field {
-                name: parameter.control_plane_name.clone(),
-                width: width(program, program[parameter.variable].ty),
+            .map(|parameter| {
+                Field::new(
+                    parameter.control_plane_name.clone(),
+                    width(program, program[parameter.variable].ty),
+                )
             });
         actions.add(&action.path, Action { parameters: parameters.collect() });
     }

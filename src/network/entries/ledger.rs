@@ -1,9 +1,11 @@
 //! The state that a run of commands leaves in a switch.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 
+use hashbrown::HashTable;
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::catalog::{Catalog, Table};
 use super::{Command, Entry, EntryAction, KeyMatch};
@@ -36,13 +38,18 @@ pub(super) struct TableState {
     pub default: Option<EntryAction>,
     slots: Vec<Slot>,
     free: BTreeSet<usize>,
-    by_key: FxHashMap<(Vec<KeyMatch>, Option<u32>), usize>,
+    /// The slots in use, each after the hash of its entry's key.
+    by_key: HashTable<(u64, usize)>,
 }
 
 #[derive(Debug, Default)]
 struct Slot {
     entry: Option<Entry>,
     version: u8,
+}
+
+fn key_of(entry: &Entry) -> (&[KeyMatch], Option<u32>) {
+    (&entry.keys, entry.priority)
 }
 
 impl TableState {
@@ -63,8 +70,11 @@ impl TableState {
     }
 
     fn add(&mut self, entry: Entry, table: &Table) -> Result<(), Diagnostic> {
-        let key = (entry.keys.clone(), entry.priority);
-        if self.by_key.contains_key(&key) {
+        let hash = FxBuildHasher.hash_one(key_of(&entry));
+        let has_key = |&(known, index): &(u64, usize)| {
+            known == hash && self.slots[index].entry.as_ref().map(key_of) == Some(key_of(&entry))
+        };
+        if self.by_key.find(hash, has_key).is_some() {
             return Err(refused("the table already has an entry with this key"));
         }
         let index = self.free.pop_first().unwrap_or_else(|| {
@@ -72,7 +82,7 @@ impl TableState {
             self.slots.len() - 1
         });
         self.slots[index].entry = Some(entry);
-        self.by_key.insert(key, index);
+        self.by_key.insert_unique(hash, (hash, index), |(hash, _)| *hash);
         if self.by_key.len() as u64 == table.size + 1 {
             return Err(Diagnostic::warning(format!("the table's size is {}", table.size))
                 .note("a real switch refuses this entry and those after it"));
@@ -83,7 +93,10 @@ impl TableState {
     fn remove(&mut self, index: usize) {
         let slot = &mut self.slots[index];
         if let Some(entry) = slot.entry.take() {
-            self.by_key.remove(&(entry.keys, entry.priority));
+            let hash = FxBuildHasher.hash_one(key_of(&entry));
+            if let Ok(found) = self.by_key.find_entry(hash, |(_, known)| *known == index) {
+                found.remove();
+            }
             slot.version = slot.version.wrapping_add(1);
             self.free.insert(index);
         }
@@ -97,7 +110,10 @@ fn refused(reason: &str) -> Diagnostic {
 
 impl Ledger {
     /// The state after `commands`, less any that a switch would refuse.
-    pub fn replay(commands: &[Command], catalog: &Catalog) -> Ledger {
+    pub fn replay<'a>(
+        commands: impl IntoIterator<Item = &'a Command>,
+        catalog: &Catalog,
+    ) -> Ledger {
         let mut ledger = Ledger::default();
         for command in commands {
             let _refused = ledger.apply(command.clone(), catalog);
@@ -108,6 +124,7 @@ impl Ledger {
     /// Commands that build this state in a fresh switch.
     pub fn into_commands(self) -> Vec<Command> {
         let mut commands = self.others;
+        commands.reserve_exact(self.tables.values().map(|state| state.by_key.len() + 1).sum());
         for (table, state) in self.tables {
             commands.extend(state.default.map(|action| Command::TableSetDefault { table, action }));
             let entries = state.slots.into_iter().filter_map(|slot| slot.entry);
@@ -168,7 +185,10 @@ impl Ledger {
         if let Some(action) = action {
             self.check_action(table.profile.as_deref(), action)?;
         }
-        let state = self.tables.entry(name.clone()).or_default();
+        let state = match self.tables.get_index_of(name) {
+            Some(known) => &mut self.tables[known],
+            None => self.tables.entry(name.clone()).or_default(),
+        };
         match command {
             Command::TableSetDefault { .. } if table.default_is_const => {
                 return Err(refused("the table's default action is `const`"));

@@ -1,5 +1,6 @@
 //! How both file formats spell values and matches.
 
+use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use num_bigint::BigUint;
@@ -33,21 +34,37 @@ pub fn range(low: BigUint, high: BigUint, span: Span) -> Checked<KeyMatch> {
     Ok(KeyMatch::Range { low, high })
 }
 
-/// The value as an address, if the field's width and name suggest one.
-pub fn address(value: &BigUint, field: &Field) -> Option<String> {
-    let name = field.name.to_lowercase();
-    if !["addr", "mac", "dst", "src", "_ip"].iter().any(|hint| name.contains(hint)) {
-        return None;
+/// A value, shown as an address if its field's width and name suggest one.
+pub enum Spelt<'a> {
+    Number(&'a BigUint),
+    Ipv4(Ipv4Addr),
+    Mac([u8; 6]),
+    Ipv6(Ipv6Addr),
+}
+
+pub fn spell<'a>(value: &'a BigUint, field: Option<&Field>) -> Spelt<'a> {
+    let width = field.filter(|field| field.is_named_as_address).map(|field| field.width);
+    match (width, u128::try_from(value)) {
+        (Some(32), Ok(bits)) => Spelt::Ipv4(Ipv4Addr::from_bits(bits as u32)),
+        (Some(48), Ok(bits)) => Spelt::Mac(std::array::from_fn(|at| (bits >> (40 - 8 * at)) as u8)),
+        (Some(128), Ok(bits)) => Spelt::Ipv6(Ipv6Addr::from_bits(bits)),
+        _ => Spelt::Number(value),
     }
-    let value = u128::try_from(value).ok()?;
-    match field.width {
-        32 => Some(Ipv4Addr::from_bits(value as u32).to_string()),
-        48 => {
-            let bytes: Vec<String> =
-                value.to_be_bytes()[10..].iter().map(|byte| format!("{byte:02x}")).collect();
-            Some(bytes.join(":"))
+}
+
+impl fmt::Display for Spelt<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            // Most are small, and a `BigUint` allocates to show itself.
+            Spelt::Number(number) => match u64::try_from(*number) {
+                Ok(small) => small.fmt(out),
+                Err(_) => number.fmt(out),
+            },
+            Spelt::Ipv4(address) => address.fmt(out),
+            Spelt::Mac([a, b, c, d, e, f]) => {
+                write!(out, "{a:02x}:{b:02x}:{c:02x}:{d:02x}:{e:02x}:{f:02x}")
+            }
+            Spelt::Ipv6(address) => address.fmt(out),
         }
-        128 => Some(Ipv6Addr::from_bits(value).to_string()),
-        _ => None,
     }
 }

@@ -80,12 +80,12 @@ impl Reader<'_> {
         let text = text.trim();
         let is_name = text.starts_with(|first: char| !first.is_ascii_digit());
         let number = match (self.switch_ids)(text) {
-            Some(id) if is_name || bits::parse_number(text).is_none() => id.to_string(),
+            Some(id) if is_name || bits::parse_number(text).is_none() => &id.to_string(),
             _ if text.eq_ignore_ascii_case("true") => return Ok(1),
             _ if text.eq_ignore_ascii_case("false") => return Ok(0),
-            _ => text.to_owned(),
+            _ => text,
         };
-        let number = number_of_width(&number, width.min(u128::BITS), span).map_err(|error| {
+        let number = number_of_width(number, width.min(u128::BITS), span).map_err(|error| {
             if is_name { error.note("a switch's name stands for its id") } else { error }
         })?;
         Ok(u128::try_from(number).unwrap_or(u128::MAX))

@@ -27,8 +27,8 @@ impl Word<'_> {
 
     /// The words on either side of `separator`.
     pub fn split(&self, separator: &str) -> Option<(Self, Self)> {
-        let (left, right) = self.text.split_once(separator)?;
-        Some((Word { text: left, ..*self }, Word { text: right, ..*self }))
+        let (left, right) = self.text.split_at(find(self.text, separator)?);
+        Some((Word { text: left, ..*self }, Word { text: &right[separator.len()..], ..*self }))
     }
 }
 
@@ -52,7 +52,7 @@ impl<'a> Line<'a> {
 
     fn new(text: &'a str, span: Span, place: impl Fn(&str) -> Span) -> Self {
         let words = (without_comment(text).split_whitespace())
-            .flat_map(|word| match word.find(ARROW) {
+            .flat_map(|word| match find(word, ARROW) {
                 Some(at) => [&word[..at], &word[at..at + ARROW.len()], &word[at + ARROW.len()..]],
                 None => [word, "", ""],
             })
@@ -90,10 +90,19 @@ impl<'a> Line<'a> {
     }
 }
 
+/// In a text as short as a word, `str::find` spends most of its time preparing to search.
+fn find(word: &str, mark: &str) -> Option<usize> {
+    let (word, mark) = (word.as_bytes(), mark.as_bytes());
+    (0..word.len()).find(|&at| word[at] == mark[0] && word[at..].starts_with(mark))
+}
+
 /// A name may hold `#` or `//`, so these start a comment only at a word's start or after a value.
 fn without_comment(text: &str) -> &str {
+    if find(text, "#").or(find(text, "//")).is_none() {
+        return text;
+    }
     for word in text.split_whitespace() {
-        let Some(mark) = [word.find('#'), word.find("//")].into_iter().flatten().min() else {
+        let Some(mark) = [find(word, "#"), find(word, "//")].into_iter().flatten().min() else {
             continue;
         };
         if mark == 0 || crate::bits::parse_number(&word[..mark]).is_some() {
