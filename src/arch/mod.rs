@@ -2,8 +2,11 @@
 
 mod declarations;
 pub mod pna;
+mod sharing;
 pub mod tna;
 pub mod v1model;
+
+pub use sharing::applied_in_different_ways;
 
 use std::fmt;
 use std::path::Path;

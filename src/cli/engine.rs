@@ -158,6 +158,10 @@ impl<'a> Observer<'a> {
         observation
     }
 
+    pub fn peer(&self, end: Endpoint) -> Option<Endpoint> {
+        self.peers.get(&end).copied()
+    }
+
     fn cross(&self, from: Endpoint, observation: &mut Observation) {
         match self.peers.get(&from) {
             Some(&Endpoint::Host(host)) => observation.delivered.push(host),

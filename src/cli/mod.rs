@@ -5,6 +5,7 @@ mod compile;
 mod completions;
 mod deploy;
 pub mod deployment;
+mod diff;
 pub mod engine;
 mod fit;
 mod hosts;
@@ -14,6 +15,7 @@ mod int;
 pub mod nics;
 mod plan;
 pub mod project;
+pub mod proof;
 mod rollout;
 mod schema;
 pub mod settings;
@@ -22,6 +24,7 @@ mod starter;
 mod stf;
 mod test;
 mod up;
+mod verify;
 mod watch;
 
 use std::process::ExitCode;
@@ -73,6 +76,16 @@ enum Command {
         after_help = "Examples:\n  tpc test examples/slicing --mode edge\n  tpc test parser.stf --p4 parser.p4"
     )]
     Test(test::Arguments),
+    /// Prove properties of every packet, or find one that violates them
+    #[command(
+        after_help = "Examples:\n  tpc verify examples/slicing\n  tpc verify slicing.tpc --assume '%hdr.ipv4.ttl > 8'"
+    )]
+    Verify(verify::Arguments),
+    /// List the packets that two networks treat differently
+    #[command(
+        after_help = "Example:\n  tpc diff view fabric --ignore hdr.ipv4.ttl,hdr.ipv4.checksum"
+    )]
+    Diff(diff::Arguments),
     /// Run the network on BMv2 under Mininet, show its reports, and give Mininet's prompt
     #[command(after_help = "Example:\n  tpc up examples/slicing")]
     Up(up::Arguments),
@@ -150,6 +163,8 @@ fn run(command: Command) -> ExitCode {
         Command::Plan(arguments) => plan::run(session, arguments),
         Command::Sim(arguments) => sim::run(session, arguments),
         Command::Test(arguments) => test::run(session, arguments),
+        Command::Verify(arguments) => verify::run(session, arguments),
+        Command::Diff(arguments) => diff::run(session, arguments),
         Command::Deploy(arguments) => deploy::run(session, arguments),
         Command::Watch(arguments) => watch::run(session, arguments),
         Command::Counters(arguments) => deploy::counters::run(session, arguments),

@@ -53,6 +53,7 @@ pub struct Setup {
     pub commands: Vec<Command>,
 }
 
+#[derive(Clone)]
 pub struct Project {
     pub settings: Settings,
     pub topology: Topology,

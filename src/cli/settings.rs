@@ -39,6 +39,7 @@ const KEYS: &[&str] = &[
     "output",
     "format",
     "scenarios",
+    "assume",
 ];
 
 const MODES: &[(&str, Mode)] =
@@ -198,6 +199,8 @@ pub struct Settings {
     pub report_rate: Option<u32>,
     pub output: Option<PathBuf>,
     pub format: Format,
+    /// What proofs may take for granted of the packets that hosts send.
+    pub assume: Vec<String>,
 }
 
 /// The arguments that are paths, by what each names.
@@ -311,6 +314,7 @@ impl Settings {
                 .or(project.get("report_rate", |it| it.between(0, MAX_REPORT_RATE))?),
             output: input(flags.output, "output")?.map(|output| output.path),
             format: flags.format.or(project.get("format", enum_choice)?).unwrap_or(Format::Text),
+            assume: project.list("assume", |node| node.text().map(str::to_owned))?,
         })
     }
 }

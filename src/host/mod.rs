@@ -2,6 +2,7 @@
 
 pub mod bmv2;
 pub mod capture;
+mod clock;
 pub mod collector;
 pub mod control;
 mod disk;
@@ -10,6 +11,7 @@ mod terminal;
 pub mod tofino;
 pub mod xdp;
 
+pub use clock::Clock;
 pub use disk::Disk;
 pub use staging::{Staging, was_interrupted};
 pub use terminal::Terminal;

@@ -4,4 +4,4 @@ mod reader;
 mod recorder;
 
 pub use reader::CaptureReader;
-pub use recorder::Recorder;
+pub use recorder::{Recorder, capture_of};

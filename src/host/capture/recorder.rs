@@ -73,6 +73,11 @@ impl Recorder {
     }
 }
 
+/// A file that holds one frame.
+pub fn capture_of(frame: &[u8]) -> Result<Vec<u8>, Diagnostic> {
+    pcap(&[Frame { time_ns: 0, bytes: frame.to_vec() }])
+}
+
 /// A whole file, in the form that every tool reads: little-endian, with microseconds.
 fn pcap(frames: &[Frame]) -> Result<Vec<u8>, Diagnostic> {
     let failed = |cause| Diagnostic::error(format!("cannot write a capture: {cause}"));

@@ -10,6 +10,7 @@
 
 mod body;
 mod declarations;
+mod forms;
 mod queries;
 mod reach;
 mod types;

@@ -1,8 +1,7 @@
 //! Calls: inlined routines and blocks, built-in methods, and externs.
 
-use super::expression::has_effects;
 use super::layout::Shape;
-use super::place::{Place, is_place};
+use super::place::Place;
 use super::{Activation, Compiler, Compiling};
 use crate::p4::typed::{
     Argument, BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, ExternId,
@@ -112,7 +111,7 @@ impl Compiler<'_> {
         arguments: &[&Expr],
         sharing: Sharing,
     ) -> Compiling<Vec<(Place, Place)>> {
-        let last_effect = arguments.iter().rposition(|argument| has_effects(argument));
+        let last_effect = arguments.iter().rposition(|argument| argument.has_effects());
         let mut passed = Vec::new();
         for (position, (parameter, &argument)) in parameters.iter().zip(arguments).enumerate() {
             let ty = self.program[parameter.variable].ty;
@@ -250,7 +249,7 @@ impl Compiler<'_> {
         arguments: &[Argument],
         expr: &Expr,
     ) -> Compiling<Slot> {
-        let last_effect = arguments.iter().rposition(|argument| has_effects(&argument.value));
+        let last_effect = arguments.iter().rposition(|argument| argument.value.has_effects());
         let (mut passed, mut copies) = (Vec::new(), Vec::new());
         for (position, Argument { value, direction }) in arguments.iter().enumerate() {
             let mut argument =
@@ -304,7 +303,7 @@ impl Compiler<'_> {
         if matches!(self.layout.shape(expr.ty), Shape::Nothing) {
             return Ok(());
         }
-        if is_place(expr) && !copy {
+        if expr.is_place() && !copy {
             let place = self.place(expr)?;
             let slot = self.read(place)?;
             self.layout.leaves(slot, expr.ty, place.valid.filter(|_| place.is_direct()), out);

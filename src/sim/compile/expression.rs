@@ -4,33 +4,8 @@ use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 use super::{Compiler, Compiling};
-use crate::p4::typed::{
-    BinaryOp, BuiltinMethod, Callee, Expr, ExprKind, StackMember, Type, UnaryOp,
-};
+use crate::p4::typed::{BinaryOp, Expr, ExprKind, StackMember, Type, UnaryOp};
 use crate::sim::machine::code::{Calculation, Op, Operands, Scalar, Slot, words_for};
-
-/// Whether computing `expr` may change a variable.
-pub fn has_effects(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Call(call) => match &call.callee {
-            Callee::Builtin { receiver, method: BuiltinMethod::IsValid } => has_effects(receiver),
-            _ => true,
-        },
-        ExprKind::Field(inner, _)
-        | ExprKind::Stack(inner, _)
-        | ExprKind::Slice { value: inner, .. }
-        | ExprKind::Unary(_, inner)
-        | ExprKind::Cast(inner) => has_effects(inner),
-        ExprKind::Index { stack: a, index: b } | ExprKind::Binary(_, a, b) => {
-            has_effects(a) || has_effects(b)
-        }
-        ExprKind::Conditional { condition, then, otherwise } => {
-            has_effects(condition) || has_effects(then) || has_effects(otherwise)
-        }
-        ExprKind::Aggregate(parts) => parts.iter().any(has_effects),
-        _ => false,
-    }
-}
 
 pub fn is_boolean(op: BinaryOp) -> bool {
     use BinaryOp::*;
@@ -116,7 +91,7 @@ impl Compiler<'_> {
 
     /// Evaluates both, from left to right.
     pub(super) fn operands(&mut self, a: &Expr, b: &Expr) -> Compiling<(Scalar, Scalar)> {
-        let slot = if has_effects(b) { self.snapshot(a)? } else { self.value(a)? };
+        let slot = if b.has_effects() { self.snapshot(a)? } else { self.value(a)? };
         Ok((Scalar { slot, ..self.shape_of(a) }, self.scalar(b)?))
     }
 

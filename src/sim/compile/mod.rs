@@ -12,7 +12,6 @@ pub mod layout;
 mod packet;
 mod parser;
 mod place;
-mod sharing;
 mod statement;
 mod table;
 
@@ -111,7 +110,7 @@ impl<'p> Compiler<'p> {
             tables: Tables::default(),
             table_ids: Vec::new(),
             profile_ids: Vec::new(),
-            copying: sharing::applied_in_different_ways(program),
+            copying: crate::arch::applied_in_different_ways(program),
             activations: Vec::new(),
             loops: Vec::new(),
             steps: 0,

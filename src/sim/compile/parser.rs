@@ -3,7 +3,6 @@
 //! On BMv2, `reject` and a `select` that matches nothing end the whole parser, from any depth of
 //! sub-parser, and set no error.
 
-use super::expression::has_effects;
 use super::{Compiler, Compiling, Dialect};
 use crate::p4::typed::{BinaryOp, Expr, Keyset, Loc, Next, State, Transition, ValueSetId};
 use crate::sim::machine::code::{Label, Mark, Op, Scalar, Slot};
@@ -28,7 +27,7 @@ impl Compiler<'_> {
             match &state.transition {
                 Transition::Direct(next) => go(self, *next),
                 Transition::Select { keys, cases, loc } => {
-                    let copy = keys.iter().skip(1).any(has_effects);
+                    let copy = keys.iter().skip(1).any(Expr::has_effects);
                     let mut leaves = Vec::new();
                     keys.iter().try_for_each(|key| self.leaves(key, copy, &mut leaves))?;
                     let keys: Vec<Scalar> = leaves.iter().map(|leaf| leaf.value).collect();

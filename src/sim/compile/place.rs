@@ -45,17 +45,6 @@ impl Place {
     }
 }
 
-/// Whether the expression names a place, rather than computing a value.
-pub fn is_place(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Variable(_) => true,
-        ExprKind::Field(inner, _)
-        | ExprKind::Index { stack: inner, .. }
-        | ExprKind::Stack(inner, StackMember::Next | StackMember::Last) => is_place(inner),
-        _ => false,
-    }
-}
-
 impl Compiler<'_> {
     pub(super) fn temporary(&mut self, ty: TypeId) -> Compiling<Place> {
         Ok(Place::at(self.allocate(ty)?, ty))

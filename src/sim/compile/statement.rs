@@ -1,6 +1,5 @@
 //! Statements.
 
-use super::expression::has_effects;
 use super::place::Place;
 use super::{Compiler, Compiling};
 use crate::p4::typed::{
@@ -62,7 +61,7 @@ impl Compiler<'_> {
     fn modify(&mut self, target: &Expr, op: BinaryOp, value: &Expr) -> Compiling<()> {
         let place = self.place(target)?;
         let mut a = Scalar { slot: self.read(place)?, ..self.shape_of(target) };
-        if has_effects(value) {
+        if value.has_effects() {
             let copy = self.reserve(a.words())?;
             self.copy_words(copy, a.slot, a.words());
             a.slot = copy;

@@ -2,13 +2,12 @@
 
 use num_bigint::{BigInt, BigUint};
 
-use super::expression::has_effects;
-use super::place::{Place, is_place};
+use super::place::Place;
 use super::{Compiler, Compiling, Dialect};
 use crate::network::entries::KeyMatch;
 use crate::p4::typed::{
-    ActionRef, BinaryOp, Direction, Expr, ExprKind, ExternId, Keyset, Loc, Parameter, RoutineId,
-    Table as Declaration, TableId, TableKey, TableResult, Type,
+    ActionRef, Expr, ExprKind, ExternId, Keyset, Loc, Parameter, Table as Declaration, TableId,
+    TableKey, TableResult, Type,
 };
 use crate::sim::machine::code::{Application, Op, Operands, Slot};
 use crate::sim::machine::table::{
@@ -20,31 +19,11 @@ use crate::source::Diagnostic;
 /// The size that p4c gives to a table that states none.
 const DEFAULT_SIZE: u64 = 1024;
 
-fn is_selector(key: &TableKey) -> bool {
-    key.match_kind == "selector"
-}
-
-/// The two sides of `field & constant`.
-fn masked_field(key: &Expr) -> Option<(&Expr, &BigInt)> {
-    let ExprKind::Binary(BinaryOp::BitAnd, a, b) = &key.kind else { return None };
-    [(a, b), (b, a)].into_iter().find_map(|(field, mask)| match &mask.kind {
-        ExprKind::Constant(mask) if is_place(field) => Some((&**field, mask)),
-        _ => None,
-    })
-}
-
 fn natural(value: &BigInt, width: u32) -> BigUint {
     to_natural(&from_integer(value, width))
 }
 
 impl<'p> Compiler<'p> {
-    /// The parameters that the control plane gives values to, which come last.
-    fn action_data(&self, action: RoutineId) -> &'p [Parameter] {
-        let parameters = &self.program[action].parameters;
-        let directed = parameters.iter().rposition(|it| it.direction != Direction::None);
-        &parameters[directed.map_or(0, |last| last + 1)..]
-    }
-
     fn parameter_width(&self, parameter: &Parameter) -> u32 {
         self.layout.scalar(0, self.program[parameter.variable].ty).width
     }
@@ -53,11 +32,11 @@ impl<'p> Compiler<'p> {
         let (declaration, table) = (&self.program[id], self.table_position(id)?);
         let key = self.key(declaration)?;
         let mut selector = Vec::new();
-        for key in declaration.keys.iter().filter(|key| is_selector(key)) {
+        for key in declaration.keys.iter().filter(|key| key.is_selector()) {
             self.leaves(&key.value, false, &mut selector)?;
         }
         let data_words = |action: &ActionRef| {
-            let data = self.action_data(action.action).iter();
+            let data = self.program[action.action].data().iter();
             data.fold(2, |sum: u32, it| {
                 sum.saturating_add(self.layout.words(self.program[it.variable].ty))
             })
@@ -72,7 +51,7 @@ impl<'p> Compiler<'p> {
         self.ops.extend(starts.iter().chain([&end]).map(|&start| Op::Case(start)));
         for (action, start) in declaration.actions.iter().zip(starts) {
             self.emit(Op::Label(start));
-            let (data, mut slot) = (self.action_data(action.action), result + 2);
+            let (data, mut slot) = (self.program[action.action].data(), result + 2);
             for parameter in data {
                 let ty = self.program[parameter.variable].ty;
                 if !self.layout.is_scalar(ty) {
@@ -101,12 +80,12 @@ impl<'p> Compiler<'p> {
 
     /// Gathers the keys in one run of words. BMv2 matches a field of an invalid header as zero.
     fn key(&mut self, table: &Declaration) -> Compiling<Slot> {
-        let keys = || table.keys.iter().filter(|key| !is_selector(key)).map(|key| &key.value);
+        let keys = || table.keys.iter().filter(|key| !key.is_selector()).map(|key| &key.value);
         let start = self.reserve(keys().map(|key| self.layout.words(key.ty)).sum())?;
         let mut to = start;
         for key in keys() {
-            let field = masked_field(key).map_or(key, |(field, _)| field);
-            let valid = match is_place(field) && !has_effects(field) {
+            let field = key.masked_field().map_or(key, |(field, _)| field);
+            let valid = match field.is_place() && !field.has_effects() {
                 true => Some(self.place(field)?).filter(Place::is_direct).and_then(|it| it.valid),
                 false => None,
             };
@@ -131,7 +110,7 @@ impl<'p> Compiler<'p> {
         let mut table = Table::new(self.schema(declaration)?);
         for entry in &declaration.entries {
             let keysets = entry.keysets.iter().zip(&declaration.keys);
-            let keysets = keysets.filter(|(_, key)| !is_selector(key)).map(|(keyset, _)| keyset);
+            let keysets = keysets.filter(|(_, key)| !key.is_selector()).map(|(keyset, _)| keyset);
             let keys =
                 keysets.zip(&table.schema.keys).map(|(it, key)| self.key_match(it, key, entry.loc));
             let keys = keys.collect::<Compiling<Vec<_>>>()?;
@@ -146,11 +125,15 @@ impl<'p> Compiler<'p> {
     }
 
     fn schema(&mut self, table: &Declaration) -> Compiling<Schema> {
-        let keys = table.keys.iter().filter(|key| !is_selector(key));
+        let keys = table.keys.iter().filter(|key| !key.is_selector());
         let keys = keys.map(|key| self.key_schema(key)).collect::<Compiling<_>>()?;
         let actions = table.actions.iter().map(|it| ActionSchema {
             name: self.program[it.action].path.clone(),
-            widths: self.action_data(it.action).iter().map(|it| self.parameter_width(it)).collect(),
+            widths: self.program[it.action]
+                .data()
+                .iter()
+                .map(|it| self.parameter_width(it))
+                .collect(),
         });
         let actions = actions.collect();
         let is_profile = |object: &ExternId| {
@@ -189,7 +172,7 @@ impl<'p> Compiler<'p> {
             return Err(self.unsupported("a key that is not a number", key.value.loc));
         }
         let width = self.layout.scalar(0, key.value.ty).width;
-        let mask = masked_field(&key.value).map(|(_, mask)| natural(mask, width));
+        let mask = key.value.masked_field().map(|(_, mask)| natural(mask, width));
         Ok(KeySchema { name: key.name.clone(), width, kind, mask })
     }
 
@@ -242,7 +225,7 @@ impl<'p> Compiler<'p> {
         let Some(position) = table.actions.iter().position(|it| it.action == call.action) else {
             return Err(self.unsupported("an action that its table does not list", loc));
         };
-        let data = self.action_data(call.action);
+        let data = self.program[call.action].data();
         let directed = self.program[call.action].parameters.len() - data.len();
         let mut words = Vec::new();
         for (parameter, argument) in data.iter().zip(call.arguments.iter().skip(directed)) {

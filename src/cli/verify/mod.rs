@@ -1,0 +1,31 @@
+//! `tpc verify`.
+
+mod network;
+mod report;
+mod witness;
+
+use std::path::PathBuf;
+
+use super::proof::ProofFlags;
+use super::settings::{Flags, Settings};
+use super::{Session, Verdict};
+use crate::source::Reported;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
+    proof: ProofFlags,
+    /// First plant the entries and values of the scenario that has these words in its name
+    #[arg(long, value_name = "NAME")]
+    scenario: Option<String>,
+    /// Also write each question to this folder as SMT-LIB
+    #[arg(long, value_name = "DIR")]
+    smtlib: Option<PathBuf>,
+}
+
+pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
+    let settings = Settings::resolve(session, arguments.flags.clone())?;
+    network::run(session, settings, &arguments)
+}

@@ -1,0 +1,100 @@
+//! What packets did on a path. A solution picks out of it the story of one packet.
+
+use std::rc::Rc;
+
+use super::{Place, Value};
+use crate::p4::typed::{BlockId, ExternId, Loc, TableId, VariableId};
+use crate::verify::logic::{Bit, Logic, Word};
+use crate::verify::snapshot::Origin;
+
+#[derive(Clone)]
+pub enum Note {
+    /// A header was taken from the frame, from this byte on.
+    Extracted {
+        header: Place,
+        offset: usize,
+    },
+    Applied(Rc<Lookup>),
+    /// A register's cell was read or written.
+    Cell {
+        register: ExternId,
+        index: Word,
+        value: Word,
+    },
+    /// A call of an extern that the architecture tells of, such as `mark_to_drop`.
+    Called {
+        name: &'static str,
+        loc: Loc,
+    },
+
+    // The rest are details.
+    State {
+        parser: BlockId,
+        state: usize,
+    },
+    Branch {
+        condition: Loc,
+        taken: bool,
+    },
+    Case(Loc),
+    Emitted(Place),
+    /// A block statement that has annotations was entered, with these variables in reach.
+    Annotated {
+        block: Loc,
+        variables: Rc<[(VariableId, Value)]>,
+    },
+    InvalidRead(Loc),
+    IndexOutOfRange {
+        loc: Loc,
+        index: Word,
+        size: u64,
+    },
+}
+
+/// One application of a table.
+pub struct Lookup {
+    pub table: TableId,
+    pub loc: Loc,
+    /// Without the `selector` keys.
+    pub keys: Vec<Word>,
+    pub hit: Bit,
+    /// When each entry is the one that matches, or the default action that a command set runs.
+    pub entries: Vec<(Origin, Bit)>,
+    /// For each of the table's actions, when it runs, and with which data.
+    pub actions: Vec<(Bit, Vec<Word>)>,
+}
+
+/// The notes of one run.
+struct Page {
+    when: Bit,
+    notes: Vec<(Bit, Note)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Journal(Vec<Rc<Page>>);
+
+impl Journal {
+    pub(super) fn with(&self, when: Bit, notes: Vec<(Bit, Note)>) -> Journal {
+        let page = (!notes.is_empty()).then(|| Rc::new(Page { when, notes }));
+        Journal(self.0.iter().cloned().chain(page).collect())
+    }
+
+    /// A journal holds all the forerunners of each of its pages, so each packet's order is kept.
+    pub(super) fn union<'j>(journals: impl Iterator<Item = &'j Journal>) -> Journal {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let pages = journals.flat_map(|journal| &journal.0);
+        Journal(pages.filter(|page| seen.insert(Rc::as_ptr(page))).cloned().collect())
+    }
+
+    /// The notes that `pick` wants, in each packet's order, with the packets that each concerns.
+    pub fn find<'j, T>(
+        &'j self,
+        logic: &'j Logic,
+        pick: impl Fn(&'j Note) -> Option<T> + 'j,
+    ) -> impl Iterator<Item = (Bit, T)> + 'j {
+        let notes = self.0.iter().flat_map(|page| page.notes.iter().map(|it| (page.when, it)));
+        notes.filter_map(move |(page, (when, note))| {
+            pick(note).map(|picked| (logic.and(page, *when), picked))
+        })
+    }
+}

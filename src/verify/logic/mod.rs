@@ -1,0 +1,272 @@
+//! Boolean circuits in which equal gates are stored once, and the solvers that answer for them.
+//!
+//! Moving bits about makes no gate, so a field that is emitted and parsed again is the same field.
+
+mod diagrams;
+mod sat;
+mod smtlib;
+mod solve;
+mod words;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Not;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::diagrams::Position;
+pub use self::solve::{Answer, Solution};
+pub use self::words::{Word, constant, known, number, resize};
+
+/// About a gibibyte's worth.
+const MAX_GATES: usize = 1 << 24;
+
+/// A gate's output or, with the lowest bit set, its negation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Bit(u32);
+
+impl Bit {
+    pub const FALSE: Bit = Bit(0);
+    pub const TRUE: Bit = Bit(1);
+
+    pub fn known(self) -> Option<bool> {
+        (self.0 < 2).then_some(self.0 == 1)
+    }
+
+    fn gate(self) -> usize {
+        (self.0 >> 1) as usize
+    }
+
+    fn is_negated(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    fn negated_if(self, negate: bool) -> Bit {
+        Bit(self.0 ^ u32::from(negate))
+    }
+}
+
+impl From<bool> for Bit {
+    fn from(value: bool) -> Bit {
+        Bit(value.into())
+    }
+}
+
+impl Not for Bit {
+    type Output = Bit;
+
+    fn not(self) -> Bit {
+        Bit(self.0 ^ 1)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Gate {
+    False,
+    Input { input: u32, bit: u32 },
+    And(Bit, Bit),
+    Xor(Bit, Bit),
+    Choice(Bit, Bit, Bit),
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    gate: Gate,
+    /// Whether it carries an input's value, rather than the result of a test.
+    is_data: bool,
+    /// Whether its decision diagram is expected to be exponential.
+    is_opaque: bool,
+}
+
+struct Input {
+    name: String,
+    bits: Word,
+    position: Position,
+}
+
+/// What another thread can see of a long run, and how it ends one.
+#[derive(Clone, Default)]
+pub struct Watch(Arc<(AtomicBool, AtomicU64)>);
+
+impl Watch {
+    pub fn stop(&self) {
+        self.0.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.0.0.load(Ordering::Relaxed)
+    }
+
+    /// How many paths through a switch have been followed.
+    pub fn paths(&self) -> u64 {
+        self.0.1.load(Ordering::Relaxed)
+    }
+
+    pub fn count_path(&self) {
+        self.0.1.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+pub struct Logic {
+    nodes: RefCell<Vec<Node>>,
+    by_gate: RefCell<FxHashMap<Gate, Bit>>,
+    inputs: RefCell<Vec<Input>>,
+    /// Absent where every question goes to the SAT solver.
+    diagrams: Option<RefCell<diagrams::Diagrams>>,
+    sat: RefCell<sat::Sat>,
+    latest: RefCell<Solution>,
+    is_full: Cell<bool>,
+    pub watch: Watch,
+}
+
+/// What answers first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Solver {
+    /// Decision diagrams, which suit known entries, and SAT for what they leave open.
+    Diagrams,
+    Sat,
+}
+
+impl Logic {
+    pub fn new(solver: Solver, watch: &Watch) -> Logic {
+        Logic {
+            nodes: RefCell::new(vec![Node { gate: Gate::False, is_data: false, is_opaque: false }]),
+            by_gate: RefCell::default(),
+            inputs: RefCell::default(),
+            diagrams: (solver == Solver::Diagrams).then(|| diagrams::Diagrams::new().into()),
+            sat: sat::Sat::new(watch).into(),
+            latest: RefCell::default(),
+            is_full: Cell::new(false),
+            watch: watch.clone(),
+        }
+    }
+
+    /// Whether time or room has run out. Nothing that was computed since may then be trusted.
+    pub fn is_stopped(&self) -> bool {
+        self.is_full.get() || self.watch.is_stopped()
+    }
+
+    pub fn input(&self, name: String, width: u32, position: Position) -> Word {
+        let mut inputs = self.inputs.borrow_mut();
+        let input = inputs.len() as u32;
+        let bits: Word = (0..width).map(|bit| self.add(Gate::Input { input, bit }, true)).collect();
+        inputs.push(Input { name, bits: bits.clone(), position });
+        bits
+    }
+
+    fn add(&self, gate: Gate, is_data: bool) -> Bit {
+        *self.by_gate.borrow_mut().entry(gate).or_insert_with(|| {
+            let mut nodes = self.nodes.borrow_mut();
+            nodes.push(Node { gate, is_data, is_opaque: false });
+            self.is_full.set(self.is_full.get() || nodes.len() > MAX_GATES);
+            Bit((nodes.len() as u32 - 1) << 1)
+        })
+    }
+
+    fn is_data(&self, bit: Bit) -> bool {
+        self.nodes.borrow()[bit.gate()].is_data
+    }
+
+    /// Keeps what lies behind `bits` out of decision diagrams.
+    pub fn hide(&self, bits: &[Bit]) {
+        let mut nodes = self.nodes.borrow_mut();
+        for node in bits.iter().map(|bit| bit.gate()) {
+            nodes[node].is_opaque = !matches!(nodes[node].gate, Gate::False | Gate::Input { .. });
+        }
+    }
+
+    pub fn and(&self, a: Bit, b: Bit) -> Bit {
+        let (a, b) = if a.0 <= b.0 { (a, b) } else { (b, a) };
+        match a.0 {
+            0 => a,
+            1 => b,
+            _ if a.0 == b.0 => a,
+            _ if a.0 == b.0 ^ 1 => Bit::FALSE,
+            _ => self.add(Gate::And(a, b), false),
+        }
+    }
+
+    pub fn or(&self, a: Bit, b: Bit) -> Bit {
+        !self.and(!a, !b)
+    }
+
+    pub fn xor(&self, a: Bit, b: Bit) -> Bit {
+        let negate = a.is_negated() != b.is_negated();
+        let (a, b) = (Bit(a.0.min(b.0) & !1), Bit(a.0.max(b.0) & !1));
+        let plain = match a.0 {
+            0 => b,
+            _ if a.0 == b.0 => Bit::FALSE,
+            _ => self.add(Gate::Xor(a, b), self.is_data(a) || self.is_data(b)),
+        };
+        plain.negated_if(negate)
+    }
+
+    /// `a` if `condition` holds, else `b`.
+    pub fn either(&self, condition: Bit, a: Bit, b: Bit) -> Bit {
+        if a.0 == b.0 || condition.0 == 1 {
+            return a;
+        } else if condition.is_negated() {
+            return self.either(!condition, b, a);
+        } else if condition.0 == 0 {
+            return b;
+        }
+        let is_data = self.is_data(a) || self.is_data(b);
+        match (a.known(), b.known()) {
+            (Some(true), _) if !is_data => self.or(condition, b),
+            (Some(false), _) if !is_data => self.and(!condition, b),
+            (_, Some(true)) if !is_data => self.or(!condition, a),
+            (_, Some(false)) if !is_data => self.and(condition, a),
+            _ => self.add(Gate::Choice(condition, a, b), is_data),
+        }
+    }
+
+    /// A balanced tree, since a chain's decision diagrams would take quadratic room.
+    pub fn all(&self, bits: impl IntoIterator<Item = Bit>) -> Bit {
+        self.tree(&bits.into_iter().filter(|&bit| bit != Bit::TRUE).collect::<Word>())
+    }
+
+    pub fn any(&self, bits: impl IntoIterator<Item = Bit>) -> Bit {
+        !self.all(bits.into_iter().map(Not::not))
+    }
+
+    fn tree(&self, bits: &[Bit]) -> Bit {
+        match bits {
+            [] => Bit::TRUE,
+            [only] => *only,
+            _ => {
+                let (left, right) = bits.split_at(bits.len() / 2);
+                self.and(self.tree(left), self.tree(right))
+            }
+        }
+    }
+
+    /// The gates behind `root`, operands first. It stops at gates that `is_done`, and does not
+    /// look behind opaque ones unless it is `thorough`.
+    fn cone(&self, root: Bit, thorough: bool, is_done: &dyn Fn(usize) -> bool) -> Vec<usize> {
+        let nodes = self.nodes.borrow();
+        let (mut stack, mut found) = (vec![root.gate()], Vec::new());
+        let mut seen = FxHashSet::default();
+        while let Some(at) = stack.pop() {
+            if is_done(at) || !seen.insert(at) {
+                continue;
+            }
+            found.push(at);
+            match nodes[at].gate {
+                _ if nodes[at].is_opaque && !thorough => {}
+                Gate::False | Gate::Input { .. } => {}
+                Gate::And(a, b) | Gate::Xor(a, b) => stack.extend([a.gate(), b.gate()]),
+                Gate::Choice(c, a, b) => stack.extend([c.gate(), a.gate(), b.gate()]),
+            }
+        }
+        found.sort_unstable();
+        found
+    }
+
+    /// The input bits that `root` is built from.
+    pub fn support(&self, root: Bit) -> FxHashSet<Bit> {
+        let (cone, nodes) = (self.cone(root, true, &|_| false), self.nodes.borrow());
+        let inputs = cone.into_iter().filter(|&at| matches!(nodes[at].gate, Gate::Input { .. }));
+        inputs.map(|at| Bit((at as u32) << 1)).collect()
+    }
+}

@@ -1,0 +1,93 @@
+//! Whether a bit can hold, and with which inputs.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use num_bigint::BigUint;
+use rustc_hash::FxHashMap;
+
+use super::diagrams::Hint;
+use super::{Bit, Gate, Logic};
+
+pub enum Answer {
+    Found(Solution),
+    Impossible,
+    Stopped,
+}
+
+/// A value for every input. One that the question left open is zero.
+#[derive(Clone, Default)]
+pub struct Solution(Rc<RefCell<FxHashMap<usize, bool>>>);
+
+impl Solution {
+    fn with_ones(gates: Vec<usize>) -> Solution {
+        Solution(Rc::new(RefCell::new(gates.into_iter().map(|gate| (gate, true)).collect())))
+    }
+
+    /// Gives these values to these bits of inputs.
+    pub fn of(inputs: impl IntoIterator<Item = (Bit, bool)>) -> Solution {
+        Solution::with_ones(inputs.into_iter().filter(|it| it.1).map(|it| it.0.gate()).collect())
+    }
+
+    pub fn holds(&self, logic: &Logic, bit: Bit) -> bool {
+        let mut values = self.0.borrow_mut();
+        for at in logic.cone(bit, true, &|at| values.contains_key(&at)) {
+            let of = |bit: Bit| values[&bit.gate()] != bit.is_negated();
+            let value = match logic.nodes.borrow()[at].gate {
+                Gate::False | Gate::Input { .. } => false,
+                Gate::And(a, b) => of(a) && of(b),
+                Gate::Xor(a, b) => of(a) != of(b),
+                Gate::Choice(c, a, b) => of(if of(c) { a } else { b }),
+            };
+            values.insert(at, value);
+        }
+        values[&bit.gate()] != bit.is_negated()
+    }
+
+    pub fn value(&self, logic: &Logic, word: &[Bit]) -> BigUint {
+        let mut value = BigUint::ZERO;
+        for (at, &bit) in word.iter().enumerate() {
+            value.set_bit(at as u64, self.holds(logic, bit));
+        }
+        value
+    }
+
+    /// The value of a word of at most 64 bits.
+    pub fn count(&self, logic: &Logic, word: &[Bit]) -> usize {
+        word.iter().rev().fold(0, |high, &bit| high << 1 | usize::from(self.holds(logic, bit)))
+    }
+}
+
+impl Logic {
+    /// False only if the bit never holds. With decision diagrams it is quick, and may say yes wrongly.
+    pub fn may(&self, bit: Bit) -> bool {
+        match (bit.known(), &self.diagrams) {
+            (Some(value), _) => value,
+            (None, Some(diagrams)) => !diagrams.borrow_mut().is_never(self, bit),
+            (None, None) => !matches!(self.solve(bit), Answer::Impossible),
+        }
+    }
+
+    pub fn solve(&self, bit: Bit) -> Answer {
+        if self.is_stopped() {
+            return Answer::Stopped;
+        } else if bit == Bit::FALSE {
+            return Answer::Impossible;
+        }
+        match self.diagrams.as_ref().map(|it| it.borrow_mut().hint(self, bit)) {
+            Some(Hint::Never) => return Answer::Impossible,
+            Some(Hint::With(ones)) => return Answer::Found(Solution::with_ones(ones)),
+            Some(Hint::Perhaps) | None => {}
+        }
+        // One side of each fork is open to the inputs that led to it.
+        let mut latest = self.latest.borrow_mut();
+        if !latest.holds(self, bit) {
+            match self.sat.borrow_mut().solve(self, bit) {
+                Some(Some(ones)) => *latest = Solution::with_ones(ones),
+                Some(None) => return Answer::Impossible,
+                None => return Answer::Stopped,
+            }
+        }
+        Answer::Found(latest.clone())
+    }
+}

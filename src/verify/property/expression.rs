@@ -1,0 +1,187 @@
+//! A property's expressions.
+
+use super::list::List;
+use super::statement::Visitor;
+use super::{StaticRead, fields};
+use crate::arch::v1model::HashAlgorithm;
+use crate::monitor::{BinaryOp, Builtin, Expr, ExprKind, Reduction, SensorId, StaticId, Type};
+use crate::verify::Unknown;
+use crate::verify::logic::{Bit, Logic, Word, number, resize};
+
+fn width(expr: &Expr) -> usize {
+    expr.ty.scalar().width() as usize
+}
+
+fn binary(logic: &Logic, op: BinaryOp, a: &[Bit], b: &[Bit]) -> Word {
+    match op {
+        BinaryOp::Add => logic.sum(a, b),
+        BinaryOp::Subtract => logic.difference(a, b),
+        BinaryOp::SaturatingAdd => logic.saturating(a, b, false, false),
+        BinaryOp::SaturatingSubtract => logic.saturating(a, b, true, false),
+        BinaryOp::Multiply => logic.product(a, b),
+        BinaryOp::Divide => logic.divide(a, b).0,
+        BinaryOp::Remainder => logic.divide(a, b).1,
+        BinaryOp::ShiftLeft => logic.shift_left(a, b),
+        BinaryOp::ShiftRight => logic.shift_right(a, b, false),
+        BinaryOp::And => logic.bitwise(Logic::and, a, b),
+        BinaryOp::Or => logic.bitwise(Logic::or, a, b),
+        BinaryOp::Xor => logic.bitwise(Logic::xor, a, b),
+        BinaryOp::Concatenate => [b, a].concat(),
+        BinaryOp::Min => logic.choose(logic.less(a, b, false), a, b),
+        BinaryOp::Max => logic.choose(logic.less(a, b, false), b, a),
+        BinaryOp::Equal => vec![logic.equal(a, b)],
+        BinaryOp::Less => vec![logic.less(a, b, false)],
+    }
+}
+
+impl Visitor<'_, '_> {
+    /// A list's items, or a scalar as one item.
+    pub fn items(&mut self, expr: &Expr) -> List {
+        match &expr.kind {
+            _ if matches!(expr.ty, Type::Scalar(_)) => List::of([self.scalar(expr)]),
+            ExprKind::Variable(variable) => self.trace.variables[variable.0].clone(),
+            ExprKind::Static(id, keys) => self.look_up(*id, keys, width(expr)),
+            ExprKind::List(items) => {
+                List::of(Vec::from_iter(items.iter().map(|it| self.scalar(it))))
+            }
+            _ => {
+                self.judge.reads_path[self.property] = true;
+                List::of(self.judge.path(self.hop.visit))
+            }
+        }
+    }
+
+    fn look_up(&mut self, id: StaticId, keys: &[Expr], width: usize) -> List {
+        let (logic, switch) = (self.logic, self.hop.visit.switch);
+        let keys: Vec<Word> = keys.iter().map(|key| self.scalar(key)).collect();
+        let properties = self.judge.properties;
+        let contents =
+            properties[self.property].statics[id.0].on(switch).into_iter().flat_map(|it| it.iter());
+        let (here, mut cases) = (self.here(), Vec::new());
+        for (key, items) in contents {
+            let matches =
+                logic.all(keys.iter().zip(key).map(|(word, &value)| logic.is(word, value)));
+            if matches == Bit::FALSE {
+                continue;
+            }
+            cases.push((matches, List::of(items.iter().map(|&item| number(item, width)))));
+            if let Some(reads) = &mut self.judge.reads {
+                let (key, when) = (key.clone(), logic.and(here, matches));
+                reads.push(StaticRead {
+                    property: self.property,
+                    variable: id.0,
+                    switch,
+                    key,
+                    when,
+                });
+            }
+        }
+        cases.push((!logic.any(cases.iter().map(|it| it.0)), List::default()));
+        let cases = cases.iter().filter(|it| it.0 != Bit::FALSE).map(|(when, list)| (*when, list));
+        List::select(logic, &cases.collect::<Vec<_>>())
+    }
+
+    pub fn cell(&mut self, sensor: SensorId, index: Option<&Expr>) -> Word {
+        let index = index.map_or(Word::new(), |index| self.scalar(index));
+        let (wide, cells) = (index.len().max(32), self.monitor.sensors[sensor.0].cells);
+        resize(&self.logic.divide(&resize(&index, wide, false), &number(cells, wide)).1, 32, false)
+    }
+
+    fn reading(&self, name: &str, width: usize, argument: Word) -> Word {
+        let unknown = Unknown::reading(name, width, self.hop.visit.arrival.epoch);
+        self.judge.world.unknown(Unknown { argument, ..unknown })
+    }
+
+    pub fn scalar(&mut self, expr: &Expr) -> Word {
+        let logic = self.logic;
+        let word = match &expr.kind {
+            ExprKind::Constant(value) => number(*value, width(expr)),
+            ExprKind::Variable(variable) => {
+                self.trace.variables[variable.0].item(logic, &[], width(expr))
+            }
+            ExprKind::Builtin(builtin) => self.builtin(*builtin),
+            ExprKind::Field(field) => {
+                let (model, path) = (
+                    self.judge.net.switches[self.hop.visit.switch],
+                    &self.monitor.fields[field.0].path,
+                );
+                model
+                    .and_then(|(model, _)| fields::read(logic, model, self.memory, path))
+                    .unwrap_or_default()
+            }
+            ExprKind::Static(id, keys) => {
+                self.look_up(*id, keys, width(expr)).item(logic, &[], width(expr))
+            }
+            ExprKind::Sensor(sensor, index) => {
+                let cell = self.cell(*sensor, index.as_deref());
+                let name = format!("{}.{}", self.monitor.name, self.monitor.sensors[sensor.0].name);
+                let written = self.written.iter().filter(|(_, written, ..)| written == sensor);
+                written.fold(
+                    self.reading(&name, width(expr), cell.clone()),
+                    |old, (when, _, at, new)| {
+                        logic.choose(logic.and(*when, logic.equal(at, &cell)), new, &old)
+                    },
+                )
+            }
+            ExprKind::Not(operand) => self.scalar(operand).into_iter().map(|bit| !bit).collect(),
+            ExprKind::Binary(op, a, b) => binary(logic, *op, &self.scalar(a), &self.scalar(b)),
+            ExprKind::Conditional(condition, then, otherwise) => {
+                logic.choose(self.scalar(condition)[0], &self.scalar(then), &self.scalar(otherwise))
+            }
+            ExprKind::Cast(operand) => self.scalar(operand),
+            ExprKind::Hash(arguments) => {
+                let bytes = arguments.iter().flat_map(|argument| {
+                    resize(&self.scalar(argument), width(argument).next_multiple_of(8), false)
+                        .into_iter()
+                        .rev()
+                });
+                let data = bytes.collect();
+                self.judge.world.hash(HashAlgorithm::Crc32, data, None)
+            }
+            ExprKind::Length(list) => self.items(list).length(logic),
+            ExprKind::Item { list, index } => {
+                self.items(list).item(logic, &self.scalar(index), width(expr))
+            }
+            ExprKind::Reduce { op, item, list, body } => {
+                let mut result = number(0u8, width(body));
+                for (at, (is_present, value)) in self.items(list).0.into_iter().enumerate() {
+                    self.trace.variables[item.0] = List::of([value]);
+                    let op = match op {
+                        Reduction::Min if at > 0 => BinaryOp::Min,
+                        Reduction::Any => BinaryOp::Or,
+                        Reduction::Max => BinaryOp::Max,
+                        Reduction::Min | Reduction::Sum => BinaryOp::Add,
+                    };
+                    result = logic.choose(
+                        is_present,
+                        &binary(logic, op, &result, &self.scalar(body)),
+                        &result,
+                    );
+                }
+                result
+            }
+            ExprKind::Distinct(list) => vec![self.items(list).is_distinct(logic)],
+            ExprKind::ListsEqual(a, b) => vec![self.items(a).equals(logic, &self.items(b))],
+            ExprKind::List(_) => Word::new(),
+        };
+        resize(&word, width(expr), false)
+    }
+
+    fn builtin(&self, builtin: Builtin) -> Word {
+        let (hop, visit) = (self.hop, self.hop.visit);
+        match builtin {
+            Builtin::SwitchId => number(self.judge.net.topology.switches[visit.switch].id, 16),
+            Builtin::PathLength => number(visit.hops as u64, 8),
+            Builtin::FirstHop => vec![(visit.hops == 1).into()],
+            Builtin::LastHop => vec![hop.last_hop],
+            Builtin::IngressPort => visit.arrival.port.clone(),
+            Builtin::EgressPort => hop.egress_port.clone(),
+            Builtin::PacketLength => visit.arrival.frame.length(self.judge.world),
+            Builtin::QueueLength | Builtin::HopLatency => {
+                self.reading(builtin.name(), 32, Word::new())
+            }
+            Builtin::ToBeDropped => vec![hop.is_dropped.into()],
+            Builtin::Path => Word::new(),
+        }
+    }
+}

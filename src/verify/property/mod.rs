@@ -1,0 +1,253 @@
+//! Properties as riders of a walk: which packets make each statement fire, and where.
+
+mod expression;
+mod fields;
+mod list;
+mod statement;
+
+use rustc_hash::FxHashMap;
+
+pub use self::fields::steps_to;
+use self::list::List;
+use self::statement::{Hop, Visitor};
+use super::World;
+use super::logic::{Bit, Word, number};
+use super::v1model::{Departure, Drop, Fate, PORT_BITS};
+use super::walk::{Lineage, Net, Rider, Source, Visit};
+use crate::monitor::{AlertId, Capacity, Monitor, Type};
+use crate::network::topology::{self, PortRole};
+use crate::network::values::Assignment;
+use crate::source::Span;
+
+/// A monitor, with the values of each of its statics.
+pub struct Property<'a> {
+    pub monitor: &'a Monitor,
+    pub statics: Vec<Assignment>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    Alert(AlertId),
+    /// This statement found a list full. With none, a loop outran the lists that grow with each hop.
+    Overflow(Option<Span>),
+}
+
+/// Packets that violate a property at one switch.
+pub struct Breach {
+    pub property: usize,
+    pub cause: Cause,
+    pub when: Bit,
+    pub switch: usize,
+    pub hops: usize,
+}
+
+/// Packets for which a property looks up one key of a static.
+pub struct StaticRead {
+    pub property: usize,
+    pub variable: usize,
+    pub switch: usize,
+    pub key: Vec<u128>,
+    pub when: Bit,
+}
+
+/// What one property carries with a packet.
+#[derive(Clone)]
+pub struct Trace {
+    is_running: Bit,
+    variables: Vec<List>,
+}
+
+/// The switches that packets of one lineage come to at one hop.
+#[derive(Default)]
+struct Stop {
+    switches: Vec<(Bit, Word)>,
+    id: Option<Word>,
+}
+
+pub struct Judge<'a> {
+    world: &'a World,
+    net: &'a Net<'a>,
+    properties: &'a [Property<'a>],
+    max_hops: u32,
+    /// `path` is kept once for all packets, since merging it at each switch would cost far more.
+    stops: FxHashMap<(usize, Lineage), Stop>,
+    reads_path: Vec<bool>,
+    pub breaches: Vec<Breach>,
+    /// Filled only if it is not `None` from the start.
+    pub reads: Option<Vec<StaticRead>>,
+}
+
+/// When `port` has this role on a switch.
+fn has_role(world: &World, switch: &topology::Switch, port: &[Bit], role: PortRole) -> Bit {
+    let logic = &world.logic;
+    let is_other = role == PortRole::Edge && switch.is_leaf;
+    let listed = switch.roles.iter().filter(|(_, it)| (**it == role) != is_other);
+    let is_listed = logic.any(listed.map(|(&it, _)| logic.is(port, it)));
+    if is_other { !is_listed } else { is_listed }
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(
+        world: &'a World,
+        net: &'a Net<'a>,
+        properties: &'a [Property],
+        max_hops: u32,
+    ) -> Self {
+        let (stops, breaches) = Default::default();
+        let reads_path = vec![false; properties.len()];
+        Judge { world, net, properties, max_hops, stops, reads_path, breaches, reads: None }
+    }
+
+    /// What a packet carries as it is sent.
+    pub fn luggage(&self) -> Vec<Trace> {
+        let trace = |property: &Property| Trace {
+            is_running: Bit::TRUE,
+            variables: property.monitor.variables.iter().map(|it| List::zero(it.ty)).collect(),
+        };
+        self.properties.iter().map(trace).collect()
+    }
+
+    /// Narrows each source's packets to those for which every property's `when` holds.
+    pub fn admitted(&mut self, sent: &[(Source, Bit)]) -> Vec<(Source, Bit)> {
+        let logic = &self.world.logic;
+        let mut by_entrance = FxHashMap::default();
+        let admitted = sent.iter().map(|&(source, when)| {
+            let entrance = self.net.entrance(source).filter(|_| !self.properties.is_empty());
+            let Some(entrance) = entrance else { return (source, when) };
+            (
+                source,
+                logic.and(
+                    when,
+                    *by_entrance.entry(entrance).or_insert_with(|| self.admits(entrance)),
+                ),
+            )
+        });
+        admitted.collect()
+    }
+
+    fn admits(&mut self, (switch, port): (usize, topology::Port)) -> Bit {
+        let (world, logic) = (self.world, &self.world.logic);
+        let arrival = Net::first_arrival(world, Bit::TRUE, number(port, PORT_BITS));
+        let Some(running) = self.net.switch(world, switch) else { return Bit::TRUE };
+        let visit = Visit { switch, hops: 1, lineage: Lineage::new(), arrival };
+        let mut refused = Vec::new();
+        for path in running.parse(&visit.arrival) {
+            let hop = Hop::arriving(&visit, &path.memory, path.when);
+            for (at, mut trace) in self.luggage().into_iter().enumerate() {
+                refused
+                    .push(logic.and(path.when, !Visitor::new(self, at, &hop, &mut trace).when()));
+            }
+        }
+        !logic.any(refused)
+    }
+
+    /// The ids of the switches so far, this one included.
+    fn path(&mut self, visit: &Visit) -> Vec<Word> {
+        let earlier = (1..visit.hops).map(|hop| {
+            let lineage = visit.lineage.iter().filter(|(at, _)| *at < hop).cloned().collect();
+            let Stop { switches, id } = self.stops.entry((hop, lineage)).or_default();
+            let select = || {
+                self.world
+                    .logic
+                    .select(&Vec::from_iter(switches.iter().map(|it| (it.0, &it.1[..]))))
+            };
+            id.get_or_insert_with(select).clone()
+        });
+        earlier.chain([number(self.net.topology.switches[visit.switch].id, 16)]).collect()
+    }
+
+    /// No `max_hops` is enough for a loop, so a property that keeps a list for each hop overflows.
+    pub fn overflow_in_loops(&mut self, visits: &[(usize, usize, Bit)], looping: Bit) {
+        let past = visits.iter().filter(|(_, hops, _)| *hops == self.max_hops as usize + 1);
+        for (property, Property { monitor, .. }) in self.properties.iter().enumerate() {
+            let grows = monitor
+                .variables
+                .iter()
+                .any(|it| it.travels && matches!(it.ty, Type::List(_, Capacity::PerHop)));
+            for &(switch, hops, when) in past.clone().filter(|_| grows || self.reads_path[property])
+            {
+                let when = self.world.logic.and(when, looping);
+                self.breaches.push(Breach {
+                    property,
+                    cause: Cause::Overflow(None),
+                    when,
+                    switch,
+                    hops,
+                });
+            }
+        }
+    }
+}
+
+impl Rider for Judge<'_> {
+    type Luggage = Vec<Trace>;
+    type Key = ();
+
+    fn key(&self, _: &Vec<Trace>) {}
+
+    fn merge(&self, cases: &[(Bit, &Vec<Trace>)]) -> Vec<Trace> {
+        let logic = &self.world.logic;
+        let trace = |(at, property): (usize, &Property)| {
+            let running = cases.iter().map(|it| (it.0, std::slice::from_ref(&it.1[at].is_running)));
+            let variables =
+                property.monitor.variables.iter().enumerate().map(|(id, it)| match it.travels {
+                    true => List::select(
+                        logic,
+                        &Vec::from_iter(cases.iter().map(|it| (it.0, &it.1[at].variables[id]))),
+                    ),
+                    false => List::zero(it.ty),
+                });
+            Trace {
+                is_running: logic.select(&running.collect::<Vec<_>>())[0],
+                variables: variables.collect(),
+            }
+        };
+        self.properties.iter().enumerate().map(trace).collect()
+    }
+
+    fn arrive(&mut self, visit: &Visit, _: &mut Vec<Trace>) {
+        let switch = &self.net.topology.switches[visit.switch];
+        if switch.checked {
+            let stop = self.stops.entry((visit.hops, visit.lineage.clone())).or_default();
+            stop.switches.push((visit.arrival.when, number(switch.id, 16)));
+            stop.id = None;
+        }
+    }
+
+    fn depart(&mut self, visit: &Visit, departure: &Departure, traces: &mut Vec<Trace>) {
+        let (world, logic) = (self.world, &self.world.logic);
+        let (switch, when) = (&self.net.topology.switches[visit.switch], departure.path.when);
+        if !switch.checked {
+            return;
+        }
+        // What is certain for these packets is made a constant, so that no gates are spent on it.
+        let settled = |bit: Bit| match () {
+            () if !logic.may(logic.and(when, bit)) => Bit::FALSE,
+            () if !logic.may(logic.and(when, !bit)) => Bit::TRUE,
+            () => bit,
+        };
+        let mut hop = Hop::arriving(visit, &departure.arrived, when);
+        hop.leaving = &departure.path.memory;
+        let mut is_judged = Bit::TRUE;
+        match &departure.fate {
+            Fate::Sent { port, .. } => {
+                let [edge, fabric] =
+                    [PortRole::Edge, PortRole::Fabric].map(|it| has_role(world, switch, port, it));
+                (hop.last_hop, hop.egress_port) = (settled(edge), port.clone());
+                is_judged = settled(logic.or(edge, fabric));
+            }
+            Fate::Dropped(Drop::Ingress | Drop::Egress) => hop.is_dropped = true,
+            Fate::Dropped(Drop::EmptyGroup | Drop::Assertion) => return,
+        }
+        if visit.hops == 1 {
+            let from_edge = has_role(world, switch, &visit.arrival.port, PortRole::Edge);
+            is_judged = logic.and(is_judged, settled(from_edge));
+        }
+        for (at, trace) in traces.iter_mut().enumerate() {
+            if !hop.is_dropped || self.properties[at].monitor.reads_dropped.is_some() {
+                trace.is_running = logic.and(trace.is_running, is_judged);
+                Visitor::new(self, at, &hop, trace).run();
+            }
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! What v1model's externs do to symbolic values.
+
+use super::DROP_PORT;
+use super::model::{Kept, METADATA, Model, REQUESTS, Request, STANDARD};
+use crate::arch::v1model::HashAlgorithm;
+use crate::p4::typed::{
+    Argument, Callee, Expr, ExprKind, ExternId, Loc, Node, Program, TableId, Type,
+};
+use crate::verify::execute::{Externs, Note, Place, Run};
+use crate::verify::logic::{Bit, Word, constant, known, number, resize};
+use crate::verify::{Idle, Unknown, UnknownKind, hash};
+
+fn algorithm(program: &Program, expr: &Expr) -> Option<HashAlgorithm> {
+    let (Type::Enum { members, .. }, ExprKind::Constant(value)) = (&program[expr.ty], &expr.kind)
+    else {
+        return None;
+    };
+    HashAlgorithm::named(&members.iter().find(|(_, known)| known == value)?.0)
+}
+
+impl Externs for Model<'_> {
+    fn call(
+        &self,
+        run: &mut Run,
+        object: Option<ExternId>,
+        name: &str,
+        call: (&[Argument], &Expr),
+    ) {
+        let (arguments, loc) = (Vec::from_iter(call.0.iter().map(|it| &it.value)), call.1.loc);
+        let known = match object {
+            Some(object) => method(run, object, name, &arguments),
+            None => self.function(run, name, &arguments, loc),
+        };
+        if known.is_none() {
+            run.cut(format!("this use of `{name}` is not modelled"), loc);
+        }
+    }
+
+    /// BMv2 writes a direct meter's colour on every hit, whatever the action.
+    fn looked_up(&self, run: &mut Run, table: TableId, hit: Bit) {
+        let program = self.code.program;
+        let Some(meter) = program[table].extern_property("meters") else { return };
+        let mut target = None;
+        for action in &program[table].actions {
+            program[action.action].body.visit(&mut |node| {
+                if let Node::Expr(Expr { kind: ExprKind::Call(call), .. }) = node
+                    && let Callee::Method { receiver, .. } = &call.callee
+                    && matches!(receiver.kind, ExprKind::Extern(read) if read == meter)
+                {
+                    target = target.or(call.arguments.first());
+                }
+            });
+        }
+        if let Some(target) = target {
+            let (place, colour) = (run.place(&target.value), colour(run, meter));
+            run.store_if(hit, &place, &colour);
+        }
+    }
+
+    fn select(&self, run: &mut Run, table: TableId, data: Word, count: usize) -> Word {
+        let program = self.code.program;
+        let selector = program[table].implementation().and_then(|it| program[it].arguments.first());
+        match selector.and_then(|first| algorithm(program, first)) {
+            Some(algorithm) => run.on.world.hash(algorithm, data, Some(number(count as u64, 32))),
+            None => Word::new(),
+        }
+    }
+}
+
+/// A reading that may differ from every earlier one.
+fn fresh(run: &mut Run, name: &str, width: usize, idle: Idle, loc: Loc) -> Word {
+    let epoch = run.on.world.after(run.epoch, usize::MAX - run.notes().len());
+    run.note(Note::Called { name: "reading", loc });
+    run.on.world.unknown(Unknown { idle, ..Unknown::reading(name, width, epoch) })
+}
+
+/// Green, yellow or red.
+fn colour(run: &mut Run, meter: ExternId) -> Word {
+    let object = &run.program[meter];
+    let raw = fresh(run, &object.path, 2, Idle::Value(number(0u8, 2)), object.loc);
+    vec![run.logic.and(raw[0], !raw[1]), raw[1]]
+}
+
+/// An index, and whether the object has such a cell.
+fn index_into(run: &mut Run, object: ExternId, index: &Expr) -> Option<(Word, Bit)> {
+    let size = known(&run.word(run.program[object].arguments.first()?))? as u64;
+    let (loc, index) = (index.loc, run.count(index));
+    let is_within = run.logic.is_below(&index, size);
+    if run.on.notes_details {
+        run.note_if(!is_within, Note::IndexOutOfRange { loc, index: index.clone(), size });
+    }
+    Some((index, is_within))
+}
+
+fn method(run: &mut Run, object: ExternId, name: &str, arguments: &[&Expr]) -> Option<()> {
+    let Type::Extern { name: kind, .. } = &run.program[run.program[object].ty] else { return None };
+    match (&kind[..], name, arguments) {
+        ("register", "read", [to, index]) => {
+            let (to, (index, is_within)) = (run.place(to), index_into(run, object, index)?);
+            let value = read_cell(run, object, &index, run.load(&to).bits().len());
+            run.store_if(is_within, &to, &value);
+            run.note(Note::Cell { register: object, index, value });
+        }
+        ("register", "write", [index, value]) => {
+            let ((index, _), value) = (index_into(run, object, index)?, run.word(value));
+            run.note(Note::Cell { register: object, index, value });
+        }
+        ("counter", "count", [index]) => drop(index_into(run, object, index)?),
+        ("direct_counter", "count", []) => {}
+        ("meter", "execute_meter", [index, to]) => {
+            let ((_, is_within), to) = (index_into(run, object, index)?, run.place(to));
+            let colour = colour(run, object);
+            run.store_if(is_within, &to, &colour);
+        }
+        ("direct_meter", "read", [to]) => {
+            let hit = run.notes().iter().rev().find_map(|(_, note)| match note {
+                Note::Applied(it)
+                    if run.program[it.table].extern_property("meters") == Some(object) =>
+                {
+                    Some(it.hit)
+                }
+                _ => None,
+            });
+            let (to, colour) = (run.place(to), colour(run, object));
+            run.store_if(hit.unwrap_or(Bit::TRUE), &to, &colour);
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Other packets may have left anything in a cell, but none comes between two steps of a block.
+fn read_cell(run: &Run, register: ExternId, index: &[Bit], width: usize) -> Word {
+    let (logic, name) = (run.logic, &run.program[register].path);
+    let loaded = run.on.snapshot.registers.get(name).into_iter().flatten();
+    let initial = loaded.fold(number(0u8, width), |others, (&cell, value)| {
+        logic.choose(logic.is(index, cell), &constant(value, width), &others)
+    });
+    let unknown = Unknown::reading(name, width, run.epoch);
+    let unknown = Unknown { argument: index.to_vec(), idle: Idle::Value(initial), ..unknown };
+    run.notes().iter().fold(run.on.world.unknown(unknown), |earlier, (when, note)| match note {
+        Note::Cell { register: used, index: cell, value } if *used == register => {
+            let is_same = logic.and(*when, logic.equal(cell, index));
+            logic.choose(is_same, &resize(value, width, false), &earlier)
+        }
+        _ => earlier,
+    })
+}
+
+impl Model<'_> {
+    fn function(&self, run: &mut Run, name: &str, arguments: &[&Expr], loc: Loc) -> Option<()> {
+        let (logic, world) = (run.logic, run.on.world);
+        match (name, arguments) {
+            ("mark_to_drop", _) => {
+                let standard = arguments
+                    .first()
+                    .map_or(Place::at(STANDARD, self.standard), |it| run.place(it));
+                for (name, value) in [("egress_spec", DROP_PORT), ("mcast_grp", 0)] {
+                    let at = self.position(standard.ty, name)?;
+                    let field = run.part(standard.clone(), at, self.code.parts(standard.ty)[at]);
+                    run.store(&field, &number(value, 16));
+                }
+                run.note(Note::Called { name: "mark_to_drop", loc });
+            }
+            ("hash", [to, chosen, base, data, max]) => {
+                let (to, base, mut leaves) = (run.place(to), run.word(base), Vec::new());
+                run.leaves(data, &mut leaves);
+                // p4c copies the fields out first, so those of an invalid header count too.
+                let data = leaves.iter().flat_map(|leaf| run.on_wire(&leaf.value)).collect();
+                let max = resize(&run.word(max), 64, false);
+                let hash = world.hash(algorithm(run.program, chosen)?, data, Some(max));
+                run.store(&to, &logic.sum(&resize(&hash, 64, false), &resize(&base, 64, false)));
+            }
+            (
+                "verify_checksum"
+                | "update_checksum"
+                | "verify_checksum_with_payload"
+                | "update_checksum_with_payload",
+                [condition, data, field, chosen],
+            ) => checksum(run, name, [condition, data, field], algorithm(run.program, chosen)?),
+            ("random", [to, low, high]) => {
+                let (to, low, high) = (run.place(to), run.word(low), run.word(high));
+                let raw = fresh(run, "random", low.len(), Idle::Value(low.clone()), loc);
+                let is_outside =
+                    logic.or(logic.less(&raw, &low, false), logic.less(&high, &raw, false));
+                run.store_if(
+                    !logic.less(&high, &low, false),
+                    &to,
+                    &logic.choose(is_outside, &low, &raw),
+                );
+            }
+            ("clone" | "clone3" | "clone_preserving_field_list", [_, session, list @ ..]) => {
+                let session = run.word(session);
+                Request::Session.set(run, &session);
+                self.request(run, Request::Clone, name, list)?;
+            }
+            ("resubmit" | "resubmit_preserving_field_list", list) => {
+                self.request(run, Request::Resubmit, name, list)?;
+            }
+            ("recirculate" | "recirculate_preserving_field_list", list) => {
+                self.request(run, Request::Recirculate, name, list)?;
+            }
+            ("truncate", [length]) => {
+                let (new, old) =
+                    (resize(&run.word(length), 32, false), Request::Truncate.get(run.memory()));
+                Request::Truncate
+                    .set(run, &logic.choose(logic.less(&new, &old, false), &new, &old));
+            }
+            ("assert" | "assume", [check]) => {
+                let holds = run.truth(check);
+                run.cases(&[holds, !holds], &mut |run, side| {
+                    if side == 1 {
+                        run.note(Note::Called {
+                            name: if name == "assert" { "assert" } else { "assume" },
+                            loc,
+                        });
+                        Request::Failed.set(run, &[Bit::TRUE]);
+                        run.finish();
+                    }
+                });
+            }
+            ("digest" | "log_msg", _) => arguments.iter().for_each(|it| drop(run.value(it))),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// The newer externs give a field list's index, and the older ones its fields.
+    fn request(&self, run: &mut Run, request: Request, name: &str, list: &[&Expr]) -> Option<()> {
+        let mut kept: Vec<Kept> = Vec::new();
+        if let ([index], true) = (list, name.ends_with("field_list")) {
+            let fields =
+                self.field_list(self.pipeline.metadata, &[], known(&run.word(index))? as u8);
+            kept.extend(fields.into_iter().map(|steps| (METADATA, steps)));
+        } else {
+            let mut rest = list.to_vec();
+            while let Some(item) = rest.pop() {
+                match &item.kind {
+                    ExprKind::Aggregate(parts) => rest.extend(parts),
+                    _ => kept.extend(
+                        Some(run.place(item))
+                            .filter(|it| it.slot < REQUESTS)
+                            .map(|it| (it.slot, it.steps)),
+                    ),
+                }
+            }
+        }
+        let (number_of_list, _) = self.field_lists.borrow_mut().insert_full(kept);
+        request.set(run, &number(number_of_list as u64 + 1, 16));
+        Some(())
+    }
+}
+
+fn checksum(
+    run: &mut Run,
+    name: &str,
+    [condition, data, field]: [&Expr; 3],
+    algorithm: HashAlgorithm,
+) {
+    let (logic, world, holds) = (run.logic, run.on.world, run.truth(condition));
+    let field = run.place(field);
+    let sum = run.assuming(holds, |run| {
+        let mut leaves = Vec::new();
+        run.leaves(data, &mut leaves);
+        let argument = if run.is_dead() { Word::new() } else { run.pack(&leaves, holds) };
+        if !name.ends_with("payload") {
+            return hash::circuit(logic, algorithm, &argument);
+        }
+        let unknown =
+            Unknown::reading("a checksum of the payload", hash::width(algorithm), run.epoch);
+        world.unknown(Unknown { kind: UnknownKind::Hash, argument, idle: Idle::Any, ..unknown })
+    });
+    if name.starts_with("update") {
+        return run.store_if(holds, &field, &sum);
+    }
+    let [found, sum] = [run.load(&field).bits(), &sum].map(|word| resize(word, 64, false));
+    let fails = logic.all([holds, run.lies_in_valid(&field), !logic.equal(&found, &sum)]);
+    let failed = logic.or(Request::ChecksumFailed.get(run.memory())[0], fails);
+    Request::ChecksumFailed.set(run, &[failed]);
+}

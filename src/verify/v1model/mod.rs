@@ -1,0 +1,422 @@
+//! The ways through a v1model switch, as `simple_switch` runs it.
+
+mod externs;
+mod model;
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+pub use self::model::{HEADERS, METADATA, Model, STANDARD};
+use self::model::{Instance, REQUESTS, Request};
+use super::execute::{Cut, Executor, GROWTH, Journal, Merge, PARSER_ERROR, Path, Run, Value};
+use super::logic::{Bit, Word, number};
+use super::snapshot::{Session, Snapshot};
+use super::{Epoch, Frame, Unknown, World};
+
+pub const PORT_BITS: usize = 9;
+const DROP_PORT: u16 = 511;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    pub merge: Merge,
+    pub notes_details: bool,
+    /// How often one packet is followed back to the parser or to egress.
+    pub max_returns: usize,
+}
+
+/// Packets that come to a switch.
+#[derive(Clone)]
+pub struct Arrival {
+    pub when: Bit,
+    pub frame: Frame,
+    pub port: Word,
+    pub epoch: Epoch,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Drop {
+    Ingress,
+    Egress,
+    EmptyGroup,
+    /// v1model's own `assert` or `assume` failed.
+    Assertion,
+}
+
+#[derive(Clone)]
+pub enum Fate {
+    /// The frame is absent under [`Merge::Everything`]. It is whole, even if `is_truncated`.
+    Sent {
+        port: Word,
+        frame: Option<Frame>,
+        is_truncated: Bit,
+    },
+    Dropped(Drop),
+}
+
+/// The end of some packets' visit, or of one of their copies.
+pub struct Departure {
+    /// Its memory is that at the end of egress, or else of ingress.
+    pub path: Path,
+    /// The memory with which ingress first began.
+    pub arrived: Rc<[Value]>,
+    /// Tells apart the copies of one packet. Empty for the packet itself.
+    pub copy: Vec<usize>,
+    pub fate: Fate,
+}
+
+type Sink<'s> = dyn FnMut(Departure) -> ControlFlow<()> + 's;
+
+/// What a packet has been through in the switch, besides its path.
+#[derive(Clone)]
+struct Visit {
+    arrival: Arrival,
+    arrived: Rc<[Value]>,
+    copy: Vec<usize>,
+    returns: usize,
+}
+
+pub struct Switch<'a> {
+    executor: Executor<'a>,
+    model: &'a Model<'a>,
+    max_returns: usize,
+}
+
+impl<'a> Switch<'a> {
+    pub fn new(
+        world: &'a World,
+        model: &'a Model,
+        snapshot: &'a Snapshot,
+        options: Options,
+    ) -> Self {
+        // What is recirculated must be known.
+        let needs_frames = options.merge == Merge::Everything && model.recirculates;
+        let executor = Executor {
+            world,
+            code: &model.code,
+            snapshot,
+            externs: model,
+            merge: if needs_frames { Merge::Shapes } else { options.merge },
+            notes_details: options.notes_details,
+            cuts: RefCell::default(),
+        };
+        Switch { executor, model, max_returns: options.max_returns }
+    }
+
+    /// What has been given up on since the last call.
+    pub fn take_cuts(&self) -> Vec<Cut> {
+        self.executor.cuts.take()
+    }
+
+    /// Gives `sink` every departure, depth first, until it breaks.
+    pub fn receive(&self, arrival: &Arrival, sink: &mut Sink) -> ControlFlow<()> {
+        self.parse(arrival).into_iter().try_for_each(|path| self.forward(arrival, path, sink))
+    }
+
+    /// The first half of [`Switch::receive`]: the paths at the start of ingress.
+    pub fn parse(&self, arrival: &Arrival) -> Vec<Path> {
+        let mut path = self.model.blank(arrival.when, Journal::default());
+        self.model.set(&mut path, "ingress_port", &arrival.port);
+        self.stamp(&mut path, &["ingress_global_timestamp"], arrival.epoch);
+        self.parse_from(path, arrival)
+    }
+
+    /// The second half, for one of those paths or a part of it.
+    pub fn forward(&self, arrival: &Arrival, path: Path, sink: &mut Sink) -> ControlFlow<()> {
+        let (arrival, arrived) = (arrival.clone(), path.memory[..].into());
+        self.ingress(path, &Visit { arrival, arrived, copy: Vec::new(), returns: 0 }, sink)
+    }
+
+    fn stamp(&self, path: &mut Path, fields: &[&str], epoch: Epoch) {
+        for &name in fields {
+            let width = self.model.get(&path.memory, name).len();
+            self.model.set(
+                path,
+                name,
+                &self.executor.world.unknown(Unknown::reading(name, width, epoch)),
+            );
+        }
+    }
+
+    fn run_parser(&self, path: &Path, arrival: &Arrival) -> Vec<Path> {
+        let epoch = self.executor.world.after(arrival.epoch, 0);
+        let parser = (self.model.pipeline.parser, &[HEADERS, METADATA, STANDARD][..]);
+        self.executor.parse(parser, path, (&arrival.frame, epoch))
+    }
+
+    fn parse_from(&self, mut path: Path, arrival: &Arrival) -> Vec<Path> {
+        let (model, world) = (self.model, self.executor.world);
+        model.set(&mut path, "packet_length", &arrival.frame.length(world));
+        let mut paths = Vec::new();
+        for parsed in self.run_parser(&path, arrival) {
+            let verify =
+                |run: &mut Run| run.control(model.pipeline.verify_checksum, &[HEADERS, METADATA]);
+            let at = (&arrival.frame, world.after(arrival.epoch, 1));
+            for (mut path, ()) in self.executor.explore(&parsed, at, verify) {
+                let failed = Request::ChecksumFailed.get(&path.memory);
+                let error = path.memory[PARSER_ERROR].clone();
+                model.set(&mut path, "parser_error", error.bits());
+                model.set(&mut path, "checksum_error", &failed);
+                paths.push(path);
+            }
+        }
+        paths
+    }
+
+    fn depart(&self, path: Path, visit: &Visit, fate: Fate, sink: &mut Sink) -> ControlFlow<()> {
+        self.executor.world.logic.watch.count_path();
+        sink(Departure { path, arrived: Rc::clone(&visit.arrived), copy: visit.copy.clone(), fate })
+    }
+
+    /// The visit of a copy, or of a packet that goes round again.
+    fn fork(&self, visit: &Visit, copy: Option<usize>, step: usize) -> Visit {
+        let mut visit = visit.clone();
+        visit.copy.extend(copy);
+        visit.arrival.epoch = self.executor.world.after(visit.arrival.epoch, 4 + step);
+        visit
+    }
+
+    fn may_return(&self, path: &Path, visit: &mut Visit) -> bool {
+        visit.returns += 1;
+        if visit.returns > self.max_returns {
+            let reason =
+                format!("a packet goes round a switch more than {} times", self.max_returns);
+            self.executor.cut(path.when, reason, self.model.code.program.main.loc);
+        }
+        visit.returns <= self.max_returns
+    }
+
+    fn ingress(&self, from: Path, visit: &Visit, sink: &mut Sink) -> ControlFlow<()> {
+        let (model, world) = (self.model, self.executor.world);
+        let body = |run: &mut Run| {
+            run.control(model.pipeline.ingress, &[HEADERS, METADATA, STANDARD]);
+            if run.decide(Request::Failed.get(run.memory())[0]) {
+                return (None, Next::Drop(Drop::Assertion));
+            }
+            let clone = self.requested_clone(run);
+            let (group, port) =
+                (model.get(run.memory(), "mcast_grp"), model.get(run.memory(), "egress_spec"));
+            let next = match model.requested(run, Request::Resubmit) {
+                Some(kept) => Next::Again(kept),
+                None if !run.decide(run.logic.is(&group, 0u8)) => {
+                    Next::Copies(self.copies(run, &group))
+                }
+                None if run.decide(run.logic.is(&port, DROP_PORT)) => Next::Drop(Drop::Ingress),
+                None => Next::Port(port),
+            };
+            (clone, next)
+        };
+        let at = (&visit.arrival.frame, world.after(visit.arrival.epoch, 2));
+        for (mut path, (clone, next)) in self.executor.explore(&from, at, body) {
+            if let Some((kept, copies)) = clone {
+                // An ingress clone gets its headers from a second parse, which knows only the port.
+                let visit = self.fork(visit, Some(0), 0);
+                let mut blank = model.blank(path.when, path.journal.clone());
+                model.set(&mut blank, "ingress_port", &visit.arrival.port);
+                for mut copy in self.run_parser(&blank, &visit.arrival) {
+                    model.reset(&mut copy, &path.memory, kept, Instance::IngressClone);
+                    self.replicate(&copy, &copies, &visit, sink)?;
+                }
+            }
+            match next {
+                Next::Drop(reason) => self.depart(path, visit, Fate::Dropped(reason), sink)?,
+                Next::Again(kept) => {
+                    let visit = self.fork(visit, None, 1);
+                    self.start_again(&path, visit, (kept, Instance::Resubmitted), sink)?;
+                }
+                Next::Copies(copies) if copies.is_empty() => {
+                    self.depart(path, visit, Fate::Dropped(Drop::EmptyGroup), sink)?;
+                }
+                Next::Copies(copies) => {
+                    model.set(&mut path, "instance_type", &number(Instance::Replicated as u8, 8));
+                    self.replicate(&path, &copies, &self.fork(visit, Some(1), 2), sink)?;
+                }
+                Next::Port(port) => {
+                    model.set(&mut path, "instance_type", &number(Instance::Normal as u8, 8));
+                    self.egress(path, &port, visit, sink)?;
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Sends the visit's frame to the parser, with no metadata but a field list.
+    fn start_again(
+        &self,
+        from: &Path,
+        mut visit: Visit,
+        (kept, instance): (usize, Instance),
+        sink: &mut Sink,
+    ) -> ControlFlow<()> {
+        if !self.may_return(from, &mut visit) {
+            return ControlFlow::Continue(());
+        }
+        let mut path = self.model.blank(from.when, from.journal.clone());
+        self.model.reset(&mut path, &from.memory, kept, instance);
+        self.parse_from(path, &visit.arrival)
+            .into_iter()
+            .try_for_each(|it| self.ingress(it, &visit, sink))
+    }
+
+    /// The port and replication id of each copy. Where groups may be anything, one stands for all.
+    fn copies(&self, run: &mut Run, group: &[Bit]) -> Copies {
+        let (world, snapshot) = (self.executor.world, self.executor.snapshot);
+        if snapshot.is_open {
+            let unknown = |name, width| world.unknown(Unknown::entry(name, width, group));
+            let copy = (unknown("multicast port", PORT_BITS), Some(unknown("multicast rid", 16)));
+            return Vec::from_iter(run.decide(!unknown("empty group", 1)[0]).then_some(copy));
+        }
+        let members = self.member(run, group, &snapshot.groups).into_iter().flatten();
+        members.map(|&(port, rid)| (number(port, PORT_BITS), Some(number(rid, 16)))).collect()
+    }
+
+    fn member<'m, K: Copy + Into<u128>, V>(
+        &self,
+        run: &mut Run,
+        key: &[Bit],
+        map: &'m std::collections::BTreeMap<K, V>,
+    ) -> Option<&'m V> {
+        let mut conditions: Word = map.keys().map(|&known| run.logic.is(key, known)).collect();
+        conditions.push(!run.logic.any(conditions.iter().copied()));
+        map.values().nth(run.choose(&conditions))
+    }
+
+    /// The field list of the clone that was asked for, and where it goes.
+    fn requested_clone(&self, run: &mut Run) -> Option<(usize, Copies)> {
+        let kept = self.model.requested(run, Request::Clone)?;
+        let (world, snapshot) = (self.executor.world, self.executor.snapshot);
+        let session = Request::Session.get(run.memory());
+        if snapshot.is_open {
+            let unknown = |name, width| world.unknown(Unknown::entry(name, width, &session));
+            let copies = vec![(unknown("mirror port", PORT_BITS), None)];
+            return run.decide(unknown("mirror session", 1)[0]).then_some((kept, copies));
+        }
+        Some(match *self.member(run, &session, &snapshot.sessions)? {
+            Session::Port(port) => (kept, vec![(number(port, PORT_BITS), None)]),
+            Session::Group(group) => (kept, self.copies(run, &number(group, 16))),
+        })
+    }
+
+    fn replicate(
+        &self,
+        from: &Path,
+        copies: &Copies,
+        visit: &Visit,
+        sink: &mut Sink,
+    ) -> ControlFlow<()> {
+        copies.iter().enumerate().try_for_each(|(at, (port, rid))| {
+            let mut path = from.clone();
+            rid.iter().for_each(|rid| self.model.set(&mut path, "egress_rid", rid));
+            self.egress(path, port, &self.fork(visit, Some(at), 5 + at), sink)
+        })
+    }
+
+    fn egress(
+        &self,
+        mut from: Path,
+        port: &[Bit],
+        visit: &Visit,
+        sink: &mut Sink,
+    ) -> ControlFlow<()> {
+        const READINGS: &[&str] = &[
+            "enq_timestamp",
+            "enq_qdepth",
+            "deq_timedelta",
+            "deq_qdepth",
+            "egress_global_timestamp",
+        ];
+        let (model, world, Arrival { frame, epoch, .. }) =
+            (self.model, self.executor.world, &visit.arrival);
+        let length = world.logic.sum(&frame.length(world), from.memory[GROWTH].bits());
+        self.stamp(&mut from, READINGS, *epoch);
+        model.set(&mut from, "egress_port", port);
+        model.set(&mut from, "egress_spec", &number(DROP_PORT + 1, PORT_BITS));
+        model.set(&mut from, "packet_length", &length);
+        Request::forget(&mut from.memory[REQUESTS], !visit.copy.is_empty());
+        let body = |run: &mut Run| {
+            run.control(model.pipeline.egress, &[HEADERS, METADATA, STANDARD]);
+            if run.decide(Request::Failed.get(run.memory())[0]) {
+                return (None, Next::Drop(Drop::Assertion));
+            }
+            let clone = self.requested_clone(run);
+            match run.decide(run.logic.is(&model.get(run.memory(), "egress_spec"), DROP_PORT)) {
+                true => (clone, Next::Drop(Drop::Egress)),
+                false => (
+                    clone,
+                    model
+                        .requested(run, Request::Recirculate)
+                        .map_or(Next::Port(port.to_vec()), Next::Again),
+                ),
+            }
+        };
+        for (path, (clone, next)) in
+            self.executor.explore(&from, (frame, world.after(*epoch, 3)), body)
+        {
+            let mut visit_of_clone = self.fork(visit, Some(2), 3);
+            if let Some((kept, copies)) =
+                clone.filter(|_| self.may_return(&path, &mut visit_of_clone))
+            {
+                let mut copy = path.clone();
+                model.reset(&mut copy, &path.memory, kept, Instance::EgressClone);
+                self.replicate(&copy, &copies, &visit_of_clone, sink)?;
+            }
+            match next {
+                Next::Drop(reason) => self.depart(path, visit, Fate::Dropped(reason), sink)?,
+                next => self.deparse(&path, next, visit, sink)?,
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn deparse(&self, from: &Path, next: Next, visit: &Visit, sink: &mut Sink) -> ControlFlow<()> {
+        let (pipeline, Arrival { frame, epoch, .. }) = (&self.model.pipeline, &visit.arrival);
+        let body = |run: &mut Run| {
+            run.control(pipeline.compute_checksum, &[HEADERS, METADATA]);
+            if from.cursor.is_some() {
+                run.stop_merging();
+            }
+            run.control(pipeline.deparser, &[HEADERS]);
+            run.deparsed()
+        };
+        for (mut path, frame) in self.executor.explore(from, (frame, *epoch), body) {
+            match (&next, frame) {
+                (&Next::Again(kept), Some(frame)) => {
+                    let mut visit = self.fork(visit, None, 4);
+                    visit.arrival.frame = frame;
+                    self.start_again(&path, visit, (kept, Instance::Recirculated), sink)?;
+                }
+                (Next::Port(port), frame) => {
+                    let is_truncated = self.is_truncated(&path, frame.as_ref());
+                    path.memory.clone_from(&from.memory);
+                    self.depart(
+                        path,
+                        visit,
+                        Fate::Sent { port: port.clone(), frame, is_truncated },
+                        sink,
+                    )?;
+                }
+                _ => {}
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn is_truncated(&self, path: &Path, frame: Option<&Frame>) -> Bit {
+        let (world, most) = (self.executor.world, Request::Truncate.get(&path.memory));
+        match frame.filter(|_| most.iter().any(|&bit| bit != Bit::TRUE)) {
+            Some(frame) => world.logic.less(&most, &frame.length(world), false),
+            None => !world.logic.all(most),
+        }
+    }
+}
+
+type Copies = Vec<(Word, Option<Word>)>;
+
+/// Where a packet goes after ingress or egress.
+enum Next {
+    Drop(Drop),
+    /// Back to the parser, with this field list.
+    Again(usize),
+    Copies(Copies),
+    Port(Word),
+}

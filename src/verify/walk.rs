@@ -1,0 +1,481 @@
+//! Follows every packet from some hosts through a network, a link at a time.
+//!
+//! Packets that reach a switch after as many links, with the same layout, go through it together.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::ops::ControlFlow;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::execute::{Cut, Merge};
+use super::logic::{Answer, Bit, Position, Solution, Word, number};
+use super::snapshot::Snapshot;
+use super::v1model::{Arrival, Departure, Drop, Fate, Model, Options, PORT_BITS, Switch};
+use super::{Epoch, Frame, World};
+use crate::bits::width_for;
+use crate::network::topology::{Endpoint, Port, Topology};
+
+/// No Ethernet link carries less.
+const MIN_FRAME_BYTES: usize = 14;
+/// The most that `path_length` can count.
+const MAX_LINKS: usize = 255;
+/// How many visits are spent on packets that have been round a loop, which a flood multiplies.
+const MAX_LOOPING_VISITS: usize = 4096;
+const OPTIONS: Options = Options { merge: Merge::Shapes, notes_details: false, max_returns: 8 };
+
+pub struct Net<'a> {
+    pub topology: &'a Topology,
+    /// By position in the topology. Absent for an L2 device, which is taken to flood.
+    pub switches: Vec<Option<(&'a Model<'a>, &'a Snapshot)>>,
+    /// What each linked port of each switch leads to.
+    pub peers: Vec<BTreeMap<Port, Endpoint>>,
+}
+
+/// A host, and the port that it sends to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Source {
+    pub host: usize,
+    pub switch: usize,
+    pub port: Port,
+}
+
+/// Tells apart the copies of one packet: each switch that copied it, by its hop, and which copy this is.
+pub type Lineage = Vec<(usize, Vec<usize>)>;
+
+/// Packets at one switch.
+#[derive(Clone)]
+pub struct Visit {
+    pub switch: usize,
+    /// How many checked switches they have come to, this one included.
+    pub hops: usize,
+    pub lineage: Lineage,
+    pub arrival: Arrival,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Host(usize),
+    Dropped(Drop),
+    /// By a port with no link.
+    Left,
+}
+
+pub struct Ending<L> {
+    pub when: Bit,
+    pub switch: usize,
+    pub hops: usize,
+    pub lineage: Lineage,
+    pub end: End,
+    /// The port and the frame, unless they were dropped.
+    pub sent: Option<(Word, Frame)>,
+    pub is_truncated: Bit,
+    pub luggage: L,
+}
+
+/// Something that travels with packets, and sees what each switch does to them.
+pub trait Rider {
+    type Luggage: Clone;
+    type Key: Hash + Eq;
+
+    /// Only packets whose luggage has the same key go on together.
+    fn key(&self, luggage: &Self::Luggage) -> Self::Key;
+    fn merge(&self, cases: &[(Bit, &Self::Luggage)]) -> Self::Luggage;
+    /// Called before anything departs from a visit.
+    fn arrive(&mut self, _visit: &Visit, _luggage: &mut Self::Luggage) {}
+    /// Not called for an L2 device.
+    fn depart(&mut self, visit: &Visit, departure: &Departure, luggage: &mut Self::Luggage);
+    /// Called for each link that packets take, but for a host's own.
+    fn cross(&mut self, _from: (usize, Port), _when: Bit, _luggage: &mut Self::Luggage) {}
+}
+
+impl Rider for () {
+    type Luggage = ();
+    type Key = ();
+
+    fn key(&self, (): &()) {}
+    fn merge(&self, _: &[(Bit, &())]) {}
+    fn depart(&mut self, _: &Visit, _: &Departure, (): &mut ()) {}
+}
+
+pub struct Walk<L> {
+    /// The switch, the hops and the packets of each visit, in order of the links crossed.
+    pub visits: Vec<(usize, usize, Bit)>,
+    pub endings: Vec<Ending<L>>,
+    /// The packets that cross some link twice in one direction.
+    pub looping: Bit,
+    pub cuts: Vec<Cut>,
+}
+
+impl<'a> Net<'a> {
+    pub fn new(
+        topology: &'a Topology,
+        switches: Vec<Option<(&'a Model<'a>, &'a Snapshot)>>,
+    ) -> Self {
+        let mut peers = vec![BTreeMap::new(); topology.switches.len()];
+        for (near, far) in
+            topology.links.iter().flat_map(|it| [it.ends.into(), (it.ends[1], it.ends[0])])
+        {
+            if let Endpoint::Switch(switch, port) = near {
+                peers[switch].insert(port, far);
+            }
+        }
+        Net { topology, switches, peers }
+    }
+
+    /// Each host's first link, which is the one that it sends on, in the order of the hosts.
+    pub fn sources(&self) -> Vec<Source> {
+        let mut sources = BTreeMap::new();
+        for link in &self.topology.links {
+            if let [Endpoint::Host(host), Endpoint::Switch(switch, port)]
+            | [Endpoint::Switch(switch, port), Endpoint::Host(host)] = link.ends
+            {
+                sources.entry(host).or_insert(Source { host, switch, port });
+            }
+        }
+        sources.into_values().collect()
+    }
+
+    /// The first switch with a program that a source's packets can come to, and the port.
+    pub fn entrance(&self, source: Source) -> Option<(usize, Port)> {
+        let (mut ends, mut at) = (vec![(source.switch, source.port)], 0);
+        while self.switches[ends.get(at)?.0].is_none() {
+            for peer in self.peers[ends[at].0].values() {
+                match *peer {
+                    Endpoint::Switch(next, port) if ends.iter().all(|it| it.0 != next) => {
+                        ends.push((next, port))
+                    }
+                    _ => {}
+                }
+            }
+            at += 1;
+        }
+        Some(ends[at])
+    }
+
+    /// What a switch sees of the packets that come to it first.
+    pub fn first_arrival(world: &World, when: Bit, port: Word) -> Arrival {
+        let epoch = world.after(Epoch::default(), usize::MAX);
+        Arrival { when, frame: Frame::default(), port, epoch }
+    }
+
+    pub fn switch(&self, world: &'a World, position: usize) -> Option<Switch<'a>> {
+        self.switches[position]
+            .map(|(model, snapshot)| Switch::new(world, model, snapshot, OPTIONS))
+    }
+
+    /// Follows the packets that each source is given. No packet may be given to two.
+    /// Those that loop are followed for `loop_links` links.
+    pub fn walk<R: Rider>(
+        &self,
+        world: &'a World,
+        sent: &[(Source, Bit)],
+        (rider, luggage): (&mut R, R::Luggage),
+        loop_links: usize,
+    ) -> Walk<R::Luggage> {
+        let walk =
+            Walk { visits: Vec::new(), endings: Vec::new(), looping: Bit::FALSE, cuts: Vec::new() };
+        let (waiting, crossed) = (IndexMap::default(), FxHashMap::default());
+        let mut walker = Walker { net: self, world, rider, walk, waiting, crossed };
+        for &(Source { switch, port, .. }, when) in sent {
+            let when = world.logic.and(when, world.has_bytes(MIN_FRAME_BYTES));
+            walker.send(
+                (switch, port),
+                (0, Lineage::new()),
+                when,
+                Frame::default(),
+                luggage.clone(),
+            );
+        }
+        let (mut epoch, mut looping_visits) = (Epoch::default(), 0);
+        for links in 0.. {
+            let round = std::mem::take(&mut walker.waiting);
+            if round.is_empty() || world.logic.is_stopped() {
+                break;
+            }
+            epoch = world.after(epoch, usize::MAX);
+            looping_visits += if walker.walk.looping == Bit::FALSE { 0 } else { round.len() };
+            let follows_loops = links < loop_links && looping_visits < MAX_LOOPING_VISITS;
+            for (place, group) in round {
+                let (mut visit, luggage) = walker.gather(place, &group, epoch);
+                let given_up = match links < MAX_LINKS {
+                    true if follows_loops => Bit::FALSE,
+                    true => walker.walk.looping,
+                    false => Bit::TRUE,
+                };
+                if walker.give_up(&mut visit, given_up) {
+                    walker.visit(&visit, luggage);
+                }
+            }
+        }
+        walker.walk
+    }
+}
+
+impl<L> Walk<L> {
+    /// The switches that a solution's packet and its copies come to.
+    pub fn route(&self, world: &World, solution: &Solution) -> Vec<usize> {
+        self.visits.iter().filter(|it| solution.holds(&world.logic, it.2)).map(|it| it.0).collect()
+    }
+
+    pub fn delivered(&self, world: &World) -> Bit {
+        world
+            .logic
+            .any(self.endings.iter().filter(|it| matches!(it.end, End::Host(_))).map(|it| it.when))
+    }
+
+    /// The most checked switches that a packet which does not loop comes to, and those packets.
+    /// Nothing if time ran out.
+    pub fn longest(&self, world: &World) -> Option<(usize, Bit)> {
+        let logic = &world.logic;
+        for hops in (1..=self.visits.iter().map(|it| it.1).max().unwrap_or(0)).rev() {
+            let so_far = logic.any(self.visits.iter().filter(|it| it.1 == hops).map(|it| it.2));
+            let when = logic.and(so_far, !self.looping);
+            match world.solve(when) {
+                Answer::Found(_) => return Some((hops, when)),
+                Answer::Impossible => {}
+                Answer::Stopped => return None,
+            }
+        }
+        (!logic.is_stopped()).then_some((0, Bit::FALSE))
+    }
+
+    /// Why nothing is proved of some of the packets of `among`, if that is so.
+    pub fn gap(&self, world: &World, among: Bit) -> Option<&Cut> {
+        let is_real = |cut: &&Cut| {
+            !matches!(world.solve(world.logic.and(cut.when, among)), Answer::Impossible)
+        };
+        self.cuts.iter().find(is_real)
+    }
+}
+
+/// Which host sends the packet, as one more input.
+pub struct Sender {
+    pub choice: Word,
+    pub count: usize,
+}
+
+impl Sender {
+    pub fn new(world: &World, count: usize) -> Sender {
+        let width = width_for(count.saturating_sub(1) as u128);
+        Sender { choice: world.logic.input("sender".to_owned(), width, Position::Front(0)), count }
+    }
+
+    pub fn is(&self, world: &World, position: usize) -> Bit {
+        world.logic.is(&self.choice, position as u64)
+    }
+
+    /// Gives each source the packets of `when` that it sends. Hosts go by their positions.
+    pub fn share(&self, world: &World, sources: &[Source], when: Bit) -> Vec<(Source, Bit)> {
+        sources.iter().map(|it| (*it, world.logic.and(self.is(world, it.host), when))).collect()
+    }
+}
+
+/// What packets must share to go through a switch together.
+#[derive(PartialEq, Eq, Hash)]
+struct Meeting<K> {
+    switch: usize,
+    hops: usize,
+    lineage: Lineage,
+    layout: (usize, usize),
+    key: K,
+}
+
+struct Waiting<L> {
+    when: Bit,
+    port: Word,
+    frame: Frame,
+    luggage: L,
+}
+
+struct Walker<'w, 'a, R: Rider> {
+    net: &'w Net<'a>,
+    world: &'a World,
+    rider: &'w mut R,
+    walk: Walk<R::Luggage>,
+    waiting: IndexMap<Meeting<R::Key>, Vec<Waiting<R::Luggage>>, FxBuildHasher>,
+    /// Which packets have come to each port before, by their lineage then.
+    crossed: FxHashMap<(usize, Port), Vec<(Lineage, Bit)>>,
+}
+
+impl<R: Rider> Walker<'_, '_, R> {
+    fn send(
+        &mut self,
+        (switch, port): (usize, Port),
+        (hops, lineage): (usize, Lineage),
+        when: Bit,
+        frame: Frame,
+        luggage: R::Luggage,
+    ) {
+        let logic = &self.world.logic;
+        if !logic.may(when) {
+            return;
+        }
+        let earlier = self.crossed.entry((switch, port)).or_default();
+        let forerunners = earlier.iter().filter(|(it, _)| lineage.starts_with(it)).map(|it| it.1);
+        let again = logic.and(when, logic.any(forerunners));
+        if logic.may(again) {
+            self.walk.looping = logic.or(self.walk.looping, again);
+        }
+        match earlier.iter_mut().find(|(it, _)| *it == lineage) {
+            Some((_, before)) => *before = logic.or(*before, when),
+            None => earlier.push((lineage.clone(), when)),
+        }
+        let hops = hops + usize::from(self.net.topology.switches[switch].checked);
+        let (layout, key) = ((frame.head.len(), frame.tail), self.rider.key(&luggage));
+        let waiting = Waiting { when, port: number(port, PORT_BITS), frame, luggage };
+        self.waiting
+            .entry(Meeting { switch, hops, lineage, layout, key })
+            .or_default()
+            .push(waiting);
+    }
+
+    fn gather(
+        &self,
+        at: Meeting<R::Key>,
+        group: &[Waiting<R::Luggage>],
+        epoch: Epoch,
+    ) -> (Visit, R::Luggage) {
+        let logic = &self.world.logic;
+        let select = |part: fn(&Waiting<R::Luggage>) -> &[Bit]| {
+            logic.select(&Vec::from_iter(group.iter().map(|it| (it.when, part(it)))))
+        };
+        let steps = at
+            .lineage
+            .iter()
+            .flat_map(|(hops, copy)| [usize::MAX - 1 - hops].into_iter().chain(copy.clone()));
+        let arrival = Arrival {
+            when: logic.any(group.iter().map(|it| it.when)),
+            frame: Frame { head: select(|it| &it.frame.head).into(), ..group[0].frame.clone() },
+            port: select(|it| &it.port),
+            epoch: steps.fold(epoch, |epoch, step| self.world.after(epoch, step)),
+        };
+        let luggage =
+            self.rider.merge(&Vec::from_iter(group.iter().map(|it| (it.when, &it.luggage))));
+        (Visit { switch: at.switch, hops: at.hops, lineage: at.lineage, arrival }, luggage)
+    }
+
+    /// Says whether any packets are left.
+    fn give_up(&mut self, visit: &mut Visit, which: Bit) -> bool {
+        let logic = &self.world.logic;
+        let when = logic.and(visit.arrival.when, which);
+        if logic.may(when) {
+            let reason = match which {
+                Bit::TRUE => format!("some packets cross more than {MAX_LINKS} links"),
+                _ => "some packets loop for longer than they were followed".to_owned(),
+            };
+            self.walk.cuts.push(Cut { when, reason, span: None });
+            visit.arrival.when = logic.and(visit.arrival.when, !which);
+        }
+        logic.may(visit.arrival.when)
+    }
+
+    fn visit(&mut self, visit: &Visit, mut luggage: R::Luggage) {
+        self.walk.visits.push((visit.switch, visit.hops, visit.arrival.when));
+        self.rider.arrive(visit, &mut luggage);
+        let Some(switch) = self.net.switch(self.world, visit.switch) else {
+            return self.flood(visit, &luggage);
+        };
+        let _ = switch.receive(&visit.arrival, &mut |departure| {
+            let mut luggage = luggage.clone();
+            self.rider.depart(visit, &departure, &mut luggage);
+            self.follow(visit, (departure.path.when, departure.copy), departure.fate, luggage);
+            ControlFlow::Continue(())
+        });
+        self.walk.cuts.extend(switch.take_cuts());
+    }
+
+    fn flood(&mut self, visit: &Visit, luggage: &R::Luggage) {
+        let (logic, Arrival { when, frame, port: from, .. }) = (&self.world.logic, &visit.arrival);
+        for &port in self.net.peers[visit.switch].keys() {
+            let (when, copy) = (logic.and(*when, !logic.is(from, port)), vec![port.into()]);
+            let (port, frame) = (number(port, PORT_BITS), Some(frame.clone()));
+            self.follow(
+                visit,
+                (when, copy),
+                Fate::Sent { port, frame, is_truncated: Bit::FALSE },
+                luggage.clone(),
+            );
+        }
+    }
+
+    fn follow(
+        &mut self,
+        visit: &Visit,
+        (when, copy): (Bit, Vec<usize>),
+        fate: Fate,
+        luggage: R::Luggage,
+    ) {
+        let (logic, &Visit { switch, hops, .. }) = (&self.world.logic, visit);
+        let mut lineage = visit.lineage.clone();
+        lineage.extend((!copy.is_empty()).then_some((hops, copy)));
+        let ending = |when, end, sent, is_truncated, luggage| Ending {
+            when,
+            switch,
+            hops,
+            lineage: lineage.clone(),
+            end,
+            sent,
+            is_truncated,
+            luggage,
+        };
+        let (port, frame, is_truncated) = match fate {
+            Fate::Sent { port, frame, is_truncated } => {
+                (port, frame.unwrap_or_default(), is_truncated)
+            }
+            Fate::Dropped(reason) => {
+                return self.walk.endings.push(ending(
+                    when,
+                    End::Dropped(reason),
+                    None,
+                    Bit::FALSE,
+                    luggage,
+                ));
+            }
+        };
+        let peers = &self.net.peers[switch];
+        for (&linked, &peer) in peers {
+            let when = logic.and(when, logic.is(&port, linked));
+            if !logic.may(when) {
+                continue;
+            }
+            let mut luggage = luggage.clone();
+            self.rider.cross((switch, linked), when, &mut luggage);
+            match peer {
+                Endpoint::Host(host) => {
+                    let sent = Some((number(linked, PORT_BITS), frame.clone()));
+                    self.walk.endings.push(ending(
+                        when,
+                        End::Host(host),
+                        sent,
+                        is_truncated,
+                        luggage,
+                    ));
+                }
+                Endpoint::Switch(next, port) => {
+                    if is_truncated != Bit::FALSE {
+                        let reason = "a truncated frame goes on to another switch".to_owned();
+                        self.walk.cuts.push(Cut {
+                            when: logic.and(when, is_truncated),
+                            reason,
+                            span: None,
+                        });
+                    }
+                    let when = logic.and(when, !is_truncated);
+                    self.send((next, port), (hops, lineage.clone()), when, frame.clone(), luggage);
+                }
+            }
+        }
+        let when = logic.and(when, !logic.any(peers.keys().map(|&linked| logic.is(&port, linked))));
+        if logic.may(when) {
+            self.walk.endings.push(ending(
+                when,
+                End::Left,
+                Some((port, frame)),
+                is_truncated,
+                luggage,
+            ));
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Deciding whether something can happen, and finding the plainest packet to which it does.
+
+use num_bigint::BigUint;
+
+use super::logic::{Answer, Bit, Solution, Word};
+use super::{Frame, Idle, Unknown, World};
+
+/// Lengths to try for, in order: Ethernet's least, then what links usually carry.
+const USUAL_LENGTHS: [usize; 5] = [64, 128, 256, 1500, 9000];
+
+pub enum Finding {
+    Impossible,
+    Found(Witness),
+    /// Time or room ran out.
+    Stopped,
+}
+
+#[derive(Clone)]
+pub struct Witness {
+    pub solution: Solution,
+    pub packet: Vec<u8>,
+    /// What switches must hold, if it cannot happen on ones that have just started.
+    pub state: Vec<(String, BigUint)>,
+}
+
+/// A question that is narrowed, a wish at a time, for as long as it keeps a solution.
+pub struct Wishes<'w> {
+    pub world: &'w World,
+    pub solution: Solution,
+    asked: Bit,
+}
+
+impl Wishes<'_> {
+    pub fn grant(&mut self, wish: Bit) -> bool {
+        let logic = &self.world.logic;
+        let narrower = logic.and(self.asked, wish);
+        if !self.solution.holds(logic, wish) {
+            let Answer::Found(better) = logic.solve(narrower) else { return false };
+            self.solution = better;
+        }
+        self.asked = narrower;
+        true
+    }
+}
+
+impl World {
+    /// The unknowns that `bit` is built from.
+    pub fn unknowns_in(&self, bit: Bit) -> Vec<(Unknown, Word)> {
+        let (support, unknowns) = (self.logic.support(bit), self.unknowns.borrow());
+        let used = unknowns.iter().filter(|(_, word)| word.iter().any(|it| support.contains(it)));
+        used.map(|(unknown, word)| (unknown.clone(), word.clone())).collect()
+    }
+
+    /// `bit`, with each hash in it tied to its true value and, if `idle`, each switch just started.
+    pub fn pinned(&self, bit: Bit, idle: bool) -> Bit {
+        let (mut pinned, mut count) = (bit, 0);
+        loop {
+            let unknowns = self.unknowns_in(pinned);
+            if unknowns.len() <= count {
+                return pinned;
+            }
+            count = unknowns.len();
+            let ties = unknowns.iter().map(|(unknown, word)| match &unknown.idle {
+                Idle::Hash { algorithm, data, modulus } => {
+                    let value = self.exact_hash(*algorithm, data, modulus.as_deref(), word.len());
+                    let tie = self.logic.equal(word, &value);
+                    self.logic.hide(&[tie]);
+                    tie
+                }
+                Idle::Value(value) if idle => self.logic.equal(word, value),
+                Idle::Value(_) | Idle::Any => Bit::TRUE,
+            });
+            pinned = self.logic.and(bit, self.logic.all(ties));
+        }
+    }
+
+    /// Like [`super::logic::Logic::solve`], but hashes have their true values.
+    pub fn solve(&self, bit: Bit) -> Answer {
+        match self.logic.solve(bit) {
+            Answer::Found(_) => self.logic.solve(self.pinned(bit, false)),
+            other => other,
+        }
+    }
+
+    /// Looks for a packet for which `bit` holds. `wish` asks for what else would be nice.
+    pub fn find(&self, bit: Bit, wish: &dyn Fn(&mut Wishes)) -> Finding {
+        let logic = &self.logic;
+        let solution = match self.solve(bit) {
+            Answer::Found(solution) => solution,
+            Answer::Impossible => return Finding::Impossible,
+            Answer::Stopped => return Finding::Stopped,
+        };
+        let mut wishes = Wishes { world: self, asked: self.pinned(bit, false), solution };
+        let is_idle = wishes.grant(self.pinned(bit, true));
+        if !is_idle && logic.is_stopped() {
+            return Finding::Stopped;
+        }
+        let mut state = if is_idle { Vec::new() } else { self.unknowns_in(bit) };
+        state.retain(|(unknown, word)| match &unknown.idle {
+            Idle::Value(value) => !wishes.grant(logic.equal(word, value)),
+            Idle::Any | Idle::Hash { .. } => false,
+        });
+        let _ = USUAL_LENGTHS.into_iter().any(|length| {
+            wishes.grant(logic.is(&self.length, length as u64))
+                || wishes.grant(!self.has_bytes(length))
+        });
+        wish(&mut wishes);
+        let solution = wishes.solution;
+        let state =
+            state.into_iter().map(|(unknown, word)| (unknown.name, solution.value(logic, &word)));
+        let (state, packet) = (state.collect(), Frame::default().bytes(self, &solution));
+        Finding::Found(Witness { solution, packet, state })
+    }
+
+    /// The solution in which the packet is `bytes`, `others` are as given, and the rest is zero.
+    pub fn given(&self, bytes: &[u8], others: &[(&[Bit], usize)]) -> Solution {
+        let wire = self.wire(0..self.bytes_read().min(bytes.len())).into_iter().enumerate();
+        let wire = wire.map(|(at, bit)| (bit, bytes[at / 8] << (at % 8) & 0x80 != 0));
+        let words = others.iter().copied().chain([(&self.length[..], bytes.len())]);
+        let words = words.flat_map(|(word, value)| {
+            word.iter().enumerate().map(move |(at, &bit)| (bit, value >> at & 1 == 1))
+        });
+        Solution::of(wire.chain(words))
+    }
+}

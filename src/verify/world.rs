@@ -1,0 +1,170 @@
+//! The inputs of a proof: one packet, and the values that only a running switch knows.
+
+use std::cell::RefCell;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+use super::hash;
+use super::logic::{Bit, Logic, Position, Solver, Watch, Word, known, number, resize};
+use crate::arch::v1model::HashAlgorithm;
+
+const LENGTH_BITS: u32 = 16;
+
+/// A moment in a packet's life. State that is read at two moments need not agree.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Epoch(usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum UnknownKind {
+    /// A register, a sensor, a meter, a queue, the time or a random number.
+    State,
+    Hash,
+    /// What the control plane has loaded, where any contents are possible.
+    Entries,
+}
+
+/// What an unknown is on a switch that has just started.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Idle {
+    Any,
+    Value(Word),
+    /// The remainder of a hash. With no modulus, the whole hash.
+    Hash {
+        algorithm: HashAlgorithm,
+        data: Word,
+        modulus: Option<Word>,
+    },
+}
+
+/// Equal descriptions give the same bits.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Unknown {
+    pub kind: UnknownKind,
+    /// As the user is to read it.
+    pub name: String,
+    pub width: usize,
+    pub epoch: Epoch,
+    /// Such as a register's index, or a table's key.
+    pub argument: Word,
+    pub idle: Idle,
+}
+
+impl Unknown {
+    /// A reading that is zero on an idle switch.
+    pub fn reading(name: impl Into<String>, width: usize, epoch: Epoch) -> Unknown {
+        let (name, idle) = (name.into(), Idle::Value(number(0u8, width)));
+        Unknown { kind: UnknownKind::State, name, width, epoch, argument: Word::new(), idle }
+    }
+
+    pub fn entry(name: impl Into<String>, width: usize, key: &[Bit]) -> Unknown {
+        let (kind, epoch) = (UnknownKind::Entries, Epoch::default());
+        Unknown { kind, name: name.into(), width, epoch, argument: key.to_vec(), idle: Idle::Any }
+    }
+}
+
+pub struct World {
+    pub logic: Logic,
+    /// The packet's length in bytes.
+    pub length: Word,
+    /// Whether switches are taken to be as they start, so that their state is known.
+    pub is_idle: bool,
+    bytes: RefCell<Vec<Word>>,
+    pub(super) unknowns: RefCell<IndexMap<Unknown, Word, FxBuildHasher>>,
+    epochs: RefCell<IndexSet<(Epoch, usize), FxBuildHasher>>,
+}
+
+impl World {
+    pub fn new(solver: Solver, watch: &Watch) -> World {
+        let logic = Logic::new(solver, watch);
+        World {
+            length: logic.input("length".to_owned(), LENGTH_BITS, Position::Front(32)),
+            logic,
+            is_idle: false,
+            bytes: RefCell::default(),
+            unknowns: RefCell::default(),
+            epochs: RefCell::default(),
+        }
+    }
+
+    /// Bytes of the packet as it was sent, in the order of the wire.
+    pub fn wire(&self, range: std::ops::Range<usize>) -> Word {
+        let mut bytes = self.bytes.borrow_mut();
+        for at in bytes.len()..range.end {
+            bytes.push(self.logic.input(format!("byte{at}"), 8, Position::Byte(at)));
+        }
+        bytes[range].iter().flat_map(|byte| byte.iter().rev().copied()).collect()
+    }
+
+    /// The big-endian number that starts `offset` bits into the packet as it was sent.
+    pub fn field(&self, offset: usize, width: usize) -> Word {
+        let wire = self.wire(offset / 8..(offset + width).div_ceil(8));
+        wire[offset % 8..][..width].iter().rev().copied().collect()
+    }
+
+    /// How far into the packet anything has looked.
+    pub fn bytes_read(&self) -> usize {
+        self.bytes.borrow().len()
+    }
+
+    pub fn has_bytes(&self, count: usize) -> Bit {
+        !self.logic.is_below(&self.length, count as u64)
+    }
+
+    /// The `step`th moment that can follow `epoch`.
+    pub fn after(&self, epoch: Epoch, step: usize) -> Epoch {
+        Epoch(self.epochs.borrow_mut().insert_full((epoch, step)).0 + 1)
+    }
+
+    pub fn unknown(&self, unknown: Unknown) -> Word {
+        if let (Idle::Value(value), true) = (&unknown.idle, self.is_idle) {
+            return value.clone();
+        }
+        let mut unknowns = self.unknowns.borrow_mut();
+        let bits = unknowns.entry(unknown).or_insert_with_key(|unknown| {
+            self.logic.input(unknown.name.clone(), unknown.width as u32, Position::Back)
+        });
+        bits.clone()
+    }
+
+    /// A hash of `data`, modulo `modulus` or else 1. Its circuit is built only for a witness.
+    pub fn hash(&self, algorithm: HashAlgorithm, data: Word, modulus: Option<Word>) -> Word {
+        let mut width = hash::width(algorithm);
+        if let Some(modulus) = &modulus {
+            let needed = match known(modulus) {
+                Some(count) => crate::bits::width_for(count.saturating_sub(1)) as usize,
+                None => modulus.iter().rposition(|&it| it != Bit::FALSE).map_or(0, |top| top + 1),
+            };
+            width = width.min(needed);
+        }
+        let is_plain =
+            algorithm == HashAlgorithm::Identity || data.iter().all(|bit| bit.known().is_some());
+        if is_plain || width == 0 {
+            return self.exact_hash(algorithm, &data, modulus.as_deref(), width);
+        }
+        let idle = Idle::Hash { algorithm, data, modulus: modulus.clone() };
+        let name = format!("{algorithm:?}").to_lowercase();
+        let (kind, epoch) = (UnknownKind::Hash, Epoch::default());
+        let value = self.unknown(Unknown { kind, name, width, epoch, argument: Word::new(), idle });
+        let Some(modulus) = modulus else { return value };
+        let wide = modulus.len().max(width);
+        let fits =
+            self.logic.less(&resize(&value, wide, false), &resize(&modulus, wide, false), false);
+        self.logic.choose(fits, &value, &number(0u8, width))
+    }
+
+    pub(super) fn exact_hash(
+        &self,
+        algorithm: HashAlgorithm,
+        data: &[Bit],
+        modulus: Option<&[Bit]>,
+        width: usize,
+    ) -> Word {
+        let hash = hash::circuit(&self.logic, algorithm, data);
+        let Some(modulus) = modulus else { return hash };
+        let wide = modulus.len().max(hash.len());
+        let (_, rest) =
+            self.logic.divide(&resize(&hash, wide, false), &resize(modulus, wide, false));
+        resize(&rest, width, false)
+    }
+}
