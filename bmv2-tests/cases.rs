@@ -30,7 +30,8 @@ pub fn all() -> Vec<Case> {
 fn examples() -> Vec<Case> {
     let folders = fs::read_dir(repository().join("examples")).expect("the examples are there");
     let mut folders: Vec<PathBuf> = folders.flatten().map(|entry| entry.path()).collect();
-    folders.retain(|folder| folder.join("tpc.toml").is_file());
+    // An example of a property is named after it. The others are about static checks.
+    folders.retain(|it| it.join(it.file_name().unwrap_or_default()).with_extension("tpc").exists());
     // Its NIC runs a program of its own, which an unlinked network leaves out. `tests/pna` runs it.
     folders.retain(|folder| !folder.ends_with("nic-pna"));
     folders.sort();

@@ -60,6 +60,10 @@ fn main() {
         }
         let example = folder.file_name().unwrap().to_string_lossy().into_owned();
         assert!(index.contains(&format!("[{example}]")), "examples/README.md lacks {example}");
+        let is_of_a_property = folder.join(format!("{example}.tpc")).exists();
+        if !is_of_a_property && !folder.join("scenarios.toml").exists() {
+            continue;
+        }
         for mode in ["hop", "edge", "auto"] {
             if mode == "hop" && ONLY_AT_THE_EDGE.contains(&&example[..]) {
                 continue;

@@ -47,6 +47,20 @@ struct Current {
     bytes_sent: usize,
 }
 
+pub fn save(
+    session: &mut Session,
+    path: &Path,
+    page: serde_json::Result<String>,
+) -> Result<(), Reported> {
+    let written = destination(path, &session.disk).and_then(|(folder, name)| {
+        let text = page.map_err(|cause| refusal(path, cause))?;
+        let mut staging = Staging::new(&folder)?;
+        staging.create(&name, text.as_bytes(), &session.disk)?;
+        staging.commit(&[])
+    });
+    session.check(written)
+}
+
 impl HtmlFlag {
     pub fn open<'a>(
         self,
@@ -134,13 +148,7 @@ impl Html<'_> {
         self.page.comparison = quietly(&mut session.cx, |cx| {
             self.project.request(cx, Variation::default(), target::compare)
         });
-        let written = destination(&self.path, &session.disk).and_then(|(folder, name)| {
-            let text = self.page.render().map_err(|cause| refusal(&self.path, cause))?;
-            let mut staging = Staging::new(&folder)?;
-            staging.create(&name, text.as_bytes(), &session.disk)?;
-            staging.commit(&[])
-        });
-        session.check(written)
+        save(session, &self.path, self.page.render())
     }
 
     /// Ends the current run by sending its packets through each placement that it did not use.
@@ -243,7 +251,7 @@ fn quietly<T>(
 }
 
 /// The page's folder and name, unless it would replace something that is not a page.
-fn destination(path: &Path, disk: &Disk) -> Result<(PathBuf, String), Diagnostic> {
+pub fn destination(path: &Path, disk: &Disk) -> Result<(PathBuf, String), Diagnostic> {
     if disk.is_input(path) {
         return Err(refusal(path, "it is an input of this run"));
     }

@@ -88,15 +88,19 @@ impl Page {
     }
 
     pub fn render(&self) -> serde_json::Result<String> {
-        // Without `<`, nothing in a string can end the script element or open a comment.
-        let model = serde_json::to_string(self)?.replace('<', "\\u003c");
-        let scripts = SCRIPTS.join("\n");
-        Ok(format!(
-            "{DOCTYPE}\n{SKELETON}<style>\n{STYLE}</style>\n\
-             <script id=\"model\" type=\"application/json\">{model}</script>\n\
-             <script>\n\"use strict\";\n{scripts}</script>\n"
-        ))
+        render(self, &SCRIPTS)
     }
+}
+
+fn render(model: &impl Serialize, scripts: &[&str]) -> serde_json::Result<String> {
+    // Without `<`, nothing in a string can end the script element or open a comment.
+    let model = serde_json::to_string(model)?.replace('<', "\\u003c");
+    let scripts = scripts.join("\n");
+    Ok(format!(
+        "{DOCTYPE}\n{SKELETON}<style>\n{STYLE}</style>\n\
+         <script id=\"model\" type=\"application/json\">{model}</script>\n\
+         <script>\n\"use strict\";\n{scripts}</script>\n"
+    ))
 }
 
 /// A position in [`Page::nodes`].

@@ -173,7 +173,8 @@ pub enum Step<'a> {
     ParserError(&'a str),
     Table {
         name: &'a str,
-        hit: bool,
+        /// The handle of the entry that matched.
+        entry: Option<u32>,
         action: &'a str,
     },
     Branch {
@@ -192,7 +193,9 @@ impl fmt::Display for Step<'_> {
         match self {
             Self::State(name) => write!(out, "state {name}"),
             Self::ParserError(name) => write!(out, "parser error {name}"),
-            Self::Table { name, hit: true, action } => write!(out, "table {name}: hit, {action}"),
+            Self::Table { name, entry: Some(_), action } => {
+                write!(out, "table {name}: hit, {action}")
+            }
             Self::Table { name, action, .. } => write!(out, "table {name}: miss, {action}"),
             Self::Branch { taken } => write!(out, "condition is {taken}"),
             Self::IndexOutOfRange => write!(out, "this index is past the end of its stack"),

@@ -8,7 +8,7 @@ use super::files::Files;
 use super::{
     Checker, DEFAULT_REPORT_PORT, Endpoint, Host, Link, MAX_PORT, Port, PortRole, Switch, Topology,
 };
-use crate::network::document::{self, Checked, Node, Value};
+use crate::network::document::{self, Checked, Member, Node, Value};
 use crate::source::{Context, Diagnostic, Reported, Span, closest};
 
 const MAX_NAME_CHARS: usize = 100;
@@ -32,6 +32,11 @@ const SWITCH_KEYS: &[&str] = &[
     "priority_queues",
     "priority_queues_num",
 ];
+
+/// A switch's keys that are read only by the commands which reach it.
+const CONTROL_KEYS: &[&str] = &["thrift", "p4runtime", "device_id", "thrift_port", "grpc_port"];
+
+const HOST_KEYS: &[&str] = &["ip", "mac", "commands", "checker", "program", "cli_input"];
 
 #[derive(Debug, Clone, Copy)]
 pub enum Device {
@@ -80,6 +85,7 @@ impl Draft {
             prefix_length,
             mac: node.optional("mac", |mac| mac.bits(48))?.unwrap_or(number.into()),
             commands: commands.collect::<Checked<_>>()?,
+            attributes: other_members(node, HOST_KEYS)?,
         });
         Ok(())
     }
@@ -99,6 +105,7 @@ impl Draft {
             }
         }
         let mut switch = Switch::new(name, 0);
+        switch.attributes = other_members(node, &[SWITCH_KEYS, CONTROL_KEYS].concat())?;
         switch.checked = node.optional("checked", Node::boolean)?.unwrap_or(true);
         let targets = super::Device::ALL.map(|device| (device.name(), device));
         switch.target = node.optional("target", |it| Ok((it.choice(&targets)?, it.span)))?;
@@ -281,6 +288,10 @@ impl Draft {
         })?;
         Ok(())
     }
+}
+
+fn other_members(node: &Node, known: &[&str]) -> Checked<Vec<Member>> {
+    Ok(node.members()?.iter().filter(|it| !known.contains(&&*it.key)).cloned().collect())
 }
 
 pub fn port(node: &Node) -> Checked<Port> {

@@ -16,8 +16,9 @@ use std::path::{Path, PathBuf};
 
 pub use self::checkers::{Checker, CheckerHost};
 use self::draft::Draft;
+pub use self::draft::interface_address;
 use self::files::Files;
-use super::document;
+use super::document::{self, Member};
 use crate::source::{Context, Diagnostic, Loader, Reported, Span};
 
 pub type Port = u16;
@@ -47,6 +48,8 @@ pub struct Host {
     pub mac: u64,
     /// Shell commands that configure it under Mininet.
     pub commands: Vec<String>,
+    /// The keys that mean nothing to the topology itself.
+    pub attributes: Vec<Member>,
 }
 
 #[derive(Debug, Clone)]
@@ -76,6 +79,8 @@ pub struct Switch {
     /// Whether packets can enter or leave the network here. Every port that `roles` leaves out is then
     /// an edge port, unless `roles` is empty.
     pub is_leaf: bool,
+    /// The keys that mean nothing to the topology itself, such as `ntp_servers`.
+    pub attributes: Vec<Member>,
 }
 
 /// A kind of switch.
@@ -229,6 +234,7 @@ impl Switch {
             roles: BTreeMap::new(),
             checker_ports: BTreeSet::new(),
             is_leaf: true,
+            attributes: Vec::new(),
         }
     }
 }

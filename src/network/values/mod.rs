@@ -87,6 +87,12 @@ impl Values {
         self.sections().all(Section::is_empty)
     }
 
+    /// The values that are written for one switch, or else the default ones.
+    pub fn written(&self, switch: Option<&str>) -> impl Iterator<Item = &Member> {
+        let own = |name| self.switches.get(name).map(|(_, section)| section);
+        switch.map_or(Some(&self.default), own).into_iter().flat_map(Section::values)
+    }
+
     /// Replaces each value for which `changes` has one.
     pub fn overlay(&mut self, changes: &Values) {
         self.default.extend(changes.default.clone());

@@ -345,7 +345,7 @@ impl Tables {
         target.looked_up(application.table, handle, memory);
         if target.is_tracing() {
             let action = table.schema.actions.get(position).map_or("no action", |it| &it.name);
-            let step = Step::Table { name: &table.schema.name, hit: handle.is_some(), action };
+            let step = Step::Table { name: &table.schema.name, entry: handle, action };
             target.trace(application.span, step);
         }
         position
