@@ -112,14 +112,28 @@ impl World {
         Finding::Found(Witness { solution, packet, state })
     }
 
-    /// The solution in which the packet is `bytes`, `others` are as given, and the rest is zero.
+    /// The solution in which the packet is `bytes`, `others` are as given, and switches have just started.
     pub fn given(&self, bytes: &[u8], others: &[(&[Bit], usize)]) -> Solution {
-        let wire = self.wire(0..self.bytes_read().min(bytes.len())).into_iter().enumerate();
-        let wire = wire.map(|(at, bit)| (bit, bytes[at / 8] << (at % 8) & 0x80 != 0));
-        let words = others.iter().copied().chain([(&self.length[..], bytes.len())]);
-        let words = words.flat_map(|(word, value)| {
-            word.iter().enumerate().map(move |(at, &bit)| (bit, value >> at & 1 == 1))
-        });
-        Solution::of(wire.chain(words))
+        let solution = Solution::default();
+        for (at, bit) in self.wire(0..self.bytes_read().min(bytes.len())).into_iter().enumerate() {
+            solution.set(bit, bytes[at / 8] << (at % 8) & 0x80 != 0);
+        }
+        for (word, value) in others.iter().copied().chain([(&self.length[..], bytes.len())]) {
+            word.iter().enumerate().for_each(|(at, &bit)| solution.set(bit, value >> at & 1 == 1));
+        }
+        // Each rests only on those that came before it.
+        for (unknown, word) in self.unknowns.borrow().iter() {
+            let value = match &unknown.idle {
+                Idle::Any => Word::new(),
+                Idle::Value(value) => value.clone(),
+                Idle::Hash { algorithm, data, modulus } => {
+                    self.exact_hash(*algorithm, data, modulus.as_deref(), word.len())
+                }
+            };
+            word.iter()
+                .zip(value)
+                .for_each(|(&bit, it)| solution.set(bit, solution.holds(&self.logic, it)));
+        }
+        solution
     }
 }

@@ -78,7 +78,7 @@ impl World {
     pub fn new(solver: Solver, watch: &Watch) -> World {
         let logic = Logic::new(solver, watch);
         World {
-            length: logic.input("length".to_owned(), LENGTH_BITS, Position::Front(32)),
+            length: logic.input("length".to_owned(), LENGTH_BITS, Position::Back),
             logic,
             is_idle: false,
             bytes: RefCell::default(),

@@ -67,7 +67,10 @@ impl Subject {
         }
         let max_hops =
             project.settings.max_hops.unwrap_or_else(|| project.topology.default_max_hops());
-        let conditions = project.settings.assume.iter().chain(&flags.assume);
+        if !flags.assume.is_empty() {
+            project.settings.assume.clone_from(&flags.assume);
+        }
+        let conditions = project.settings.assume.iter();
         let assumptions = all(conditions.map(|it| condition(cx, &project, "assumption", it)))?;
         Ok(Subject { project, planted, max_hops, assumptions })
     }

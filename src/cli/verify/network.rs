@@ -59,13 +59,7 @@ pub fn run(
         loops: proof.loops(cx)?,
         longest_path: proof.longest(cx),
         max_hops: subject.max_hops,
-        assumptions: project
-            .settings
-            .assume
-            .iter()
-            .chain(&arguments.proof.assume)
-            .cloned()
-            .collect(),
+        assumptions: project.settings.assume.clone(),
         idle: arguments.proof.idle,
     };
     drop(clock);

@@ -116,6 +116,9 @@ pub struct Logic {
     diagrams: Option<RefCell<diagrams::Diagrams>>,
     sat: RefCell<sat::Sat>,
     latest: RefCell<Solution>,
+    /// The number of the last search that came to each gate, and of the last search.
+    visits: RefCell<Vec<u64>>,
+    visit: Cell<u64>,
     is_full: Cell<bool>,
     pub watch: Watch,
 }
@@ -137,6 +140,8 @@ impl Logic {
             diagrams: (solver == Solver::Diagrams).then(|| diagrams::Diagrams::new().into()),
             sat: sat::Sat::new(watch).into(),
             latest: RefCell::default(),
+            visits: RefCell::default(),
+            visit: Cell::new(0),
             is_full: Cell::new(false),
             watch: watch.clone(),
         }
@@ -246,9 +251,11 @@ impl Logic {
     fn cone(&self, root: Bit, thorough: bool, is_done: &dyn Fn(usize) -> bool) -> Vec<usize> {
         let nodes = self.nodes.borrow();
         let (mut stack, mut found) = (vec![root.gate()], Vec::new());
-        let mut seen = FxHashSet::default();
+        let (mut visits, visit) = (self.visits.borrow_mut(), self.visit.get() + 1);
+        self.visit.set(visit);
+        visits.resize(nodes.len(), 0);
         while let Some(at) = stack.pop() {
-            if is_done(at) || !seen.insert(at) {
+            if std::mem::replace(&mut visits[at], visit) == visit || is_done(at) {
                 continue;
             }
             found.push(at);

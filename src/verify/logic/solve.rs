@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use num_bigint::BigUint;
-use rustc_hash::FxHashMap;
 
 use super::diagrams::Hint;
 use super::{Bit, Gate, Logic};
@@ -17,31 +16,37 @@ pub enum Answer {
 
 /// A value for every input. One that the question left open is zero.
 #[derive(Clone, Default)]
-pub struct Solution(Rc<RefCell<FxHashMap<usize, bool>>>);
+pub struct Solution(Rc<RefCell<Vec<Option<bool>>>>);
 
 impl Solution {
     fn with_ones(gates: Vec<usize>) -> Solution {
-        Solution(Rc::new(RefCell::new(gates.into_iter().map(|gate| (gate, true)).collect())))
+        let solution = Solution::default();
+        gates.into_iter().for_each(|gate| solution.set(Bit((gate as u32) << 1), true));
+        solution
     }
 
-    /// Gives these values to these bits of inputs.
-    pub fn of(inputs: impl IntoIterator<Item = (Bit, bool)>) -> Solution {
-        Solution::with_ones(inputs.into_iter().filter(|it| it.1).map(|it| it.0.gate()).collect())
+    /// Gives a value to an input's bit, which must not have been asked about yet.
+    pub fn set(&self, input: Bit, value: bool) {
+        let mut values = self.0.borrow_mut();
+        if values.len() <= input.gate() {
+            values.resize(input.gate() + 1, None);
+        }
+        values[input.gate()] = Some(value);
     }
 
     pub fn holds(&self, logic: &Logic, bit: Bit) -> bool {
-        let mut values = self.0.borrow_mut();
-        for at in logic.cone(bit, true, &|at| values.contains_key(&at)) {
-            let of = |bit: Bit| values[&bit.gate()] != bit.is_negated();
-            let value = match logic.nodes.borrow()[at].gate {
+        let (mut values, nodes) = (self.0.borrow_mut(), logic.nodes.borrow());
+        values.resize(nodes.len(), None);
+        for at in logic.cone(bit, true, &|at| values[at].is_some()) {
+            let of = |bit: Bit| values[bit.gate()] == Some(!bit.is_negated());
+            values[at] = Some(match nodes[at].gate {
                 Gate::False | Gate::Input { .. } => false,
                 Gate::And(a, b) => of(a) && of(b),
                 Gate::Xor(a, b) => of(a) != of(b),
                 Gate::Choice(c, a, b) => of(if of(c) { a } else { b }),
-            };
-            values.insert(at, value);
+            });
         }
-        values[&bit.gate()] != bit.is_negated()
+        values[bit.gate()] == Some(!bit.is_negated())
     }
 
     pub fn value(&self, logic: &Logic, word: &[Bit]) -> BigUint {

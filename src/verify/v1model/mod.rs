@@ -1,5 +1,6 @@
 //! The ways through a v1model switch, as `simple_switch` runs it.
 
+mod copies;
 mod externs;
 mod model;
 
@@ -7,11 +8,12 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use self::copies::Copies;
 pub use self::model::{HEADERS, METADATA, Model, STANDARD};
 use self::model::{Instance, REQUESTS, Request};
 use super::execute::{Cut, Executor, GROWTH, Journal, Merge, PARSER_ERROR, Path, Run, Value};
 use super::logic::{Bit, Word, number};
-use super::snapshot::{Session, Snapshot};
+use super::snapshot::Snapshot;
 use super::{Epoch, Frame, Unknown, World};
 
 pub const PORT_BITS: usize = 9;
@@ -258,59 +260,6 @@ impl<'a> Switch<'a> {
             .try_for_each(|it| self.ingress(it, &visit, sink))
     }
 
-    /// The port and replication id of each copy. Where groups may be anything, one stands for all.
-    fn copies(&self, run: &mut Run, group: &[Bit]) -> Copies {
-        let (world, snapshot) = (self.executor.world, self.executor.snapshot);
-        if snapshot.is_open {
-            let unknown = |name, width| world.unknown(Unknown::entry(name, width, group));
-            let copy = (unknown("multicast port", PORT_BITS), Some(unknown("multicast rid", 16)));
-            return Vec::from_iter(run.decide(!unknown("empty group", 1)[0]).then_some(copy));
-        }
-        let members = self.member(run, group, &snapshot.groups).into_iter().flatten();
-        members.map(|&(port, rid)| (number(port, PORT_BITS), Some(number(rid, 16)))).collect()
-    }
-
-    fn member<'m, K: Copy + Into<u128>, V>(
-        &self,
-        run: &mut Run,
-        key: &[Bit],
-        map: &'m std::collections::BTreeMap<K, V>,
-    ) -> Option<&'m V> {
-        let mut conditions: Word = map.keys().map(|&known| run.logic.is(key, known)).collect();
-        conditions.push(!run.logic.any(conditions.iter().copied()));
-        map.values().nth(run.choose(&conditions))
-    }
-
-    /// The field list of the clone that was asked for, and where it goes.
-    fn requested_clone(&self, run: &mut Run) -> Option<(usize, Copies)> {
-        let kept = self.model.requested(run, Request::Clone)?;
-        let (world, snapshot) = (self.executor.world, self.executor.snapshot);
-        let session = Request::Session.get(run.memory());
-        if snapshot.is_open {
-            let unknown = |name, width| world.unknown(Unknown::entry(name, width, &session));
-            let copies = vec![(unknown("mirror port", PORT_BITS), None)];
-            return run.decide(unknown("mirror session", 1)[0]).then_some((kept, copies));
-        }
-        Some(match *self.member(run, &session, &snapshot.sessions)? {
-            Session::Port(port) => (kept, vec![(number(port, PORT_BITS), None)]),
-            Session::Group(group) => (kept, self.copies(run, &number(group, 16))),
-        })
-    }
-
-    fn replicate(
-        &self,
-        from: &Path,
-        copies: &Copies,
-        visit: &Visit,
-        sink: &mut Sink,
-    ) -> ControlFlow<()> {
-        copies.iter().enumerate().try_for_each(|(at, (port, rid))| {
-            let mut path = from.clone();
-            rid.iter().for_each(|rid| self.model.set(&mut path, "egress_rid", rid));
-            self.egress(path, port, &self.fork(visit, Some(at), 5 + at), sink)
-        })
-    }
-
     fn egress(
         &self,
         mut from: Path,
@@ -409,8 +358,6 @@ impl<'a> Switch<'a> {
         }
     }
 }
-
-type Copies = Vec<(Word, Option<Word>)>;
 
 /// Where a packet goes after ingress or egress.
 enum Next {

@@ -2,20 +2,17 @@
 //!
 //! Packets that reach a switch after as many links, with the same layout, go through it together.
 
-use std::collections::BTreeMap;
-use std::hash::Hash;
 use std::ops::ControlFlow;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::execute::{Cut, Merge};
-use super::logic::{Answer, Bit, Position, Solution, Word, number};
-use super::snapshot::Snapshot;
-use super::v1model::{Arrival, Departure, Drop, Fate, Model, Options, PORT_BITS, Switch};
-use super::{Epoch, Frame, World};
-use crate::bits::width_for;
-use crate::network::topology::{Endpoint, Port, Topology};
+use super::{End, Ending, Lineage, Net, Rider, Source, Visit, Walk};
+use crate::network::topology::{Endpoint, Port};
+use crate::verify::execute::Cut;
+use crate::verify::logic::{Bit, Word, number};
+use crate::verify::v1model::{Arrival, Fate, PORT_BITS};
+use crate::verify::{Epoch, Frame, World};
 
 /// No Ethernet link carries less.
 const MIN_FRAME_BYTES: usize = 14;
@@ -23,148 +20,8 @@ const MIN_FRAME_BYTES: usize = 14;
 const MAX_LINKS: usize = 255;
 /// How many visits are spent on packets that have been round a loop, which a flood multiplies.
 const MAX_LOOPING_VISITS: usize = 4096;
-const OPTIONS: Options = Options { merge: Merge::Shapes, notes_details: false, max_returns: 8 };
-
-pub struct Net<'a> {
-    pub topology: &'a Topology,
-    /// By position in the topology. Absent for an L2 device, which is taken to flood.
-    pub switches: Vec<Option<(&'a Model<'a>, &'a Snapshot)>>,
-    /// What each linked port of each switch leads to.
-    pub peers: Vec<BTreeMap<Port, Endpoint>>,
-}
-
-/// A host, and the port that it sends to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Source {
-    pub host: usize,
-    pub switch: usize,
-    pub port: Port,
-}
-
-/// Tells apart the copies of one packet: each switch that copied it, by its hop, and which copy this is.
-pub type Lineage = Vec<(usize, Vec<usize>)>;
-
-/// Packets at one switch.
-#[derive(Clone)]
-pub struct Visit {
-    pub switch: usize,
-    /// How many checked switches they have come to, this one included.
-    pub hops: usize,
-    pub lineage: Lineage,
-    pub arrival: Arrival,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum End {
-    Host(usize),
-    Dropped(Drop),
-    /// By a port with no link.
-    Left,
-}
-
-pub struct Ending<L> {
-    pub when: Bit,
-    pub switch: usize,
-    pub hops: usize,
-    pub lineage: Lineage,
-    pub end: End,
-    /// The port and the frame, unless they were dropped.
-    pub sent: Option<(Word, Frame)>,
-    pub is_truncated: Bit,
-    pub luggage: L,
-}
-
-/// Something that travels with packets, and sees what each switch does to them.
-pub trait Rider {
-    type Luggage: Clone;
-    type Key: Hash + Eq;
-
-    /// Only packets whose luggage has the same key go on together.
-    fn key(&self, luggage: &Self::Luggage) -> Self::Key;
-    fn merge(&self, cases: &[(Bit, &Self::Luggage)]) -> Self::Luggage;
-    /// Called before anything departs from a visit.
-    fn arrive(&mut self, _visit: &Visit, _luggage: &mut Self::Luggage) {}
-    /// Not called for an L2 device.
-    fn depart(&mut self, visit: &Visit, departure: &Departure, luggage: &mut Self::Luggage);
-    /// Called for each link that packets take, but for a host's own.
-    fn cross(&mut self, _from: (usize, Port), _when: Bit, _luggage: &mut Self::Luggage) {}
-}
-
-impl Rider for () {
-    type Luggage = ();
-    type Key = ();
-
-    fn key(&self, (): &()) {}
-    fn merge(&self, _: &[(Bit, &())]) {}
-    fn depart(&mut self, _: &Visit, _: &Departure, (): &mut ()) {}
-}
-
-pub struct Walk<L> {
-    /// The switch, the hops and the packets of each visit, in order of the links crossed.
-    pub visits: Vec<(usize, usize, Bit)>,
-    pub endings: Vec<Ending<L>>,
-    /// The packets that cross some link twice in one direction.
-    pub looping: Bit,
-    pub cuts: Vec<Cut>,
-}
 
 impl<'a> Net<'a> {
-    pub fn new(
-        topology: &'a Topology,
-        switches: Vec<Option<(&'a Model<'a>, &'a Snapshot)>>,
-    ) -> Self {
-        let mut peers = vec![BTreeMap::new(); topology.switches.len()];
-        for (near, far) in
-            topology.links.iter().flat_map(|it| [it.ends.into(), (it.ends[1], it.ends[0])])
-        {
-            if let Endpoint::Switch(switch, port) = near {
-                peers[switch].insert(port, far);
-            }
-        }
-        Net { topology, switches, peers }
-    }
-
-    /// Each host's first link, which is the one that it sends on, in the order of the hosts.
-    pub fn sources(&self) -> Vec<Source> {
-        let mut sources = BTreeMap::new();
-        for link in &self.topology.links {
-            if let [Endpoint::Host(host), Endpoint::Switch(switch, port)]
-            | [Endpoint::Switch(switch, port), Endpoint::Host(host)] = link.ends
-            {
-                sources.entry(host).or_insert(Source { host, switch, port });
-            }
-        }
-        sources.into_values().collect()
-    }
-
-    /// The first switch with a program that a source's packets can come to, and the port.
-    pub fn entrance(&self, source: Source) -> Option<(usize, Port)> {
-        let (mut ends, mut at) = (vec![(source.switch, source.port)], 0);
-        while self.switches[ends.get(at)?.0].is_none() {
-            for peer in self.peers[ends[at].0].values() {
-                match *peer {
-                    Endpoint::Switch(next, port) if ends.iter().all(|it| it.0 != next) => {
-                        ends.push((next, port))
-                    }
-                    _ => {}
-                }
-            }
-            at += 1;
-        }
-        Some(ends[at])
-    }
-
-    /// What a switch sees of the packets that come to it first.
-    pub fn first_arrival(world: &World, when: Bit, port: Word) -> Arrival {
-        let epoch = world.after(Epoch::default(), usize::MAX);
-        Arrival { when, frame: Frame::default(), port, epoch }
-    }
-
-    pub fn switch(&self, world: &'a World, position: usize) -> Option<Switch<'a>> {
-        self.switches[position]
-            .map(|(model, snapshot)| Switch::new(world, model, snapshot, OPTIONS))
-    }
-
     /// Follows the packets that each source is given. No packet may be given to two.
     /// Those that loop are followed for `loop_links` links.
     pub fn walk<R: Rider>(
@@ -210,65 +67,6 @@ impl<'a> Net<'a> {
             }
         }
         walker.walk
-    }
-}
-
-impl<L> Walk<L> {
-    /// The switches that a solution's packet and its copies come to.
-    pub fn route(&self, world: &World, solution: &Solution) -> Vec<usize> {
-        self.visits.iter().filter(|it| solution.holds(&world.logic, it.2)).map(|it| it.0).collect()
-    }
-
-    pub fn delivered(&self, world: &World) -> Bit {
-        world
-            .logic
-            .any(self.endings.iter().filter(|it| matches!(it.end, End::Host(_))).map(|it| it.when))
-    }
-
-    /// The most checked switches that a packet which does not loop comes to, and those packets.
-    /// Nothing if time ran out.
-    pub fn longest(&self, world: &World) -> Option<(usize, Bit)> {
-        let logic = &world.logic;
-        for hops in (1..=self.visits.iter().map(|it| it.1).max().unwrap_or(0)).rev() {
-            let so_far = logic.any(self.visits.iter().filter(|it| it.1 == hops).map(|it| it.2));
-            let when = logic.and(so_far, !self.looping);
-            match world.solve(when) {
-                Answer::Found(_) => return Some((hops, when)),
-                Answer::Impossible => {}
-                Answer::Stopped => return None,
-            }
-        }
-        (!logic.is_stopped()).then_some((0, Bit::FALSE))
-    }
-
-    /// Why nothing is proved of some of the packets of `among`, if that is so.
-    pub fn gap(&self, world: &World, among: Bit) -> Option<&Cut> {
-        let is_real = |cut: &&Cut| {
-            !matches!(world.solve(world.logic.and(cut.when, among)), Answer::Impossible)
-        };
-        self.cuts.iter().find(is_real)
-    }
-}
-
-/// Which host sends the packet, as one more input.
-pub struct Sender {
-    pub choice: Word,
-    pub count: usize,
-}
-
-impl Sender {
-    pub fn new(world: &World, count: usize) -> Sender {
-        let width = width_for(count.saturating_sub(1) as u128);
-        Sender { choice: world.logic.input("sender".to_owned(), width, Position::Front(0)), count }
-    }
-
-    pub fn is(&self, world: &World, position: usize) -> Bit {
-        world.logic.is(&self.choice, position as u64)
-    }
-
-    /// Gives each source the packets of `when` that it sends. Hosts go by their positions.
-    pub fn share(&self, world: &World, sources: &[Source], when: Bit) -> Vec<(Source, Bit)> {
-        sources.iter().map(|it| (*it, world.logic.and(self.is(world, it.host), when))).collect()
     }
 }
 

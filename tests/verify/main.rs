@@ -1,0 +1,43 @@
+//! `tpc verify` on networks, `tpc diff`, and the symbolic executor under both.
+//!
+//! `TPC_CASES` sets the number of seeded cases, and `TPC_SEED` the first one's seed.
+
+mod commands;
+mod diff;
+mod examples;
+mod exhaustive;
+#[path = "../support/generate.rs"]
+#[allow(dead_code)]
+mod generate;
+mod properties;
+#[path = "../support/mod.rs"]
+mod support;
+mod switch;
+mod words;
+
+use tpc::cli::Session;
+use tpc::cli::project::Project;
+use tpc::cli::settings::{Flags, Settings};
+
+fn main() {
+    support::run_trials([
+        words::trials(),
+        switch::trials(),
+        properties::trials(),
+        exhaustive::trials(),
+        examples::trials(),
+        commands::trials(),
+        diff::trials(),
+    ])
+}
+
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let first = generate::setting("TPC_SEED", 0);
+    first..first + generate::setting("TPC_CASES", usual)
+}
+
+fn load(session: &mut Session, folder: &std::path::Path) -> Project {
+    let flags = Flags { paths: vec![folder.to_owned()], ..Flags::default() };
+    let project = Settings::resolve(session, flags).and_then(|it| Project::load(session, it));
+    project.unwrap_or_else(|_| panic!("{}", session.cx.render()))
+}

@@ -1,0 +1,88 @@
+//! On random properties, values and walks, the symbolic monitor fires where the evaluator does.
+
+use std::collections::BTreeSet;
+
+use libtest_mimic::Trial;
+use tpc::cli::Session;
+use tpc::cli::proof::{ProofFlags, Subject};
+use tpc::verify::logic::Watch;
+use tpc::verify::property::{Cause, Judge};
+use tpc::verify::walk::Sender;
+
+use crate::generate::network::Packet;
+use crate::generate::reference::Reference;
+use crate::generate::{Case, forwarding_files};
+use crate::support::project::Project;
+use crate::support::trials;
+
+pub fn trials() -> Vec<Trial> {
+    trials![fire_where_the_evaluator_does]
+}
+
+fn fire_where_the_evaluator_does() {
+    let (mut fired, mut quiet) = (0, 0);
+    for seed in crate::seeds(16) {
+        let (fires, compared) = compare(seed);
+        (fired, quiet) = (fired + fires, quiet + compared - fires);
+    }
+    assert!(fired > 10 && quiet > 10, "{fired} fired and {quiet} did not");
+}
+
+/// How many pairs of a property and a packet fired, and how many there were.
+fn compare(seed: u64) -> (usize, usize) {
+    let (case, folder, session) = (Case::new(seed), Project::empty(), &mut Session::default());
+    case.files()
+        .into_iter()
+        .chain(forwarding_files())
+        .for_each(|(name, text)| folder.write(name, text));
+    let (project, flags) = (crate::load(session, folder.folder()), ProofFlags::default());
+    let subject = Subject::new(session, project, &flags, None).unwrap();
+    let monitors = &subject.project.monitors;
+    let switches = subject.switches(&mut session.cx).unwrap();
+    let properties = subject.properties(&mut session.cx, monitors).unwrap();
+    let (net, world) = (&switches.net(), &flags.world(&Watch::default()));
+    let (logic, sender) = (&world.logic, Sender::new(world, net.topology.hosts.len()));
+
+    // The routes are those of the case, and the rest of each packet is symbolic.
+    let packets: Vec<_> =
+        case.packets.iter().filter(|it| it.steps.len() <= case.max_hops as usize).collect();
+    let has_route = |packet: &&Packet| {
+        let frame = packet.frame(0);
+        let bytes =
+            (12..14 + packet.steps.len()).map(|at| logic.is(&world.field(8 * at, 8), frame[at]));
+        logic.and(sender.is(world, packet.from), logic.all(bytes))
+    };
+    let sent = sender.share(world, &net.sources(), logic.any(packets.iter().map(has_route)));
+    let mut judge = Judge::new(world, net, &properties, case.max_hops);
+    let luggage = judge.luggage();
+    assert!(net.walk(world, &sent, (&mut judge, luggage), 24).cuts.is_empty());
+
+    let (mut fired, mut compared) = (0, 0);
+    for packet in packets {
+        let solution = world.given(&packet.frame(0), &[(&sender.choice, packet.from)]);
+        let is_simple = BTreeSet::from_iter(packet.steps.iter().map(|it| it.switch)).len()
+            == packet.steps.len();
+        for (at, monitor) in monitors.iter().enumerate() {
+            // A sensor may hold anything on a second visit, and a dropping switch may not run `init`.
+            if !is_simple && !monitor.sensors.is_empty()
+                || packet.to.is_none() && monitor.reads_dropped.is_none()
+            {
+                continue;
+            }
+            let outcomes = Reference::new(&case, &monitors[at..=at]).send(packet);
+            let expected = outcomes.iter().flat_map(|(_, outcome)| {
+                let alerts = outcome.fired.iter().map(|fired| Cause::Alert(fired.alert));
+                alerts.chain(outcome.overflow.map(|span| Cause::Overflow(Some(span))))
+            });
+            let found = judge
+                .breaches
+                .iter()
+                .filter(|it| it.property == at && solution.holds(logic, it.when));
+            let (expected, found) =
+                (BTreeSet::from_iter(expected), BTreeSet::from_iter(found.map(|it| it.cause)));
+            assert_eq!(found, expected, "seed {seed}\n{}\n{packet:?}", case.properties[at].source);
+            (fired, compared) = (fired + usize::from(!found.is_empty()), compared + 1);
+        }
+    }
+    (fired, compared)
+}
