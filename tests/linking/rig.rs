@@ -17,7 +17,8 @@ use crate::programs::Disk;
 
 /// A file under `tests`.
 pub fn file(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
+    // The fuzzers are a package of their own, a folder further down.
+    Path::new(env!("CARGO_MANIFEST_DIR").trim_end_matches(".fuzz")).join("tests").join(path)
 }
 
 fn checked<T>(step: impl FnOnce(&mut Context) -> Result<T, Reported>) -> Result<T, String> {
