@@ -54,18 +54,18 @@ pub fn trials() -> Vec<Trial> {
 fn verify(name: &str, project: &Project, arguments: &[&str], status: i32) -> serde_json::Value {
     // Time is unknown, unless switches are idle.
     let idle = if name == "latency-budget" { "--idle" } else { "" };
-    Output::of(project.command(&format!("verify --format json {idle}")).args(arguments), status)
+    Output::of(project.command(&format!("verify {name} --format json {idle}")).args(arguments), status)
         .json()
 }
 
 fn is_proved(name: &str) {
-    let proved = verify(name, &Project::example(name), &[], 0);
+    let proved = verify(name, &Project::copy_of("examples"), &[], 0);
     assert_eq!([&proved["properties"][0]["answer"], &proved["loops"]["answer"]], ["holds"; 2]);
     assert!(proved["longest_path"]["switches"].as_u64() >= Some(3), "{proved}");
 }
 
 fn is_caught(name: &str, fault: &Fault, engine: &str) {
-    let project = Project::example(name);
+    let project = Project::copy_of("examples");
     let arguments = match fault {
         Fault::Scenario(words) => ["--scenario", words],
         Fault::Routes => ["--assume", "!%hdr.route[5].isValid()"],
@@ -77,6 +77,6 @@ fn is_caught(name: &str, fault: &Fault, engine: &str) {
     let expects =
         if name == "black-hole" { "scenario.send.reported" } else { "scenario.send.rejected" };
     assert!(project.read(scenario).contains(expects), "{}", project.read(scenario));
-    let tested = project.run(&format!("test {scenario} --engine {engine} --format json"), 0).json();
+    let tested = project.run(&format!("test {name} {scenario} --engine {engine} --format json"), 0).json();
     assert_eq!(tested["passed"], 1);
 }

@@ -17,7 +17,7 @@ parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta, inout s
     }
 }
 
-control Ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+control Route(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     action drop() { mark_to_drop(std); }
     action send(bit<9> port) { std.egress_spec = port; }
     action paint(bit<9> port, bit<2> colour) { send(port); hdr.tiny.colour = colour; }
@@ -40,7 +40,7 @@ control Ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     }
 }
 
-control Egress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
+control Pass(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
     apply { }
 }
 
@@ -52,4 +52,4 @@ control Deparse(packet_out packet, in headers_t hdr) {
     apply { packet.emit(hdr); }
 }
 
-V1Switch(Parse(), Nothing(), Ingress(), Egress(), Nothing(), Deparse()) main;
+V1Switch(Parse(), Nothing(), Route(), Pass(), Nothing(), Deparse()) main;
