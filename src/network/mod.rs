@@ -2,5 +2,6 @@
 
 pub mod document;
 pub mod entries;
+pub mod quantity;
 pub mod topology;
 pub mod values;

@@ -49,7 +49,7 @@ pub struct Contents {
     pub default_origin: Option<Origin>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Session {
     Port(Port),
     Group(u16),

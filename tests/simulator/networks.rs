@@ -24,7 +24,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 pub fn link(a: Endpoint, b: Endpoint) -> Link {
-    Link { ends: [a, b], delay_ns: 0, bits_per_second: None }
+    Link::new([a, b])
 }
 
 pub fn network(links: Vec<Link>, switches: Vec<Option<Switch>>) -> Network {

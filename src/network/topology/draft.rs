@@ -9,6 +9,7 @@ use super::{
     Checker, DEFAULT_REPORT_PORT, Endpoint, Host, Link, MAX_PORT, Port, PortRole, Switch, Topology,
 };
 use crate::network::document::{self, Checked, Member, Node, Value};
+use crate::network::quantity::{Quantity, Reader};
 use crate::source::{Context, Diagnostic, Reported, Span, closest};
 
 const MAX_NAME_CHARS: usize = 100;
@@ -62,6 +63,8 @@ pub struct Draft {
     checker_nodes: FxHashMap<String, Node>,
     devices: FxHashMap<String, Device>,
     linked_ports: FxHashMap<Endpoint, Span>,
+    /// By link. Reading one may take another file.
+    delays: Vec<(usize, Node)>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -194,23 +197,36 @@ impl Draft {
             .at(first, "the first"))
     }
 
-    pub fn add_link(
-        &mut self,
-        ends: [Endpoint; 2],
-        delay: Option<&Node>,
-        megabits: Option<&Node>,
-    ) -> Checked<()> {
-        let given = |node: &&Node| !matches!(node.value, Value::Null);
-        let delay_ns = delay.filter(given).map(nanoseconds).transpose()?.unwrap_or(0);
-        let megabits = megabits.filter(given).map(|node| quantity(node, node.scalar()?));
-        let bits_per_second = megabits.transpose()?.map(|rate| (rate * 1e6) as u64);
-        let bits_per_second = bits_per_second.filter(|&rate| rate > 0);
-        self.topology.links.push(Link { ends, delay_ns, bits_per_second });
+    /// `given` is its delay, its bandwidth and its rate limits.
+    pub fn add_link(&mut self, ends: [Endpoint; 2], given: [Option<&Node>; 3]) -> Checked<()> {
+        let [delay, bandwidth, limits] =
+            given.map(|node| node.filter(|it| !matches!(it.value, Value::Null)));
+        self.delays.extend(delay.map(|node| (self.topology.links.len(), node.clone())));
+        let rate = bandwidth.map(|node| Quantity::Rate.read(node)).transpose()?;
+        let bits_per_second = rate.map(|rate| rate as u64).filter(|&rate| rate > 0);
+        self.topology.links.push(Link {
+            bits_per_second,
+            limits: limits.cloned(),
+            ..Link::new(ends)
+        });
         Ok(())
+    }
+
+    fn read_delays(&mut self, cx: &mut Context, files: &Files) -> Result<(), Reported> {
+        let mut reader = Reader::new(&mut cx.sources, files);
+        let delays = self.delays.iter().map(|(link, node)| {
+            let (link, delay) =
+                (&mut self.topology.links[*link], reader.read(node, Quantity::Time)?);
+            (link.delay_ns, link.delay) = (delay.mean().round() as u64, Some(delay));
+            Ok(())
+        });
+        let results: Vec<_> = delays.collect();
+        document::read_each(cx, results, |result| result).map(drop)
     }
 
     pub fn finish(mut self, cx: &mut Context, files: &Files) -> Result<Topology, Reported> {
         self.warnings.drain(..).for_each(|warning| cx.warn(warning));
+        self.read_delays(cx, files)?;
         self.assign_ids(cx)?;
         document::read_each(cx, 0..self.pending.len(), |switch| self.assign_report_port(switch))?;
         for switch in super::roles::assign(&mut self.topology) {
@@ -306,24 +322,4 @@ pub fn interface_address(node: &Node) -> Checked<(Ipv4Addr, u8)> {
         Err(_) => text.parse().map(|address| (address, 8)),
     };
     address.map_err(|_| node.error("expected an IPv4 address, such as `10.0.1.1/24`"))
-}
-
-fn nanoseconds(node: &Node) -> Checked<u64> {
-    const UNITS: [(&str, f64); 4] = [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9)];
-    const LONGEST: f64 = 3600e9;
-    let text = node.scalar()?.to_lowercase();
-    let with_unit = UNITS.iter().find_map(|(unit, scale)| Some((text.strip_suffix(unit)?, *scale)));
-    let (number, scale) = with_unit.unwrap_or((&text, 1e6));
-    let delay = (quantity(node, number)? * scale).round();
-    if delay > LONGEST {
-        Err(node.error("a link's delay is at most an hour"))
-    } else {
-        Ok(delay as u64)
-    }
-}
-
-fn quantity(node: &Node, text: &str) -> Checked<f64> {
-    let number =
-        text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
-    number.ok_or_else(|| node.error("expected a number that is not negative"))
 }

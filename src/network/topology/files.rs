@@ -7,7 +7,7 @@ use crate::network::document::{Checked, Node};
 use crate::source::Loader;
 
 pub struct Files<'a> {
-    loader: &'a dyn Loader,
+    pub loader: &'a dyn Loader,
     /// The topology's folder, and the one above it.
     folders: [PathBuf; 2],
     project_program: Option<&'a Path>,

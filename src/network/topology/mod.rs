@@ -13,12 +13,14 @@ mod tutorials;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use self::checkers::{Checker, CheckerHost};
 use self::draft::Draft;
 pub use self::draft::interface_address;
-use self::files::Files;
-use super::document::{self, Member};
+pub use self::files::Files;
+use super::document::{self, Member, Node};
+use super::quantity::Distribution;
 use crate::source::{Context, Diagnostic, Loader, Reported, Span};
 
 pub type Port = u16;
@@ -127,8 +129,19 @@ pub enum Endpoint {
 #[derive(Debug, Clone)]
 pub struct Link {
     pub ends: [Endpoint; 2],
+    /// The mean of `delay`.
     pub delay_ns: u64,
+    pub delay: Option<Arc<Distribution>>,
     pub bits_per_second: Option<u64>,
+    /// Rates for classes of traffic, which only a traffic file defines.
+    pub limits: Option<Node>,
+}
+
+impl Link {
+    /// With no delay, and no bound on its rate.
+    pub fn new(ends: [Endpoint; 2]) -> Link {
+        Link { ends, delay_ns: 0, delay: None, bits_per_second: None, limits: None }
+    }
 }
 
 impl Topology {

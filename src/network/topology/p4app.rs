@@ -46,7 +46,7 @@ fn complete(
     for wire in &wires {
         let option = |key| wire.option(key).or(topology.get("default")?.get(key));
         if let [Some(first), Some(second)] = wire.ends {
-            draft.add_link([first, second], option("delay"), option("bw"))?;
+            draft.add_link([first, second], ["delay", "bw", "limits"].map(option))?;
         }
     }
     Ok(())

@@ -18,7 +18,7 @@ pub fn read(
             return Err(link.error("a link has two ends"));
         };
         let ends = [endpoint(first, draft)?, endpoint(second, draft)?];
-        draft.add_link(ends, rest.first(), rest.get(1))
+        draft.add_link(ends, [0, 1, 2].map(|at| rest.get(at)))
     })
     .map(drop)
 }

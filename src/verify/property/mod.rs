@@ -11,6 +11,7 @@ pub use self::fields::steps_to;
 use self::list::List;
 use self::statement::{Hop, Visitor};
 use super::World;
+use super::execute::Value;
 use super::logic::{Bit, Word, number};
 use super::v1model::{Departure, Drop, Fate, PORT_BITS};
 use super::walk::{Lineage, Net, Rider, Source, Visit};
@@ -139,6 +140,14 @@ impl<'a> Judge<'a> {
             }
         }
         !logic.any(refused)
+    }
+
+    /// Whether a property's `when` holds of packets that have this memory on a visit.
+    pub fn meets(&mut self, property: usize, visit: &Visit, memory: &[Value]) -> Bit {
+        let hop = Hop::arriving(visit, memory, visit.arrival.when);
+        let variables = &self.properties[property].monitor.variables;
+        let variables = variables.iter().map(|it| List::zero(it.ty)).collect();
+        Visitor::new(self, property, &hop, &mut Trace { is_running: Bit::TRUE, variables }).when()
     }
 
     /// The ids of the switches so far, this one included.

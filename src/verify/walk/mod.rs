@@ -72,6 +72,15 @@ pub trait Rider {
     /// Only packets whose luggage has the same key go on together.
     fn key(&self, luggage: &Self::Luggage) -> Self::Key;
     fn merge(&self, cases: &[(Bit, &Self::Luggage)]) -> Self::Luggage;
+    /// The packet as it is sent. Where it has constants, switches have less to work out.
+    fn frame(&self) -> Frame {
+        Frame::default()
+    }
+    /// Packets that pass a switch unchanged, whatever its program would do: the port by which they
+    /// leave, or none if they are dropped. No packet may be named twice.
+    fn divert(&mut self, _visit: &Visit, _luggage: &Self::Luggage) -> Vec<(Bit, Option<Port>)> {
+        Vec::new()
+    }
     /// Called before anything departs from a visit.
     fn arrive(&mut self, _visit: &Visit, _luggage: &mut Self::Luggage) {}
     /// Not called for an L2 device.

@@ -11,7 +11,7 @@ use super::{End, Ending, Lineage, Net, Rider, Source, Visit, Walk};
 use crate::network::topology::{Endpoint, Port};
 use crate::verify::execute::Cut;
 use crate::verify::logic::{Bit, Word, number};
-use crate::verify::v1model::{Arrival, Fate, PORT_BITS};
+use crate::verify::v1model::{Arrival, Drop, Fate, PORT_BITS};
 use crate::verify::{Epoch, Frame, World};
 
 /// No Ethernet link carries less.
@@ -41,7 +41,7 @@ impl<'a> Net<'a> {
                 (switch, port),
                 (0, Lineage::new()),
                 when,
-                Frame::default(),
+                walker.rider.frame(),
                 luggage.clone(),
             );
         }
@@ -172,6 +172,11 @@ impl<R: Rider> Walker<'_, '_, R> {
     fn visit(&mut self, visit: &Visit, mut luggage: R::Luggage) {
         self.walk.visits.push((visit.switch, visit.hops, visit.arrival.when));
         self.rider.arrive(visit, &mut luggage);
+        let rest = self.divert(visit, &luggage);
+        let visit = rest.as_ref().unwrap_or(visit);
+        if !self.world.logic.may(visit.arrival.when) {
+            return;
+        }
         let Some(switch) = self.net.switch(self.world, visit.switch) else {
             return self.flood(visit, &luggage);
         };
@@ -182,6 +187,23 @@ impl<R: Rider> Walker<'_, '_, R> {
             ControlFlow::Continue(())
         });
         self.walk.cuts.extend(switch.take_cuts());
+    }
+
+    /// Sends on the packets that the rider takes from the switch. If there are any, gives the rest.
+    fn divert(&mut self, visit: &Visit, luggage: &R::Luggage) -> Option<Visit> {
+        let (logic, mut rest) = (&self.world.logic, None);
+        for (which, port) in self.rider.divert(visit, luggage) {
+            let fate = port.map_or(Fate::Dropped(Drop::Ingress), |port| Fate::Sent {
+                port: number(port, PORT_BITS),
+                frame: Some(visit.arrival.frame.clone()),
+                is_truncated: Bit::FALSE,
+            });
+            let when = logic.and(visit.arrival.when, which);
+            self.follow(visit, (when, Vec::new()), fate, luggage.clone());
+            let left = &mut rest.get_or_insert_with(|| visit.clone()).arrival.when;
+            *left = logic.and(*left, !which);
+        }
+        rest
     }
 
     fn flood(&mut self, visit: &Visit, luggage: &R::Luggage) {
