@@ -24,6 +24,7 @@ const MAX_REPORT_RATE: u32 = 100_000_000;
 
 const KEYS: &[&str] = &[
     "properties",
+    "invariants",
     "p4",
     "include",
     "define",
@@ -86,7 +87,7 @@ pub enum Format {
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Flags {
-    /// Properties (.tpc), scenarios (.toml), packet tests (.stf), or a folder with a tpc.toml
+    /// Properties (.tpc), invariants (.inv), scenarios (.toml), packet tests (.stf), or a folder with a tpc.toml
     #[arg(value_name = "FILE|DIR")]
     pub paths: Vec<PathBuf>,
     /// The forwarding program
@@ -181,6 +182,7 @@ pub struct Settings {
     /// The folder of `tpc.toml`, or else the current one.
     pub folder: PathBuf,
     pub properties: Vec<Input>,
+    pub invariants: Vec<Input>,
     pub scenarios: Vec<Input>,
     pub packet_tests: Vec<Input>,
     pub p4: Option<Input>,
@@ -208,6 +210,7 @@ pub struct Settings {
 struct Paths {
     projects: Vec<PathBuf>,
     properties: Vec<Input>,
+    invariants: Vec<Input>,
     scenarios: Vec<Input>,
     packet_tests: Vec<Input>,
     programs: Vec<PathBuf>,
@@ -221,6 +224,7 @@ impl Paths {
                 _ if path.is_dir() => paths.projects.push(path.join(PROJECT_FILE)),
                 _ if path.ends_with(PROJECT_FILE) => paths.projects.push(path),
                 Some("toml") => paths.scenarios.push(Input::from_flag(path)),
+                Some("inv") => paths.invariants.push(Input::from_flag(path)),
                 Some("stf") => paths.packet_tests.push(Input::from_flag(path)),
                 Some("p4") => paths.programs.push(path),
                 _ => paths.properties.push(Input::from_flag(path)),
@@ -235,10 +239,10 @@ impl Paths {
         }
     }
 
-    /// The one that was named, or else the current folder's, or else that beside a scenario.
+    /// The one that was named, or else the current folder's, or else that beside a scenario or an invariant.
     fn project_file(&self) -> Option<PathBuf> {
         let near_scenario =
-            self.scenarios.iter().take(1).flat_map(|it| it.path.ancestors().skip(1).take(2));
+            self.scenarios.iter().chain(&self.invariants).take(1).flat_map(|it| it.path.ancestors().skip(1).take(2));
         let mut nearby =
             [Path::new("")].into_iter().chain(near_scenario).map(|it| it.join(PROJECT_FILE));
         self.projects.first().cloned().or_else(|| nearby.find(|path| path.is_file()))
@@ -290,6 +294,7 @@ impl Settings {
         Ok(Settings {
             folder: project.folder.clone(),
             properties: inputs(paths.properties, "properties")?,
+            invariants: inputs(paths.invariants, "invariants")?,
             scenarios,
             packet_tests: paths.packet_tests,
             p4: input(flags.p4.or(paths.programs.into_iter().next()), "p4")?,
