@@ -150,33 +150,31 @@ impl<'a> Comparison<'a> {
         each.fold(number(0u8, width), |count, one| logic.sum(&count, &one))
     }
 
-    /// Where two frames of one length differ, but for ignored fields. Nothing if their lengths do.
-    fn changes(&self, copies: [(&Ending<()>, &Frame); 2]) -> Option<Word> {
+    /// The bits of two frames of one length, with ignored fields cleared. Nothing if their lengths differ.
+    fn compared(&self, copies: [(&Ending<()>, &Frame); 2]) -> Option<[Word; 2]> {
         let [(_, a), (_, b)] = copies;
         if a.head_bytes() + b.tail != b.head_bytes() + a.tail {
             return None;
         }
-        let [a, b] = [a, b].map(|it| it.wire(self.world, 0..a.head_bytes().max(b.head_bytes())));
-        let mut changes = self.world.logic.bitwise(super::logic::Logic::xor, &a, &b);
+        let mut wires = [a, b].map(|it| it.wire(self.world, 0..a.head_bytes().max(b.head_bytes())));
         for (side, (ending, frame)) in self.sides.iter().zip(copies) {
             for (header, bits) in
                 self.ignored.iter().filter_map(|it| bits_of(side.model(ending)?, it))
             {
                 for (_, start) in frame.headers.iter().filter(|(ty, _)| *ty == header) {
-                    changes
+                    let fields = wires
                         .iter_mut()
-                        .skip(start + bits.start)
-                        .take(bits.len())
-                        .for_each(|it| *it = Bit::FALSE);
+                        .map(|it| it.iter_mut().skip(start + bits.start).take(bits.len()));
+                    fields.flatten().for_each(|bit| *bit = Bit::FALSE);
                 }
             }
         }
-        Some(changes)
+        Some(wires)
     }
 
     fn same_bytes(&self, copies: [(&Ending<()>, &Frame); 2]) -> Bit {
         let logic = &self.world.logic;
-        self.changes(copies).map_or(Bit::FALSE, |changes| logic.is(&changes, 0u8))
+        self.compared(copies).map_or(Bit::FALSE, |[a, b]| logic.equal(&a, &b))
     }
 
     /// The packets that differ as this solution's does.
@@ -194,12 +192,12 @@ impl<'a> Comparison<'a> {
         let mut names = Vec::new();
         for (host, ending, frame) in taken(0) {
             let Some((_, other, other_frame)) = taken(1).find(|it| it.0 == host) else { continue };
-            let Some(changes) = self.changes([(ending, frame), (other, other_frame)]) else {
+            let Some([a, b]) = self.compared([(ending, frame), (other, other_frame)]) else {
                 names.push("the length".to_owned());
                 continue;
             };
             let fields = self.sides[0].fields(ending, frame);
-            names.extend((0..changes.len()).filter(|&at| holds(changes[at])).map(|at| {
+            names.extend((0..a.len()).filter(|&at| holds(a[at]) != holds(b[at])).map(|at| {
                 let field = fields.iter().find(|(_, bits)| bits.contains(&at));
                 field.map_or(format!("byte {}", at / 8), |(name, _)| name.clone())
             }));

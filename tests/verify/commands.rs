@@ -127,7 +127,8 @@ fn z3_gives_the_same_answers() {
     ] {
         let project = Project::example(example);
         project.run(&format!("verify --smtlib asked {flags}"), (expected == "sat").into());
-        assert_has(&project.read(&format!("asked/{example}.smt2")), "(_ BitVec 8)");
+        assert_has(&project.read("asked/paths-ruled-out.smt2"), "(_ BitVec 8)");
+        assert_eq!(project.run_line("z3 asked/paths-ruled-out.smt2", 0).out.trim(), "unsat");
         assert_eq!(project.run_line(&format!("z3 asked/{example}.smt2"), 0).out.trim(), expected);
         assert_eq!(project.run_line("z3 asked/forwarding-loop.smt2", 0).out.trim(), "unsat");
     }

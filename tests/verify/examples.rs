@@ -54,8 +54,11 @@ pub fn trials() -> Vec<Trial> {
 fn verify(name: &str, project: &Project, arguments: &[&str], status: i32) -> serde_json::Value {
     // Time is unknown, unless switches are idle.
     let idle = if name == "latency-budget" { "--idle" } else { "" };
-    Output::of(project.command(&format!("verify {name} --format json {idle}")).args(arguments), status)
-        .json()
+    Output::of(
+        project.command(&format!("verify {name} --format json {idle}")).args(arguments),
+        status,
+    )
+    .json()
 }
 
 fn is_proved(name: &str) {
@@ -77,6 +80,7 @@ fn is_caught(name: &str, fault: &Fault, engine: &str) {
     let expects =
         if name == "black-hole" { "scenario.send.reported" } else { "scenario.send.rejected" };
     assert!(project.read(scenario).contains(expects), "{}", project.read(scenario));
-    let tested = project.run(&format!("test {name} {scenario} --engine {engine} --format json"), 0).json();
+    let tested =
+        project.run(&format!("test {name} {scenario} --engine {engine} --format json"), 0).json();
     assert_eq!(tested["passed"], 1);
 }

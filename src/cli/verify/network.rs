@@ -68,6 +68,7 @@ pub fn run(
     let is_stale = |file: &str| names.clone().any(|name| super::witness::is_file_of(name, file));
     write_files(session, &project.settings.output_folder(), &proof.confirmer.files, is_stale)?;
     if let Some(folder) = arguments.smtlib.as_ref().filter(|_| !world.logic.is_stopped()) {
+        proof.questions.push(("paths-ruled-out".to_owned(), world.logic.ruled_out()));
         let scripts = proof.questions.iter().map(|(name, bit)| {
             (format!("{name}.smt2"), world.logic.smtlib(world.pinned(*bit, false)).into_bytes())
         });

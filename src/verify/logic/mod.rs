@@ -116,6 +116,7 @@ pub struct Logic {
     diagrams: Option<RefCell<diagrams::Diagrams>>,
     sat: RefCell<sat::Sat>,
     latest: RefCell<Solution>,
+    ruled_out: RefCell<Word>,
     /// The number of the last search that came to each gate, and of the last search.
     visits: RefCell<Vec<u64>>,
     visit: Cell<u64>,
@@ -140,6 +141,7 @@ impl Logic {
             diagrams: (solver == Solver::Diagrams).then(|| diagrams::Diagrams::new().into()),
             sat: sat::Sat::new(watch).into(),
             latest: RefCell::default(),
+            ruled_out: RefCell::default(),
             visits: RefCell::default(),
             visit: Cell::new(0),
             is_full: Cell::new(false),

@@ -66,11 +66,18 @@ impl Solution {
 impl Logic {
     /// False only if the bit never holds. With decision diagrams it is quick, and may say yes wrongly.
     pub fn may(&self, bit: Bit) -> bool {
-        match (bit.known(), &self.diagrams) {
-            (Some(value), _) => value,
+        let may = match (bit.known(), &self.diagrams) {
+            (Some(value), _) => return value,
             (None, Some(diagrams)) => !diagrams.borrow_mut().is_never(self, bit),
             (None, None) => !matches!(self.solve(bit), Answer::Impossible),
-        }
+        };
+        self.ruled_out.borrow_mut().extend((!may).then_some(bit));
+        may
+    }
+
+    /// Any of the bits of which [`Logic::may`] has said no. Every proof rests on its never holding.
+    pub fn ruled_out(&self) -> Bit {
+        self.any(self.ruled_out.borrow().iter().copied())
     }
 
     pub fn solve(&self, bit: Bit) -> Answer {

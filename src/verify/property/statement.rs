@@ -136,11 +136,11 @@ impl<'v, 'a> Visitor<'v, 'a> {
 
     fn breach(&mut self, cause: Cause, stops: bool) {
         let (when, &Visit { switch, hops, .. }) = (self.here(), self.hop.visit);
-        if self.logic.may(when) {
+        if when != Bit::FALSE {
             self.judge.breaches.push(Breach { property: self.property, cause, when, switch, hops });
-            if stops {
-                self.trace.is_running = self.logic.and(self.trace.is_running, !self.guard);
-            }
+        }
+        if stops && self.logic.may(when) {
+            self.trace.is_running = self.logic.and(self.trace.is_running, !self.guard);
         }
     }
 
