@@ -241,8 +241,12 @@ impl Paths {
 
     /// The one that was named, or else the current folder's, or else that beside a scenario or an invariant.
     fn project_file(&self) -> Option<PathBuf> {
-        let near_scenario =
-            self.scenarios.iter().chain(&self.invariants).take(1).flat_map(|it| it.path.ancestors().skip(1).take(2));
+        let near_scenario = self
+            .scenarios
+            .iter()
+            .chain(&self.invariants)
+            .take(1)
+            .flat_map(|it| it.path.ancestors().skip(1).take(2));
         let mut nearby =
             [Path::new("")].into_iter().chain(near_scenario).map(|it| it.join(PROJECT_FILE));
         self.projects.first().cloned().or_else(|| nearby.find(|path| path.is_file()))
@@ -365,6 +369,6 @@ impl ProjectFile {
             defines.retain(|(earlier, _)| earlier != name);
             defines.push((name.to_owned(), value.map(str::to_owned)));
         }
-        Ok(p4::Options { include_dirs, defines })
+        Ok(p4::Options { include_dirs, defines, ..p4::Options::default() })
     }
 }

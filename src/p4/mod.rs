@@ -16,11 +16,13 @@ pub use preprocess::{Scouted, scout};
 pub use rewriter::Rewriter;
 use typed::Program;
 
-/// The `-I` and `-D` flags.
+/// The `-I` and `-D` flags, and what else decides how a program is read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Options {
     pub include_dirs: Vec<PathBuf>,
     pub defines: Vec<(String, Option<String>)>,
+    /// Whether `@assert` is checked and becomes a probe. Such a program is not for linking.
+    pub reads_assertions: bool,
 }
 
 /// What the P4 compiler provides without being asked.
@@ -64,7 +66,7 @@ pub fn parse(
     builtins: &Builtins,
 ) -> Result<Parsed, Reported> {
     let source = preprocess::run(cx, loader, path, options, builtins)?;
-    let declarations = syntax::parse(cx, &source)?;
+    let declarations = syntax::parse(cx, &source, options.reads_assertions)?;
     let program = check::program(cx, &source, &declarations)?;
     Ok(Parsed { program, source })
 }

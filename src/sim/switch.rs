@@ -87,15 +87,31 @@ impl Switch {
 
     /// Runs one frame through the switch on its own, until its queues are empty.
     pub fn process(&mut self, port: Port, frame: &[u8]) -> Outcome {
+        self.run(port, frame, None)
+    }
+
+    /// The same, with every event and step told to `tracer`.
+    pub fn trace(&mut self, port: Port, frame: &[u8], tracer: &mut dyn FnMut(Event)) -> Outcome {
+        self.run(port, frame, Some(tracer))
+    }
+
+    fn run(
+        &mut self,
+        port: Port,
+        frame: &[u8],
+        mut tracer: Option<&mut dyn FnMut(Event)>,
+    ) -> Outcome {
+        let tracing = tracer.is_some();
         let (mut traffic, mut drops) = (Traffic::new(0), Vec::new());
         let observer = &mut |event: Event| {
             if let EventKind::Dropped { reason, .. } = event.kind {
                 drops.push(reason);
             }
+            tracer.iter_mut().for_each(|tracer| tracer(event));
         };
         let (_, tag) = traffic.open();
         let mut scene =
-            Scene { traffic: &mut traffic, observer, now: self.now, switch: 0, tracing: false };
+            Scene { traffic: &mut traffic, observer, now: self.now, switch: 0, tracing };
         self.device.receive(&mut self.state, &mut scene, tag, port, frame.to_vec());
         while let Some(time) = self.device.next_wake() {
             scene.now = time;

@@ -4,6 +4,7 @@
 //! whatever a switch knows that cannot be known here. `execute` runs a block on such values, `v1model`
 //! joins blocks into a switch, and `walk` joins switches into a network.
 
+pub mod assertions;
 pub mod classes;
 pub mod diff;
 pub mod execute;

@@ -86,8 +86,11 @@ fn inlines_includes() {
         .with("lib/b.p4", "#ifndef B\r\n#define B\r\nconst int b = 2;\r\n#endif\r\n")
         .with("lib/once.p4", "\u{feff}#pragma once\nconst int once = ON;\n");
     let defines = vec![("WIDTH".into(), Some("8".into())), ("ON".into(), None)];
-    let parsed =
-        accepted(load(&files, "main.p4", &Options { include_dirs: vec!["lib".into()], defines }));
+    let parsed = accepted(load(
+        &files,
+        "main.p4",
+        &Options { include_dirs: vec!["lib".into()], defines, ..Options::default() },
+    ));
     assert_round_trip(&parsed);
     let written = Rewriter::new(&parsed).finish();
     assert!(written.starts_with("#define WIDTH 8\n#define ON 1\n"), "{written}");

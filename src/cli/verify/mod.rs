@@ -1,6 +1,7 @@
 //! `tpc verify`.
 
 mod network;
+mod program;
 mod report;
 mod witness;
 
@@ -23,9 +24,14 @@ pub struct Arguments {
     /// Also write each question to this folder as SMT-LIB
     #[arg(long, value_name = "DIR")]
     smtlib: Option<PathBuf>,
+    #[command(flatten)]
+    program: program::ProgramFlags,
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
     let settings = Settings::resolve(session, arguments.flags.clone())?;
+    if arguments.program.are_meant(&arguments.flags, &settings) {
+        return program::run(session, settings, &arguments);
+    }
     network::run(session, settings, &arguments)
 }

@@ -15,6 +15,8 @@ pub use command_file::{plant_command, plant_removal, write_commands};
 pub use ledger::Ledger;
 pub use runtime_json::write_runtime_json;
 
+use std::path::Path;
+
 use super::topology::Switch;
 use crate::source::{Context, Loader, Reported};
 
@@ -35,6 +37,21 @@ pub fn load(
     if let Some(named) = &switch.runtime_json {
         let file = cx.load(loader, &named.path, Some(named.span))?;
         runtime_json::read(cx, file, catalog, &mut ledger)?;
+    }
+    Ok(ledger.into_commands())
+}
+
+/// The same for one file of either kind.
+pub fn load_file(
+    cx: &mut Context,
+    loader: &dyn Loader,
+    path: &Path,
+    catalog: &Catalog,
+) -> Result<Vec<Command>, Reported> {
+    let (file, mut ledger) = (cx.load(loader, path, None)?, Ledger::default());
+    match cx.sources.text(file).trim_start().starts_with('{') {
+        true => runtime_json::read(cx, file, catalog, &mut ledger)?,
+        false => command_file::read(cx, file, catalog, &mut ledger)?,
     }
     Ok(ledger.into_commands())
 }

@@ -42,7 +42,7 @@ fn range((width, signed): (u32, bool)) -> (BigInt, BigInt) {
     (if signed { -&above } else { BigInt::zero() }, above - 1)
 }
 
-fn wrap(value: BigInt, (width, signed): (u32, bool)) -> BigInt {
+pub fn wrap(value: BigInt, (width, signed): (u32, bool)) -> BigInt {
     if !value.is_negative() && value.bits() + u64::from(signed) <= width.into() {
         return value;
     }

@@ -4,6 +4,7 @@
 //! time it is instantiated, when its type arguments and constructor arguments are known.
 
 mod arguments;
+mod assertion;
 mod blocks;
 mod calls;
 mod conformance;
@@ -35,8 +36,8 @@ use super::limits::{self, Limit};
 use super::preprocess::Preprocessed;
 use super::syntax::tree::{self, Name};
 use super::typed::{
-    Block, ExternObject, Loc, Package, Program, Routine, RoutineId, Table, TypeId, ValueSet,
-    Variable, VariableId,
+    Assertion, Block, ExternObject, Loc, Package, Program, Routine, RoutineId, Table, TypeId,
+    ValueSet, Variable, VariableId,
 };
 use crate::source::{Context, Diagnostic, Reported};
 use arguments::Formal;
@@ -84,6 +85,7 @@ struct Output<'a> {
     tables: Vec<(Table, Cost)>,
     externs: Vec<ExternObject>,
     value_sets: Vec<ValueSet>,
+    assertions: Vec<Assertion>,
     errors: IndexSet<&'a str>,
 }
 
@@ -165,6 +167,7 @@ fn elaborate(
         tables: out.tables.into_iter().map(|(table, _)| table).collect(),
         externs: out.externs,
         value_sets: out.value_sets,
+        assertions: out.assertions,
         errors: out.errors.into_iter().map(str::to_owned).collect(),
         main,
         top_level: own.map(|declaration| declaration.loc).collect(),

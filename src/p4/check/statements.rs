@@ -36,6 +36,7 @@ impl<'a> Checker<'a> {
                 body: self.scoped(|this| this.statements(body)),
                 annotations: self.annotations(annotations),
             }),
+            Syntax::Assert(assertion) => self.assertion(assertion),
             Syntax::Declaration(declaration) => {
                 Ok(self.declaration(declaration).map_or(NOTHING, |stmt| stmt.kind))
             }

@@ -101,6 +101,7 @@ impl<'a> Checker<'a> {
             entries_are_const: all.entries_are_const,
             size: size?,
             properties,
+            probes: self.statements(&table.probes),
             loc: whole.loc,
         })
     }

@@ -1,5 +1,6 @@
 //! The C preprocessor, as p4c runs it, keeping the place where each token was written.
 
+mod assertion;
 mod condition;
 mod directives;
 mod includes;
@@ -215,6 +216,13 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn emit(&mut self, token: Token, place: Range<u32>) -> Result<()> {
+        match self.is_quoted_assertion(token) {
+            true => self.unquote(token, place),
+            false => self.push(token, place),
+        }
+    }
+
+    fn push(&mut self, token: Token, place: Range<u32>) -> Result<()> {
         let length = self.spelling(token).len();
         if token.kind == Kind::Word {
             self.within(limits::NAME, length)?;

@@ -47,7 +47,7 @@ impl Parser<'_> {
     }
 
     /// The distance to the token after the bracket that closes the one `at` tokens on.
-    fn after_brackets(&self, mut at: u32) -> u32 {
+    pub(super) fn after_brackets(&self, mut at: u32) -> u32 {
         let mut depth = 0;
         loop {
             match self.peek(at) {
@@ -94,11 +94,12 @@ impl Parser<'_> {
 
     fn state(&mut self) -> Result<State> {
         let first = self.position;
-        self.annotations()?;
+        let mut annotations = self.annotations()?;
+        let mut body = self.probes(&mut annotations);
         self.expect("state")?;
         let name = self.name()?;
         self.expect("{")?;
-        let body = self.until(|this| this.is("transition"), Self::statement)?;
+        body.extend(self.until(|this| this.is("transition"), Self::statement)?);
         let transition = if self.eat("transition") { Some(self.transition()?) } else { None };
         self.expect("}")?;
         Ok(State { name, body, transition, loc: self.since(first) })
@@ -153,7 +154,7 @@ impl Parser<'_> {
         let name = self.name()?;
         let properties = self.braced(Self::property)?;
         self.declare(name, false);
-        Ok(DeclarationKind::Table(Table { name, properties }))
+        Ok(DeclarationKind::Table(Table { name, properties, probes: Vec::new() }))
     }
 
     fn property(&mut self) -> Result<Property> {

@@ -47,8 +47,9 @@ impl Parser<'_> {
         kind: impl FnOnce(&mut Self) -> Result<DeclarationKind>,
     ) -> Result<Declaration> {
         let first = self.position;
-        let annotations = self.annotations()?;
-        let kind = self.nested(kind)?;
+        let mut annotations = self.annotations()?;
+        let mut kind = self.nested(kind)?;
+        self.place_probes(&mut annotations, &mut kind);
         Ok(Declaration { annotations, kind, loc: self.since(first) })
     }
 
@@ -256,10 +257,14 @@ impl Parser<'_> {
             return self.expected("the name of an annotation");
         }
         let is_evaluated = matches!(self.peek(0), "name" | "field_list" | "priority");
+        let is_assertion = self.reads_assertions && self.peek(0).eq_ignore_ascii_case("assert");
         let name = self.advance();
         let start = self.position;
-        let mut arguments = Vec::new();
-        let body = if is_pragma {
+        let (mut arguments, mut assertion) = (Vec::new(), None);
+        let body = if is_assertion {
+            assertion = Some(self.assertion(first)?.into());
+            start + 1..self.position - 1
+        } else if is_pragma {
             while !self.starts_line() && self.kind(0) != Kind::End {
                 self.advance();
             }
@@ -273,7 +278,7 @@ impl Parser<'_> {
         } else {
             start..start
         };
-        Ok(Annotation { name, body, arguments, loc: self.since(first) })
+        Ok(Annotation { name, body, arguments, assertion, loc: self.since(first) })
     }
 
     fn skip_brackets(&mut self) -> Result<()> {

@@ -131,7 +131,7 @@ impl Parser<'_> {
         self.is(">") && self.peek(1) == second && !self.source.tokens[self.index(1)].spaced
     }
 
-    fn binary(&mut self, loosest: u8, allows_greater: bool) -> Result<Expr> {
+    pub(super) fn binary(&mut self, loosest: u8, allows_greater: bool) -> Result<Expr> {
         let mut left = self.unary()?;
         while allows_greater || !self.is(">") {
             let text = if self.is_shift(">") { ">>" } else { self.peek(0) };

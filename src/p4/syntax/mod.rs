@@ -1,12 +1,15 @@
 //! A recursive-descent parser for P4_16. After an error it goes on at the next statement or
 //! declaration.
 
+mod assertion;
 mod blocks;
 mod declarations;
 mod expressions;
 mod statements;
 pub mod tree;
 mod types;
+
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -32,9 +35,16 @@ struct Parser<'a> {
     errors: usize,
     last_error_at: Option<u32>,
     has_given_up: bool,
+    reads_assertions: bool,
+    /// The assertions that have not become statements.
+    unplaced: BTreeSet<Loc>,
 }
 
-pub fn parse(cx: &mut Context, source: &Preprocessed) -> Result<Vec<Declaration>> {
+pub fn parse(
+    cx: &mut Context,
+    source: &Preprocessed,
+    reads_assertions: bool,
+) -> Result<Vec<Declaration>> {
     let mut parser = Parser {
         cx,
         source,
@@ -46,12 +56,17 @@ pub fn parse(cx: &mut Context, source: &Preprocessed) -> Result<Vec<Declaration>
         errors: 0,
         last_error_at: None,
         has_given_up: false,
+        reads_assertions,
+        unplaced: BTreeSet::new(),
     };
     let mut declarations = Vec::new();
     while parser.kind(0) != Kind::End && !parser.has_given_up {
         if !parser.eat(";") {
             declarations.extend(parser.recovering(Parser::top_level));
         }
+    }
+    if parser.errors == 0 {
+        parser.refuse_unplaced();
     }
     if parser.errors == 0 { Ok(declarations) } else { Err(Reported) }
 }

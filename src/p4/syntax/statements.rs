@@ -1,5 +1,6 @@
 //! Statements.
 
+use super::assertion::preceded;
 use super::expressions::binary_operator;
 use super::tree::{
     Annotation, Declaration, DeclarationKind, Expr, ExprKind, Stmt, StmtKind, SwitchCase,
@@ -11,25 +12,31 @@ impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Stmt> {
         self.nested(|this| {
             let first = this.position;
-            let kind = this.statement_kind()?;
-            Ok(Stmt { kind, loc: this.since(first) })
+            let mut annotations = this.annotations()?;
+            let probes = this.probes(&mut annotations);
+            let stmt =
+                Stmt { kind: this.statement_kind(first, annotations)?, loc: this.since(first) };
+            // The block that holds a probe would hide what is declared.
+            if let StmtKind::Declaration(_) = stmt.kind {
+                this.unplaced.extend(probes.iter().map(|probe| probe.loc));
+            }
+            Ok(preceded(probes, stmt))
         })
     }
 
     pub(super) fn block(&mut self) -> Result<Stmt> {
         let first = self.position;
-        let annotations = self.annotations()?;
+        let mut annotations = self.annotations()?;
+        let probes = self.probes(&mut annotations);
         let kind = self.block_kind(annotations)?;
-        Ok(Stmt { kind, loc: self.since(first) })
+        Ok(preceded(probes, Stmt { kind, loc: self.since(first) }))
     }
 
     fn block_kind(&mut self, annotations: Vec<Annotation>) -> Result<StmtKind> {
         Ok(StmtKind::Block(annotations, self.scoped(|this| this.braced(Self::statement))?))
     }
 
-    fn statement_kind(&mut self) -> Result<StmtKind> {
-        let first = self.position;
-        let annotations = self.annotations()?;
+    fn statement_kind(&mut self, first: u32, annotations: Vec<Annotation>) -> Result<StmtKind> {
         let kind = match self.peek(0) {
             "{" => return self.block_kind(annotations),
             "if" => return self.conditional_statement(),

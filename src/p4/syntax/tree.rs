@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use num_bigint::BigInt;
 
-use crate::p4::typed::{BinaryOp, Direction, Loc, RecordKind, UnaryOp};
+use crate::p4::typed::{BinaryOp, Direction, Formula, Loc, RecordKind, UnaryOp};
 
 /// An identifier, as the position of its token.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,7 +30,27 @@ pub struct Annotation {
     pub body: Range<u32>,
     /// The body, for the few annotations whose values matter.
     pub arguments: Vec<Expr>,
+    /// Until it becomes a statement.
+    pub assertion: Option<Box<Assertion>>,
     pub loc: Loc,
+}
+
+/// See [`crate::p4::typed::Assertion`].
+pub struct Assertion {
+    pub formula: Formula,
+    pub tests: Vec<Test>,
+    pub kept: Vec<Expr>,
+    pub headers: Vec<Expr>,
+    pub message: Option<String>,
+    pub body: Loc,
+    pub loc: Loc,
+}
+
+pub enum Test {
+    Compare(BinaryOp, [Expr; 2], Loc),
+    Valid(Expr, Loc),
+    /// A `bool` or one bit.
+    Holds(Expr),
 }
 
 pub struct Type {
@@ -116,6 +136,7 @@ pub struct Stmt {
 
 pub enum StmtKind {
     Block(Vec<Annotation>, Vec<Stmt>),
+    Assert(Box<Assertion>),
     Declaration(Box<Declaration>),
     Assign(Expr, Option<BinaryOp>, Expr),
     Call(Expr),
@@ -280,6 +301,7 @@ pub enum Keyset {
 pub struct Table {
     pub name: Name,
     pub properties: Vec<Property>,
+    pub probes: Vec<Stmt>,
 }
 
 pub struct Property {

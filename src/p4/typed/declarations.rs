@@ -174,6 +174,8 @@ pub struct Table {
     pub size: Option<u64>,
     /// The other properties, such as `implementation`, `counters` and `meters`.
     pub properties: Vec<(String, Expr)>,
+    /// Those of its assertions, which run before each lookup.
+    pub probes: Vec<Stmt>,
     pub loc: Loc,
 }
 

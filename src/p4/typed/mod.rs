@@ -8,6 +8,7 @@
 //! It keeps the *shape of the source*: nothing is inlined, and every node has a [`Loc`]. Two
 //! instances of one declaration share their `Loc`s.
 
+mod assertion;
 mod body;
 mod declarations;
 mod forms;
@@ -16,6 +17,7 @@ mod reach;
 mod types;
 mod visit;
 
+pub use assertion::*;
 pub use body::*;
 pub use declarations::*;
 pub(super) use queries::{type_name, underlying};
@@ -42,6 +44,7 @@ pub struct Program {
     pub tables: Vec<Table>,
     pub externs: Vec<ExternObject>,
     pub value_sets: Vec<ValueSet>,
+    pub assertions: Vec<Assertion>,
     /// Members of `error`, in the order of their declaration.
     pub errors: Vec<String>,
     pub main: Package,

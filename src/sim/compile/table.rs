@@ -30,6 +30,7 @@ impl<'p> Compiler<'p> {
 
     pub(super) fn apply(&mut self, id: TableId, wanted: TableResult, loc: Loc) -> Compiling<Slot> {
         let (declaration, table) = (&self.program[id], self.table_position(id)?);
+        self.statements(&declaration.probes)?;
         let key = self.key(declaration)?;
         let mut selector = Vec::new();
         for key in declaration.keys.iter().filter(|key| key.is_selector()) {

@@ -8,7 +8,7 @@ use num_traits::ToPrimitive;
 use super::Attachments;
 use super::standard::Standard;
 use crate::arch::v1model::HashAlgorithm;
-use crate::p4::typed::{ExternId, Program, TableId, TypeId};
+use crate::p4::typed::{ExternId, PROBE, Program, TableId, TypeId};
 use crate::sim::compile::layout::Layout;
 use crate::sim::device::{constant, extern_name, member, refusal};
 use crate::sim::machine::code::{ExternArgument, ExternCall, Leaf, Scalar, Slot};
@@ -183,7 +183,7 @@ impl Binder<'_> {
             (None, "assert" | "assume", [check]) => {
                 Primitive::Assert { check: scalar(check)?, span }
             }
-            (None, "log_msg", [text, data @ ..]) => Primitive::Log {
+            (None, "log_msg" | PROBE, [text, data @ ..]) => Primitive::Log {
                 text: text.text.clone().unwrap_or_default(),
                 data: data.iter().flat_map(|it| it.leaves.clone()).collect(),
                 span,

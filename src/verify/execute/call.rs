@@ -3,7 +3,7 @@
 use super::value::COUNT_BITS;
 use super::{Activation, Binding, Place, Run, Value};
 use crate::p4::typed::{
-    BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, ExternId,
+    BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, ExternId, PROBE,
     Parameter, Program, RecordKind, RoutineId, Type, TypeId,
 };
 use crate::verify::logic::{Bit, number};
@@ -54,6 +54,9 @@ impl Run<'_> {
             }
             Callee::Function(name) => match (&name[..], &arguments[..]) {
                 ("verify", [check, error]) => self.verify(check, error),
+                (PROBE, [_, _, values @ ..]) => {
+                    expr.probed().into_iter().for_each(|assertion| self.probe(assertion, values));
+                }
                 _ => self.on.externs.call(self, None, name, (&call.arguments, expr)),
             },
             Callee::Method { receiver, name } => match self.object(receiver) {

@@ -43,6 +43,17 @@ pub enum Note {
         block: Loc,
         variables: Rc<[(VariableId, Value)]>,
     },
+    /// An assertion's probe was passed, with these arguments after its number.
+    Probed {
+        assertion: usize,
+        values: Vec<Value>,
+    },
+    /// The rest of the parser was taken to write anything to these places. If it `is_safe`, it
+    /// would have made neither of the next two notes.
+    Skipped {
+        written: Vec<Place>,
+        is_safe: bool,
+    },
     InvalidRead(Loc),
     IndexOutOfRange {
         loc: Loc,

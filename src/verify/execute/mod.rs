@@ -11,6 +11,7 @@ mod journal;
 mod packet;
 mod parser;
 mod place;
+mod shortcuts;
 mod statement;
 mod table;
 mod value;
@@ -23,6 +24,7 @@ use rustc_hash::FxHashSet;
 use self::branch::{Decision, Flow};
 pub use self::journal::{Journal, Lookup, Note};
 pub use self::place::{Leaf, Place};
+pub use self::shortcuts::{Shortcuts, Sieve};
 pub use self::value::{Value, natural, width_of};
 use super::logic::{Bit, Logic, Word};
 use super::snapshot::Snapshot;
@@ -49,6 +51,7 @@ pub enum Merge {
 /// What the executor needs to know of a program, worked out once.
 pub struct Code<'p> {
     pub program: &'p Program,
+    pub shortcuts: Shortcuts<'p>,
     copying: FxHashSet<BlockId>,
     zeros: RefCell<Vec<Option<Value>>>,
 }
@@ -57,7 +60,7 @@ impl<'p> Code<'p> {
     pub fn new(program: &'p Program) -> Code<'p> {
         let (copying, zeros) =
             (crate::arch::applied_in_different_ways(program), vec![None; program.types.len()]);
-        Code { program, copying, zeros: zeros.into() }
+        Code { program, shortcuts: Shortcuts::default(), copying, zeros: zeros.into() }
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::shortcuts::Remainder;
 use super::{Executor, Merge, Note, Path, Run, Value};
 use crate::p4::typed::{BlockBody, BlockId, Expr, Keyset, Next, State, Transition, ValueSetId};
 use crate::verify::logic::{Bit, Logic, Word, constant, resize};
@@ -57,12 +58,18 @@ impl<'a> Executor<'a> {
             let Some(((_, state, _), paths)) = waiting.pop_first() else { break };
             let count = 1 + paths.iter().map(|(_, count)| *count).max().unwrap_or(0);
             let epoch = self.world.after(at.1, count);
+            let is_late = self.code.shortcuts.parser_states.is_some_and(|most| count > most);
+            let remainder = is_late.then(|| Remainder::of(program, states, state)).flatten();
             steps = Vec::new();
             for path in self.gather(paths.into_iter().map(|(path, _)| path).collect()) {
                 let step = |run: &mut Run| {
                     run.stop_merging();
                     run.bindings = bindings.clone();
-                    run.state(block, state, &states[state])
+                    let Some(remainder) = &remainder else {
+                        return run.state(block, state, &states[state]);
+                    };
+                    run.skip(remainder);
+                    None
                 };
                 steps.extend(self.explore(&path, (at.0, epoch), step).map(|it| (it, count)));
             }

@@ -16,6 +16,7 @@ type Choice = (Bit, Option<(usize, Vec<Word>)>);
 impl Run<'_> {
     pub(super) fn apply(&mut self, id: TableId, wanted: TableResult, loc: Loc) -> Value {
         let (logic, table) = (self.logic, &self.program[id]);
+        self.statements(&table.probes);
         let keys: Vec<Word> = table.matched_keys().map(|key| self.key(key)).collect();
         let mut lookup = Lookup {
             table: id,

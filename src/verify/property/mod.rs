@@ -11,9 +11,10 @@ pub use self::fields::steps_to;
 use self::list::List;
 use self::statement::{Hop, Visitor};
 use super::World;
+use super::execute::Path;
 use super::execute::Value;
 use super::logic::{Bit, Word, number};
-use super::v1model::{Departure, Drop, Fate, PORT_BITS};
+use super::v1model::{Arrival, Departure, Drop, Fate, PORT_BITS};
 use super::walk::{Lineage, Net, Rider, Source, Visit};
 use crate::monitor::{AlertId, Capacity, Monitor, Type};
 use crate::network::topology::{self, PortRole};
@@ -130,16 +131,18 @@ impl<'a> Judge<'a> {
         let (world, logic) = (self.world, &self.world.logic);
         let arrival = Net::first_arrival(world, Bit::TRUE, number(port, PORT_BITS));
         let Some(running) = self.net.switch(world, switch) else { return Bit::TRUE };
-        let visit = Visit { switch, hops: 1, lineage: Lineage::new(), arrival };
-        let mut refused = Vec::new();
-        for path in running.parse(&visit.arrival) {
-            let hop = Hop::arriving(&visit, &path.memory, path.when);
-            for (at, mut trace) in self.luggage().into_iter().enumerate() {
-                refused
-                    .push(logic.and(path.when, !Visitor::new(self, at, &hop, &mut trace).when()));
-            }
-        }
-        !logic.any(refused)
+        let paths = running.parse(&arrival);
+        !logic.any(
+            paths.iter().map(|it| logic.and(it.when, !self.admits_parsed(switch, &arrival, it))),
+        )
+    }
+
+    /// When every property's `when` holds of packets that their first switch has just parsed.
+    pub fn admits_parsed(&mut self, switch: usize, arrival: &Arrival, path: &Path) -> Bit {
+        let visit = Visit { switch, hops: 1, lineage: Lineage::new(), arrival: arrival.clone() };
+        let (logic, hop) = (&self.world.logic, Hop::arriving(&visit, &path.memory, path.when));
+        let traces = self.luggage().into_iter().enumerate();
+        logic.all(traces.map(|(at, mut trace)| Visitor::new(self, at, &hop, &mut trace).when()))
     }
 
     /// Whether a property's `when` holds of packets that have this memory on a visit.
