@@ -13,6 +13,7 @@ use crate::support::project::{Project, repository};
 
 pub const DESTINATION: &str = "10.0.1.1";
 const VLAN: u16 = 10;
+const DROP_PORT: usize = 511;
 
 #[derive(Clone, Copy)]
 pub struct Clos {
@@ -177,6 +178,43 @@ impl Clos {
         let topology = json!({ "hosts": hosts, "switches": switches, "links": links });
         project.write("topology.json", topology.to_string());
         project
+    }
+
+    /// Adds routes that spread traffic over all uplinks: a leaf's by the leaf that it is for, and a
+    /// spine's by the pod. Returns how many entries the network then has.
+    pub fn spread(self, project: &Project) -> usize {
+        let mut count = self.pods * self.spines * self.cores;
+        let mut add = |switch: String, routes: Vec<(String, usize)>| {
+            let mut text = project.read(&format!("{switch}.txt"));
+            for (prefix, port) in routes {
+                writeln!(text, "table_add routes forward {prefix} => {port}").unwrap();
+            }
+            count += text.lines().count();
+            project.write(format!("{switch}.txt"), text);
+        };
+        let leaves =
+            || (0..self.pods).flat_map(|pod| (1..=self.leaves).map(move |leaf| (pod, leaf)));
+        for (pod, leaf) in leaves() {
+            let up = |(p, l)| {
+                (format!("10.{p}.{l}.0/24"), self.hosts + 1 + (p + l + leaf) % self.spines)
+            };
+            let own = (format!("10.{pod}.{leaf}.0/24"), DROP_PORT);
+            add(
+                self.leaf(pod, leaf),
+                leaves().filter(|it| *it != (pod, leaf)).map(up).chain([own]).collect(),
+            );
+        }
+        for (pod, spine) in
+            (0..self.pods).flat_map(|pod| (1..=self.spines).map(move |it| (pod, it)))
+        {
+            let port =
+                |p| if p == pod { DROP_PORT } else { self.leaves + 1 + (p + pod) % self.cores };
+            add(
+                self.spine(pod, spine),
+                (0..self.pods).map(|p| (format!("10.{p}.0.0/16"), port(p))).collect(),
+            );
+        }
+        count
     }
 
     /// What `expected_path` is keyed by, for traffic from the source.

@@ -2,57 +2,23 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use libtest_mimic::Failed;
 use serde_json::{Map, Value, json};
 
 use crate::clos::{Clos, files};
+use crate::cost::{Cost, cost};
 use crate::support::TEN;
 use crate::support::p4c::P4C;
 use crate::support::project::Project;
 use crate::table;
 
-/// Linux counts children's CPU time in hundredths of a second, so a short command is repeated.
-const LEAST_TICKS: u64 = 100;
 /// Two sizes take turns so many times, and the round with the median ratio is shown.
 const ROUNDS: usize = 7;
 
-struct Cost {
-    seconds: f64,
-    megabytes: u64,
-}
-
-fn children_ticks() -> Result<u64, Failed> {
-    let stat = fs::read_to_string("/proc/self/stat")?;
-    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-    Ok(fields.skip(13).take(2).map(str::parse::<u64>).sum::<Result<_, _>>()?)
-}
-
-/// The mean CPU time of `command`, in the kernel too, and the most memory seen resident.
-fn cost(command: &mut Command) -> Result<Cost, Failed> {
-    let (start, mut runs, mut kilobytes) = (children_ticks()?, 0, 0);
-    while children_ticks()? < start + LEAST_TICKS {
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        while child.try_wait()?.is_none() {
-            let status =
-                fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-            let peak = peak.and_then(|text| text.split_whitespace().next()?.parse().ok());
-            kilobytes = kilobytes.max(peak.unwrap_or(0));
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        assert!(child.wait()?.success(), "{command:?} failed");
-        runs += 1;
-    }
-    let seconds = (children_ticks()? - start) as f64 / 100.0 / f64::from(runs);
-    Ok(Cost { seconds, megabytes: kilobytes / 1024 })
-}
-
 /// Also gives the programs that were written.
 fn compile(project: &Project, properties: &[&str]) -> Result<(Cost, Vec<String>), Failed> {
-    let cost = cost(&mut project.command(&format!("compile {} -o build", files(properties))))?;
+    let cost = cost(&mut project.command(&format!("compile {} -o build", files(properties))), 0)?;
     let names = fs::read_dir(project.path("build"))?
         .flatten()
         .filter_map(|it| it.file_name().into_string().ok());
@@ -67,8 +33,9 @@ pub fn run() -> Result<(), Failed> {
         let (own, programs) = compile(&project, properties)?;
         let mut p4c = 0.0;
         for program in programs {
-            p4c += cost(&mut project.command_line(&format!("{P4C} build/{program} -o out.json")))?
-                .seconds;
+            p4c +=
+                cost(&mut project.command_line(&format!("{P4C} build/{program} -o out.json")), 0)?
+                    .seconds;
         }
         let ratio = p4c / own.seconds;
         println!("| {name} | {:.3} s | {p4c:.1} s | {ratio:.0} times as long |", own.seconds);

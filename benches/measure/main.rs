@@ -1,11 +1,13 @@
-//! The figures of `docs/measurements.md`: `cargo bench --bench measure -- [PART...]`.
+//! The figures of `docs/measurements.md` and `docs/verify.md`: `cargo bench --bench measure -- [PART...]`.
 
 mod clos;
 mod compiling;
+mod cost;
 mod forwarding;
 mod path;
 mod placing;
 mod plot;
+mod proving;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -13,8 +15,12 @@ use libtest_mimic::Failed;
 
 type Part = fn() -> Result<(), Failed>;
 
-const PARTS: [(&str, Part); 3] =
-    [("forwarding", forwarding::run), ("compiling", compiling::run), ("placing", placing::run)];
+const PARTS: [(&str, Part); 4] = [
+    ("forwarding", forwarding::run),
+    ("compiling", compiling::run),
+    ("placing", placing::run),
+    ("proving", proving::run),
+];
 
 fn main() -> Result<(), Failed> {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
@@ -23,7 +29,7 @@ fn main() -> Result<(), Failed> {
     }
     let tools = [&support::simple_switch::TOOLS[..], &["taskset"]].concat();
     let missing = support::needs::missing(&tools);
-    if !missing.is_empty() {
+    if !missing.is_empty() && wanted != ["proving"] {
         return Err(format!("needs {}", missing.join(", ")).into());
     }
     for (name, run) in PARTS {

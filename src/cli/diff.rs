@@ -176,6 +176,15 @@ fn pair_hosts(
             "`{name}` is in only one project, so what it sends is not compared"
         )));
     }
+    for (net, source) in [view, physical]
+        .into_iter()
+        .flat_map(|net| net.other_sources().into_iter().map(move |it| (net, it)))
+    {
+        let name = &net.topology.hosts[source.host].name;
+        cx.warn(Diagnostic::warning(format!(
+            "only what `{name}` sends on its first link is compared"
+        )));
+    }
     Ok(paired)
 }
 

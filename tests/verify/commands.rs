@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         hashes_have_their_true_values,
         time_that_runs_out_is_unknown,
         an_l2_device_floods,
+        a_host_may_send_on_any_of_its_links,
         bad_input_is_refused,
     ];
     plain.into_iter().chain(trials![needs &["z3"]; z3_gives_the_same_answers]).collect()
@@ -102,6 +103,15 @@ fn an_l2_device_floods() {
     assert_has(&project.run("verify", 0).out, "The longest path has 3 switches");
     project.edit("routed.json", r#"["b-p2", "s4-p1"]"#, r#"["b-p2", "s4-p1"], ["b-p3", "s3-p5"]"#);
     assert_has(&project.run("verify", 1).out, "violated slicing");
+}
+
+fn a_host_may_send_on_any_of_its_links() {
+    let project = with_property("telemetry { if (first_hop && ingress_port == 7) reject; }");
+    project.run("verify", 0);
+    project.edit("routed.json", r#"["s3-p4", "s5-p3"]"#, r#"["s3-p4", "s5-p3"], ["h1", "s3-p7"]"#);
+    let told = project.run("verify", 1).out;
+    assert_has(&told, "violated slicing");
+    assert_has(&told, "it is sent to port 7 of s3");
 }
 
 fn bad_input_is_refused() {

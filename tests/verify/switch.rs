@@ -100,6 +100,7 @@ fn compare(
         entries.iter().try_for_each(|command| simulated.apply(command))?;
         let mut expected = simulated.process(*number, frame).frames;
         let (mut found, mut used, mut is_whole) = (Vec::new(), Vec::new(), true);
+        let mut heads = Vec::new();
         let taken: Vec<_> =
             departures.iter().filter(|it| solution.holds(logic, it.path.when)).collect();
         assert!(!taken.is_empty(), "{} is lost", hex::encode(frame));
@@ -107,9 +108,11 @@ fn compare(
             used.push(departure.path.when);
             if let Fate::Sent { port, frame, is_truncated } = &departure.fate {
                 is_whole &= frame.is_some() && !solution.holds(logic, *is_truncated);
-                used.extend(frame.iter().flat_map(|it| it.head.iter()).chain(port));
+                used.extend(port);
                 let bytes = frame.as_ref().map(|it| it.bytes(world, &solution));
                 found.push((solution.count(logic, port) as u16, bytes.unwrap_or_default()));
+                heads
+                    .push((found[found.len() - 1].clone(), frame.clone().unwrap_or_default().head));
             }
         }
         for frames in [&mut expected, &mut found] {
@@ -124,7 +127,14 @@ fn compare(
                     || it.kind == UnknownKind::State && taken.len() > 1
             })
         };
-        if found == expected {
+        let agrees = |(ours, theirs): (&(u16, Vec<u8>), &(u16, Vec<u8>))| {
+            let head = heads.iter().find(|it| it.0 == *ours).map_or(&[][..], |it| &it.1);
+            let is_excused =
+                |at: usize| head.chunks(8).nth(at).is_some_and(|byte| byte.iter().any(is_open));
+            (ours.0, ours.1.len()) == (theirs.0, theirs.1.len())
+                && (0..ours.1.len()).all(|at| ours.1[at] == theirs.1[at] || is_excused(at))
+        };
+        if found.len() == expected.len() && found.iter().zip(&expected).all(agrees) {
             compared += 1;
         } else if !used.iter().any(is_open) {
             let show = |frames: &[(u16, Vec<u8>)]| {

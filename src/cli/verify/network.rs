@@ -41,7 +41,7 @@ pub fn run(
     let (switches, properties) =
         (subject.switches(cx)?, subject.properties(cx, &project.monitors)?);
     let (net, world) = (&switches.net(), &arguments.proof.world(&clock.watch));
-    let sender = &Sender::new(world, project.topology.hosts.len());
+    let sender = &Sender::with_others(world, project.topology.hosts.len(), net.other_sources());
     let sent = subject.traffic(cx, world, net, sender)?;
     session.show_diagnostics();
 
@@ -83,6 +83,7 @@ impl Proof<'_> {
         // A linked network drops a host's frame that looks like telemetry before any property sees it.
         wishes
             .grant(!logic.is(&self.world.field(96, 16), self.subject.project.settings.ether_type));
+        wishes.grant(logic.is_below(&self.sender.choice, self.sender.count as u64));
         wishes.grant(self.walk.delivered(self.world));
         wishes.grant(!self.walk.looping);
         let most = self.walk.visits.iter().map(|it| it.1).max().unwrap_or(0);
@@ -105,13 +106,19 @@ impl Proof<'_> {
             Finding::Stopped => return Ok(claim.doubt(why_stopped(self.world))),
             Finding::Found(witness) => witness,
         };
-        let host = witness.solution.count(&self.world.logic, &self.sender.choice);
+        let (host, link) = self.sender.chosen(self.world, &witness.solution);
         let (project, route) =
             (&self.subject.project, self.walk.route(self.world, &witness.solution));
         let mut shown = Shown::new(cx, project, property, (host, &witness.packet), &route);
         let name =
             (if property.is_some() { &claim.name[..] } else { LOOP }, claim.violations.len());
-        if self.confirmer.confirm(cx, name, property, (host, &witness.packet), &mut shown)? {
+        if self.confirmer.confirm(
+            cx,
+            name,
+            property,
+            ((host, &witness.packet), link),
+            &mut shown,
+        )? {
             claim.answer = Answer::Violated;
             claim.violations.push(shown);
         } else {

@@ -8,10 +8,12 @@ use crate::cli::engine::Packet;
 use crate::cli::project::{Project, Variation};
 use crate::cli::proof::{Replay, Subject};
 use crate::host::capture::capture_of;
+use crate::network::topology::Endpoint;
 use crate::place::Mode;
 use crate::report::{Fired, Kind};
 use crate::source::{Context, Reported};
 use crate::verify::property::Cause;
+use crate::verify::walk::Source;
 
 /// Paths longer than this, as in a loop, are not written into a scenario.
 const MAX_EXPECTED_SWITCHES: usize = 1024;
@@ -42,10 +44,21 @@ impl<'a> Confirmer<'a> {
         cx: &mut Context,
         (name, earlier): (&str, usize),
         property: Option<(usize, Cause)>,
-        packet: Packet,
+        (packet, link): (Packet, Option<Source>),
         shown: &mut Shown,
     ) -> Result<bool, Reported> {
         let mut project = self.subject.project.clone();
+        if let Some(Source { switch, port, .. }) = link {
+            project
+                .topology
+                .links
+                .sort_by_key(|it| !it.ends.contains(&Endpoint::Switch(switch, port)));
+            let (host, switch) =
+                (&project.topology.hosts[packet.0].name, &project.topology.switches[switch].name);
+            shown.reason = Some(format!(
+                "it is sent to port {port} of {switch}; to run the witness, list that link of {host} first"
+            ));
+        }
         // Alone, so that no other property drops the packet first.
         project.monitors = Vec::from_iter(property.map(|(at, _)| project.monitors[at].clone()));
         project.rollout = vec![None; project.monitors.len()];

@@ -2,7 +2,7 @@
 
 mod walker;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use super::execute::{Cut, Merge};
@@ -123,17 +123,28 @@ impl<'a> Net<'a> {
         Net { topology, switches, peers }
     }
 
-    /// Each host's first link, which is the one that it sends on, in the order of the hosts.
-    pub fn sources(&self) -> Vec<Source> {
-        let mut sources = BTreeMap::new();
-        for link in &self.topology.links {
-            if let [Endpoint::Host(host), Endpoint::Switch(switch, port)]
-            | [Endpoint::Switch(switch, port), Endpoint::Host(host)] = link.ends
-            {
-                sources.entry(host).or_insert(Source { host, switch, port });
+    fn host_links(&self) -> impl Iterator<Item = Source> {
+        self.topology.links.iter().filter_map(|link| match link.ends {
+            [Endpoint::Host(host), Endpoint::Switch(switch, port)]
+            | [Endpoint::Switch(switch, port), Endpoint::Host(host)] => {
+                Some(Source { host, switch, port })
             }
-        }
-        sources.into_values().collect()
+            _ => None,
+        })
+    }
+
+    /// Each host's first link, which is the one that the simulator sends on, in the order of the hosts.
+    pub fn sources(&self) -> Vec<Source> {
+        let mut sources = Vec::from_iter(self.host_links());
+        sources.sort_by_key(|source| source.host);
+        sources.dedup_by_key(|source| source.host);
+        sources
+    }
+
+    /// The other links of hosts that have several.
+    pub fn other_sources(&self) -> Vec<Source> {
+        let mut linked = BTreeSet::new();
+        self.host_links().filter(|source| !linked.insert(source.host)).collect()
     }
 
     /// The first switch with a program that a source's packets can come to, and the port.
@@ -204,22 +215,42 @@ impl<L> Walk<L> {
 
 /// Which host sends the packet, as one more input.
 pub struct Sender {
+    /// A host's position or, from `count` on, a position among `others`.
     pub choice: Word,
     pub count: usize,
+    others: Vec<Source>,
 }
 
 impl Sender {
+    /// Each of `count` hosts sends on its first link.
     pub fn new(world: &World, count: usize) -> Sender {
-        let width = width_for(count.saturating_sub(1) as u128);
-        Sender { choice: world.logic.input("sender".to_owned(), width, Position::Front(0)), count }
+        Sender::with_others(world, count, Vec::new())
+    }
+
+    pub fn with_others(world: &World, count: usize, others: Vec<Source>) -> Sender {
+        let width = width_for((count + others.len()).saturating_sub(1) as u128);
+        Sender {
+            choice: world.logic.input("sender".to_owned(), width, Position::Front(0)),
+            count,
+            others,
+        }
     }
 
     pub fn is(&self, world: &World, position: usize) -> Bit {
         world.logic.is(&self.choice, position as u64)
     }
 
-    /// Gives each source the packets of `when` that it sends. Hosts go by their positions.
+    /// The host that sends a solution's packet, and the link unless that is its first.
+    pub fn chosen(&self, world: &World, solution: &Solution) -> (usize, Option<Source>) {
+        let position = solution.count(&world.logic, &self.choice);
+        let other = position.checked_sub(self.count).and_then(|at| self.others.get(at)).copied();
+        (other.map_or(position, |source| source.host), other)
+    }
+
+    /// Gives each of the first links, and each of the others, the packets of `when` that it sends.
     pub fn share(&self, world: &World, sources: &[Source], when: Bit) -> Vec<(Source, Bit)> {
-        sources.iter().map(|it| (*it, world.logic.and(self.is(world, it.host), when))).collect()
+        let numbered =
+            sources.iter().map(|it| (it, it.host)).chain(self.others.iter().zip(self.count..));
+        numbered.map(|(source, at)| (*source, world.logic.and(self.is(world, at), when))).collect()
     }
 }

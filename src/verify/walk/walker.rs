@@ -3,12 +3,14 @@
 //! Packets that reach a switch after as many links, with the same layout, go through it together.
 
 use std::ops::ControlFlow;
+use std::rc::Rc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{End, Ending, Lineage, Net, Rider, Source, Visit, Walk};
 use crate::network::topology::{Endpoint, Port};
+use crate::p4::typed::TypeId;
 use crate::verify::execute::Cut;
 use crate::verify::logic::{Bit, Word, number};
 use crate::verify::v1model::{Arrival, Drop, Fate, PORT_BITS};
@@ -76,7 +78,7 @@ struct Meeting<K> {
     switch: usize,
     hops: usize,
     lineage: Lineage,
-    layout: (usize, usize),
+    layout: (usize, usize, Rc<[(TypeId, usize)]>),
     key: K,
 }
 
@@ -121,7 +123,8 @@ impl<R: Rider> Walker<'_, '_, R> {
             None => earlier.push((lineage.clone(), when)),
         }
         let hops = hops + usize::from(self.net.topology.switches[switch].checked);
-        let (layout, key) = ((frame.head.len(), frame.tail), self.rider.key(&luggage));
+        let (layout, key) =
+            ((frame.head.len(), frame.tail, Rc::clone(&frame.headers)), self.rider.key(&luggage));
         let waiting = Waiting { when, port: number(port, PORT_BITS), frame, luggage };
         self.waiting
             .entry(Meeting { switch, hops, lineage, layout, key })
