@@ -24,6 +24,7 @@ pub mod place;
 pub mod report;
 pub mod scenario;
 pub mod sim;
+pub mod sla;
 pub mod source;
 pub mod target;
 pub mod verify;

@@ -20,6 +20,7 @@ mod rollout;
 mod schema;
 pub mod settings;
 mod sim;
+pub mod sla;
 mod starter;
 mod stf;
 mod test;
@@ -86,6 +87,11 @@ enum Command {
         after_help = "Example:\n  tpc diff view fabric --ignore hdr.ipv4.ttl,hdr.ipv4.checksum"
     )]
     Diff(diff::Arguments),
+    /// Check bandwidth, latency and utilisation, and write properties that watch the tightest flows
+    #[command(
+        after_help = "Examples:\n  tpc sla examples/sla\n  tpc sla examples/sla --change 'lb: table_add routes forward 10.0.2.1/32 => 3'"
+    )]
+    Sla(sla::Arguments),
     /// Run the network on BMv2 under Mininet, show its reports, and give Mininet's prompt
     #[command(after_help = "Example:\n  tpc up examples/slicing")]
     Up(up::Arguments),
@@ -165,6 +171,7 @@ fn run(command: Command) -> ExitCode {
         Command::Test(arguments) => test::run(session, arguments),
         Command::Verify(arguments) => verify::run(session, arguments),
         Command::Diff(arguments) => diff::run(session, arguments),
+        Command::Sla(arguments) => sla::run(session, arguments),
         Command::Deploy(arguments) => deploy::run(session, arguments),
         Command::Watch(arguments) => watch::run(session, arguments),
         Command::Counters(arguments) => deploy::counters::run(session, arguments),

@@ -16,6 +16,10 @@ enum File {
     Values,
     /// Packets to send, and what to expect
     Scenarios,
+    /// The flows and queries of `tpc sla`
+    Traffic,
+    /// What topology.json may say of delays, rates and middleboxes
+    Topology,
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Verdict {
@@ -23,6 +27,8 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Verdict {
         File::Project => include_str!("../../schemas/project.json"),
         File::Values => include_str!("../../schemas/values.json"),
         File::Scenarios => include_str!("../../schemas/scenarios.json"),
+        File::Traffic => include_str!("../../schemas/traffic.json"),
+        File::Topology => include_str!("../../schemas/topology.json"),
     });
     Verdict::Passed
 }

@@ -41,6 +41,7 @@ const KEYS: &[&str] = &[
     "format",
     "scenarios",
     "assume",
+    "traffic",
 ];
 
 const MODES: &[(&str, Mode)] =
@@ -203,6 +204,8 @@ pub struct Settings {
     pub format: Format,
     /// What proofs may take for granted of the packets that hosts send.
     pub assume: Vec<String>,
+    /// The flows and queries of `tpc sla`.
+    pub traffic: Option<Input>,
 }
 
 /// The arguments that are paths, by what each names.
@@ -323,6 +326,7 @@ impl Settings {
                 .or(project.get("report_rate", |it| it.between(0, MAX_REPORT_RATE))?),
             output: input(flags.output, "output")?.map(|output| output.path),
             format: flags.format.or(project.get("format", enum_choice)?).unwrap_or(Format::Text),
+            traffic: input(None, "traffic")?,
             assume: project.list("assume", |node| node.text().map(str::to_owned))?,
         })
     }

@@ -21,9 +21,10 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("sim", &["arch", "network"]),
     ("scenario", &["network", "report"]),
     ("verify", &["arch", "network", "monitor"]),
+    ("sla", &["verify"]),
     ("operate", &["target"]),
     ("page", &["target", "sim", "scenario"]),
-    ("host", &["operate", "page", "lang", "verify"]),
+    ("host", &["operate", "sla", "page", "lang", "verify"]),
     ("cli", &["host"]),
 ];
 

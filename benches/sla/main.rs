@@ -1,0 +1,108 @@
+//! The figures of `docs/sla.md`: `cargo bench --bench sla`. It reads the CPU time that Linux counts.
+
+mod fabric;
+#[path = "../../tests/sla/monte_carlo.rs"]
+mod monte_carlo;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use tpc::cli::Session;
+use tpc::cli::proof::ProofFlags;
+use tpc::cli::settings::{Flags, Settings};
+use tpc::cli::sla::{Changes, Study};
+use tpc::sla::model::Model;
+use tpc::source::{Reported, Span};
+use tpc::verify::logic::Watch;
+
+use self::fabric::Fabric;
+
+fn cpu_milliseconds() -> f64 {
+    let counts = std::fs::read_to_string("/proc/thread-self/schedstat").expect("this is Linux");
+    counts.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6
+}
+
+/// The mean time of as many runs as take a second, and the last one's result.
+fn timed<T>(mut work: impl FnMut() -> T) -> (f64, T) {
+    let (start, mut runs) = (cpu_milliseconds(), 0.0);
+    loop {
+        let result = work();
+        runs += 1.0;
+        let spent = cpu_milliseconds() - start;
+        if spent >= 1000.0 {
+            return (spent / runs, result);
+        }
+    }
+}
+
+fn measure(session: &mut Session, fabric: Fabric) -> Result<Vec<(String, f64)>, Reported> {
+    let (project, proof) = (fabric.project(), ProofFlags::default());
+    let (load, study) = timed(|| {
+        let flags = Flags { paths: vec![project.folder().to_owned()], ..Flags::default() };
+        let settings = Settings::resolve(session, flags)?;
+        Study::load(session, settings, &proof, None)
+    });
+    let study = &study?;
+    let conditions = study.subject.properties(&mut session.cx, &study.conditions)?;
+    let new_world = || proof.world(&Watch::default());
+    let (prepare, prepared) =
+        timed(|| Ok((study.performance(session)?, Changes::new(&mut session.cx, &study.subject)?)));
+    let (performance, mut changes) = prepared?;
+    let (build, mut model) = timed(|| {
+        let net = changes.switches.net();
+        Model::build(&study.traffic, &performance, &study.network(&net, &conditions, &new_world))
+    });
+    let mut rows = vec![("Read the files".to_owned(), load + prepare), ("Build".to_owned(), build)];
+    for query in &study.traffic.queries {
+        let (time, outcome) = timed(|| model.answer(query));
+        assert!(outcome.gap.is_none() && outcome.findings[0].slack.is_finite(), "{}", query.name);
+        rows.push((query.name.clone(), time));
+    }
+    let (mut count, mut examined) = (0, 0);
+    let (update, done) = timed(|| {
+        let change = fabric.change(count);
+        let span = Span::new(session.cx.sources.add("change", &change), 0..change.len());
+        let (switch, old) = changes.apply(&mut session.cx, span)?;
+        let net = changes.switches.net();
+        let affected = model.update(&study.network(&net, &conditions, &new_world), switch, &old);
+        assert!(!affected.is_empty(), "{change}");
+        (count, examined) = (count + 1, examined + affected.len());
+        Ok(())
+    });
+    done?;
+    rows.push(("Update".to_owned(), update));
+    rows.push(("Streams in an update".to_owned(), examined as f64 / count as f64));
+    rows.push(("Streams".to_owned(), model.streams.len() as f64));
+    Ok(rows)
+}
+
+fn main() {
+    let fabrics = [(100, 4), (100, 8), (1000, 4), (1000, 8)];
+    let columns = fabrics.map(|(switches, classes)| {
+        let session = &mut Session::default();
+        let rows = measure(session, Fabric { switches, classes });
+        rows.unwrap_or_else(|_| panic!("{}", session.cx.render()))
+    });
+    let titles =
+        fabrics.map(|(switches, classes)| format!("{switches} switches, {classes} classes"));
+    println!("| Milliseconds | {} |\n|---|---|---|---|---|", titles.join(" | "));
+    for (at, (name, _)) in columns[0].iter().enumerate() {
+        let cells = columns
+            .each_ref()
+            .map(|rows| tpc::network::quantity::significant(rows[at].1, 3).to_string());
+        println!("| {name} | {} |", cells.join(" | "));
+    }
+
+    const DRAWS: usize = 4_000_000;
+    println!(
+        "\n| Chance | Error in the chance | Standard error of sampling | Error in the latency |"
+    );
+    println!("|---|---|---|---|");
+    for (error, chance) in monte_carlo::errors(50, DRAWS).into_iter().zip(monte_carlo::CHANCES) {
+        let standard = (chance * (1.0 - chance) / DRAWS as f64).sqrt();
+        println!(
+            "| {chance} | {:.6} | {standard:.6} | {:.2}% |",
+            error.chance,
+            100.0 * error.quantile
+        );
+    }
+}

@@ -1,0 +1,145 @@
+//! One finding, in words and as JSON.
+
+use serde::Serialize;
+
+use crate::cli::{counted, printable};
+use crate::host::Terminal;
+use crate::network::quantity::Quantity::{Rate as Rates, Time};
+use crate::scenario;
+use crate::sla::answers::{Detail, Finding};
+use crate::sla::model::Model;
+use crate::sla::paths::{Fate, Rate};
+use crate::sla::performance::{Lane, Place};
+use crate::sla::query::{Demand, percent};
+use crate::sla::utilisation::Failure;
+
+/// JSON has no infinity, so a number that is not finite is null.
+#[derive(Serialize)]
+pub struct Shown {
+    flow: String,
+    from: String,
+    to: String,
+    summary: String,
+    value: f64,
+    slack: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probability: Option<f64>,
+    path: Vec<String>,
+    bottleneck: Option<String>,
+    cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lost_packet: Option<String>,
+    states: indexmap::IndexMap<String, String>,
+    history: Vec<String>,
+}
+
+impl Shown {
+    pub fn new(model: &Model, demand: Demand, finding: &Finding) -> Shown {
+        let (performance, topology) = (model.performance, model.performance.topology);
+        let (path, value) = (&*finding.path, finding.value);
+        let nodes = performance.places(&path.route).filter(|it| !matches!(it, Place::Lane(_)));
+        let states = path.states.iter().map(|&(switch, state)| {
+            let state = &performance.middleboxes[&switch].states[state].name;
+            (topology.switches[switch].name.clone(), state.clone())
+        });
+        let (mut probability, mut failure) = (None, None);
+        let class = |at: usize| &model.traffic.classes.0[at].name;
+        let why = |rate: &Rate| match (Rates.show(rate.value), rate.limit) {
+            (shown, Some(Some(limited))) => format!("limits {} to {shown}", class(limited)),
+            (shown, Some(None)) => format!("limits traffic to {shown}"),
+            (shown, None) => format!("has a bandwidth of {shown}"),
+        };
+        let lost = |summary: &str, cause: &str| (summary.to_owned(), cause.to_owned());
+        let (summary, cause) = match (path.fate, finding.detail, demand) {
+            (Fate::Dropped, ..) => lost("some packets are dropped", "drops them"),
+            (Fate::Astray, ..) => lost("some packets leave elsewhere", "is where they end"),
+            (Fate::Looping, ..) => lost("some packets loop", "is on the loop"),
+            (_, Detail::Rate(rate), _) => (Rates.show(value), why(rate)),
+            (
+                _,
+                Detail::Compared { higher: Some(rate), lower: rival },
+                Demand::Compare { higher, lower },
+            ) => {
+                let [own, rival] = [value, rival].map(|it| Rates.show(it));
+                (
+                    format!("{own} for {}, and {rival} for {}", class(higher), class(lower)),
+                    why(rate),
+                )
+            }
+            (_, Detail::Delay { share, chance }, Demand::Latency { at_most, chance: allowed }) => {
+                let chance = chance.unwrap_or_else(|| model.latency(path).above(at_most));
+                let (most, bound) = (percent_within(allowed), Time.show(at_most));
+                probability = Some(chance);
+                (
+                    format!(
+                        "a {} chance of passing {bound}; {most} take up to {}",
+                        percent(chance),
+                        Time.show(value)
+                    ),
+                    format!("alone takes up to {}", Time.show(share)),
+                )
+            }
+            (_, Detail::Delay { share, .. }, _) => {
+                (format!("a mean of {}", Time.show(value)), format!("takes {}", Time.show(share)))
+            }
+            (_, Detail::Load { failure: failed, load, flows }, _) => {
+                failure = failed.map(|failed| match failed {
+                    Failure::Switch(switch) => topology.switches[switch].name.clone(),
+                    Failure::Link(link) => {
+                        Place::Lane(Lane(2 * link)).name(topology).replace(" -> ", " - ")
+                    }
+                });
+                let when = failure
+                    .as_ref()
+                    .map_or("with no failure".to_owned(), |it| format!("if {it} fails"));
+                let cause = format!("carries {} of {}", Rates.show(load), counted(flows, "flow"));
+                (format!("a utilisation of {} {when}", percent(value)), cause)
+            }
+            _ => (counted(value as u64, "hop"), String::new()),
+        };
+        Shown {
+            flow: model.traffic.flows[finding.flow].name.clone(),
+            from: topology.hosts[finding.pair.0].name.clone(),
+            to: topology.hosts[finding.pair.1].name.clone(),
+            summary,
+            value,
+            slack: finding.slack,
+            probability,
+            path: nodes.map(|it| it.name(topology)).collect(),
+            bottleneck: finding.bottleneck.map(|it| it.name(topology)),
+            cause: finding.bottleneck.map(|_| cause),
+            failure,
+            lost_packet: path.packet.as_deref().map(scenario::describe),
+            states: states.collect(),
+            history: model.history(&path.states).into_iter().flatten().map(str::to_owned).collect(),
+        }
+    }
+
+    pub fn headline(&self) -> String {
+        format!("{}, {} to {}: {}", self.flow, self.from, self.to, self.summary)
+    }
+
+    pub fn show(&self, terminal: &mut Terminal) {
+        terminal.line(format!("  {}", self.headline()));
+        let mut lines = vec![format!("path: {}", self.path.join(" "))];
+        lines.extend(self.lost_packet.iter().map(|it| format!("such as: {it}")));
+        if !self.states.is_empty() {
+            let states = self.states.iter().map(|(name, state)| format!("{name} is {state}"));
+            let when = match self.history.join(", ") {
+                none if none.is_empty() => "from the start".to_owned(),
+                events => format!("after {events}"),
+            };
+            lines.push(format!("states: {} ({when})", Vec::from_iter(states).join(", ")));
+        }
+        let bottleneck = self.bottleneck.iter().zip(&self.cause);
+        lines.extend(bottleneck.map(|(place, cause)| format!("bottleneck: {place} {cause}")));
+        lines.iter().for_each(|line| terminal.line(format!("    {}", printable(line))));
+    }
+}
+
+/// The packets that are not among those of this chance.
+fn percent_within(chance: f64) -> String {
+    format!("{}%", crate::network::quantity::significant(100.0 * (1.0 - chance), 14))
+}

@@ -1,0 +1,237 @@
+//! Answering queries from the paths of a model.
+
+use std::borrow::Cow;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Stream;
+use super::middlebox::Combinations;
+use super::model::Model;
+use super::paths::{Fate, Gap, Path, Rate};
+use super::performance::{Place, States};
+use super::query::{Demand, Query};
+use super::sum::Sum;
+use super::utilisation::{self, Failure};
+
+/// The path on which a flow between two hosts does worst. For utilisation, a link's worst case.
+#[derive(Clone)]
+pub struct Finding<'m> {
+    pub flow: usize,
+    pub pair: (usize, usize),
+    pub path: Cow<'m, Path>,
+    /// What the query bounds: a rate, a time, a count or a fraction.
+    pub value: f64,
+    /// How far the value is from its bound, as a fraction of the bound.
+    pub slack: f64,
+    pub is_violation: bool,
+    pub bottleneck: Option<Place>,
+    pub detail: Detail<'m>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Detail<'m> {
+    None,
+    Rate(&'m Rate),
+    /// The bottleneck's part of the value, and the chance of passing the bound if that is near.
+    Delay {
+        share: f64,
+        chance: Option<f64>,
+    },
+    /// What the class that should be faster gets, if it arrives, and what the other does.
+    Compared {
+        higher: Option<&'m Rate>,
+        lower: f64,
+    },
+    /// The finding's flow is the largest of the link's.
+    Load {
+        failure: Option<Failure>,
+        load: f64,
+        flows: usize,
+    },
+}
+
+#[derive(Default)]
+pub struct Outcome<'m> {
+    /// The tightest comes first. There is none if the query matches nothing.
+    pub findings: Vec<Finding<'m>>,
+    pub gap: Option<Gap>,
+    /// The mean over all flows, if the query asks for it.
+    pub average: Option<f64>,
+    /// How many failures leave some flow no path.
+    pub severing: usize,
+}
+
+/// `room` as a fraction of `bound`.
+pub(super) fn relative(room: f64, bound: f64) -> f64 {
+    match room / bound {
+        _ if room.is_infinite() => room,
+        fraction if fraction.is_nan() => 0.0,
+        fraction => fraction,
+    }
+}
+
+impl<'m> Model<'m> {
+    pub fn answer(&'m self, query: &Query) -> Outcome<'m> {
+        let mut outcome = match query.demand {
+            Demand::Utilisation { at_most, chance, failures } => {
+                utilisation::answer(self, (at_most, chance), failures)
+            }
+            Demand::Compare { higher, lower } => self.compare(query, [higher, lower]),
+            _ => self.each_path(query),
+        };
+        outcome.findings.sort_by(Finding::order);
+        outcome
+    }
+
+    /// A stream's paths, without those of mere copies.
+    pub fn paths(&self, stream: &Stream) -> impl Iterator<Item = &Path> + Clone + use<'_> {
+        self.streams[stream].paths.iter().filter(|it| it.fate != Fate::Copy)
+    }
+
+    pub(super) fn note_gap(&self, stream: &Stream, outcome: &mut Outcome) {
+        outcome.gap = outcome.gap.take().or_else(|| self.streams[stream].gap.clone());
+    }
+
+    fn each_path(&'m self, query: &Query) -> Outcome<'m> {
+        let mut outcome = Outcome::default();
+        for &(flow, pair) in &query.selected {
+            let stream = Stream::new(&self.traffic.flows[flow], pair, query.class);
+            self.note_gap(&stream, &mut outcome);
+            let findings = self.paths(&stream).map(|it| self.judge((flow, pair), it, query.demand));
+            outcome.findings.extend(findings.min_by(Finding::order));
+        }
+        if let Demand::MeanLatency { at_most, is_averaged: true } = query.demand {
+            self.average(&mut outcome, at_most);
+        }
+        outcome
+    }
+
+    /// Flows count by their loads, if all have one. Those above the bound then take the blame.
+    fn average(&self, outcome: &mut Outcome, at_most: f64) {
+        let load = |it: &Finding| self.traffic.flows[it.flow].load.as_ref().map(|it| it.mean());
+        let loads: Option<Vec<f64>> =
+            outcome.findings.iter().map(|it| load(it).filter(|&it| it > 0.0)).collect();
+        let weights = loads.unwrap_or_else(|| vec![1.0; outcome.findings.len()]);
+        let total: f64 = outcome.findings.iter().zip(&weights).map(|(it, by)| it.value * by).sum();
+        let average = total / weights.iter().sum::<f64>();
+        outcome.findings.iter_mut().for_each(|it| it.is_violation &= average > at_most);
+        outcome.average = Some(average).filter(|it| !it.is_nan());
+    }
+
+    pub fn latency(&self, path: &Path) -> Sum<'_> {
+        let places = self.performance.places(&path.route);
+        let delays =
+            places.filter_map(|it| self.performance.element(it, &path.states).delay.as_deref());
+        delays.map(|it| (it, 1.0)).collect()
+    }
+
+    /// What is found of a path that loses its packets.
+    fn loss(
+        &self,
+        (flow, pair): (usize, (usize, usize)),
+        path: &'m Path,
+        value: f64,
+    ) -> Finding<'m> {
+        Finding {
+            flow,
+            pair,
+            path: Cow::Borrowed(path),
+            value,
+            slack: f64::NEG_INFINITY,
+            is_violation: true,
+            bottleneck: self.performance.places(&path.route).last(),
+            detail: Detail::None,
+        }
+    }
+
+    fn judge(&self, of: (usize, (usize, usize)), path: &'m Path, demand: Demand) -> Finding<'m> {
+        let is_rate = matches!(demand, Demand::Bandwidth { .. });
+        let loss = self.loss(of, path, if is_rate { 0.0 } else { f64::INFINITY });
+        let Some(rate) = path.rates.first() else { return loss };
+        let within = |value: f64, bound: f64, bottleneck, detail| {
+            let room = if is_rate { value - bound } else { bound - value };
+            let (slack, is_violation) = (relative(room, bound), room < 0.0);
+            Finding { value, slack, is_violation, bottleneck, detail, ..loss.clone() }
+        };
+        let slowest = |chance: Option<f64>| {
+            let delays = self.performance.places(&path.route).filter_map(|place| {
+                let element = self.performance.element(place, &path.states);
+                let delay = element.delay.as_ref()?;
+                Some((Some(place), chance.map_or(element.mean_delay, |it| delay.passed_with(it))))
+            });
+            delays.reduce(|most, it| if it.1 > most.1 { it } else { most }).unwrap_or((None, 0.0))
+        };
+        match demand {
+            Demand::Bandwidth { at_least } => {
+                within(rate.value, at_least, rate.place, Detail::Rate(rate))
+            }
+            Demand::Hops { at_most } => {
+                within(path.route.len() as f64 - 1.0, at_most, None, Detail::None)
+            }
+            Demand::MeanLatency { at_most, .. } => {
+                let (place, share) = slowest(None);
+                within(path.mean_latency, at_most, place, Detail::Delay { share, chance: None })
+            }
+            Demand::Latency { at_most, chance: allowed } => {
+                let (sum, (place, share)) = (self.latency(path), slowest(Some(allowed)));
+                let value = sum.passed_with(allowed);
+                // Near the bound, a grid that ends there decides.
+                let chance = (value > 0.9 * at_most && allowed > 0.0).then(|| sum.above(at_most));
+                let mut finding = within(value, at_most, place, Detail::Delay { share, chance });
+                finding.is_violation =
+                    chance.map_or(finding.is_violation, |it| it > allowed * (1.0 + 1e-9));
+                finding
+            }
+            Demand::Compare { .. } | Demand::Utilisation { .. } => loss,
+        }
+    }
+
+    /// Between each two hosts, the slowest packet of one class against the fastest of the other.
+    fn compare(&'m self, query: &Query, classes: [usize; 2]) -> Outcome<'m> {
+        let (mut outcome, mut done) = (Outcome::default(), FxHashSet::default());
+        let mut combinations = FxHashMap::default();
+        let mut hold_together = |a: &States, b: &States| {
+            let mut all = [&a[..], b].concat();
+            all.sort_unstable();
+            all.dedup();
+            let (boxes, states): (Vec<usize>, Vec<usize>) = all.into_iter().unzip();
+            // A box that is asked to be in two states is listed twice, and no history does that.
+            let known = combinations.entry(boxes).or_insert_with_key(|boxes| {
+                Combinations::of(&Vec::from_iter(
+                    boxes.iter().map(|it| &self.performance.middleboxes[it]),
+                ))
+            });
+            !known.is_complete || known.history(&states).is_some()
+        };
+        for &(flow, pair) in &query.selected {
+            let [higher, lower] =
+                classes.map(|it| Stream::of_class(&self.traffic.flows[flow], pair, it));
+            if !done.insert(higher.clone()) {
+                continue;
+            }
+            [&higher, &lower].into_iter().for_each(|it| self.note_gap(it, &mut outcome));
+            let findings = self.paths(&higher).filter_map(|path| {
+                let rivals =
+                    self.paths(&lower).filter(|it| hold_together(&path.states, &it.states));
+                let lower =
+                    rivals.map(|it| it.rates.last().map_or(0.0, |it| it.value)).reduce(f64::max)?;
+                let (loss, higher) = (self.loss((flow, pair), path, 0.0), path.rates.first());
+                let detail = Detail::Compared { higher, lower };
+                let Some(&Rate { value, place, .. }) = higher else {
+                    return Some(Finding { detail, ..loss });
+                };
+                let (slack, is_violation) = (relative(value - lower, lower), value <= lower);
+                Some(Finding { value, slack, is_violation, bottleneck: place, detail, ..loss })
+            });
+            outcome.findings.extend(findings.min_by(Finding::order));
+        }
+        outcome
+    }
+}
+
+impl Finding<'_> {
+    /// Violations first, and then by slack.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        other.is_violation.cmp(&self.is_violation).then(self.slack.total_cmp(&other.slack))
+    }
+}

@@ -1,0 +1,142 @@
+//! Ranking flows by their slack, and giving counters and probes to the tightest.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Stream;
+use super::answers::{Finding, Outcome};
+use super::model::Model;
+use super::performance::Place;
+use super::query::Demand;
+use crate::network::document::{Checked, Node};
+use crate::network::topology::Topology;
+
+const MAX_COUNT: u32 = 1_000_000;
+
+/// How many there are, and how many of them can be read often.
+#[derive(Clone, Copy)]
+struct Quota {
+    all: u32,
+    fast: u32,
+}
+
+const USUAL: Quota = Quota { all: 4, fast: 1 };
+const USUAL_PROPERTIES: u32 = 3;
+
+pub struct Resources {
+    /// On each switch that has no quota of its own.
+    counters: Quota,
+    switches: FxHashMap<usize, Quota>,
+    probes: Quota,
+    /// How many flows get a property.
+    pub properties: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Instrument {
+    Counter { switch: usize },
+    Probe,
+}
+
+/// One flow between two hosts.
+pub struct Ranked<'o, 'm> {
+    pub flow: usize,
+    pub pair: (usize, usize),
+    /// The query that leaves it least slack. There is none for a flow with no service level.
+    pub tightest: Option<(usize, &'o Finding<'m>)>,
+    /// With whether it is read often.
+    pub instrument: Option<(Instrument, bool)>,
+}
+
+impl Quota {
+    fn read(self, node: Option<&Node>, [all, fast]: [&str; 2]) -> Checked<Quota> {
+        Ok(Quota { all: count(node, all, self.all)?, fast: count(node, fast, self.fast)? })
+    }
+
+    /// Whether the one that is taken is fast. Nothing if none is left.
+    fn take(&mut self) -> Option<bool> {
+        let is_fast = self.fast > 0;
+        *self = Quota { all: self.all.checked_sub(1)?, fast: self.fast.saturating_sub(1) };
+        Some(is_fast)
+    }
+}
+
+fn count(node: Option<&Node>, key: &str, usual: u32) -> Checked<u32> {
+    node.and_then(|it| it.get(key)).map_or(Ok(usual), |it| it.between(0, MAX_COUNT))
+}
+
+impl Resources {
+    pub fn read(node: Option<&Node>, topology: &Topology) -> Checked<Resources> {
+        const COUNTERS: [&str; 2] = ["counters", "fast_counters"];
+        const PROBES: [&str; 2] = ["probes", "fast_probes"];
+        let keys = [COUNTERS, PROBES, ["properties", "switches"]].concat();
+        node.iter().try_for_each(|node| node.allow_only(&keys))?;
+        let (counters, mut switches) = (USUAL.read(node, COUNTERS)?, FxHashMap::default());
+        for member in node.map_or(Ok(&[][..]), |it| it.members_of("switches"))? {
+            member.node.allow_only(&COUNTERS)?;
+            let switch = topology.switch_named(&member.key, member.key_span)?;
+            switches.insert(switch, counters.read(Some(&member.node), COUNTERS)?);
+        }
+        let properties = count(node, "properties", USUAL_PROPERTIES)? as usize;
+        Ok(Resources { counters, switches, probes: USUAL.read(node, PROBES)?, properties })
+    }
+}
+
+/// Every flow, the tightest first. `outcomes` are those of the model's queries.
+pub fn rank<'o, 'm>(model: &Model, outcomes: &'o [Outcome<'m>]) -> Vec<Ranked<'o, 'm>> {
+    let mut ranked = IndexMap::<_, Ranked, FxBuildHasher>::default();
+    for (flow, pairs) in model.traffic.flows.iter().map(|it| &it.pairs).enumerate() {
+        let unranked =
+            |&pair| ((flow, pair), Ranked { flow, pair, tightest: None, instrument: None });
+        ranked.extend(pairs.iter().map(unranked));
+    }
+    for (at, (query, outcome)) in model.traffic.queries.iter().zip(outcomes).enumerate() {
+        // These bound a link or a whole set of flows, and no flow by itself.
+        if matches!(
+            query.demand,
+            Demand::Utilisation { .. } | Demand::MeanLatency { is_averaged: true, .. }
+        ) {
+            continue;
+        }
+        for finding in &outcome.findings {
+            let tightest = &mut ranked[&(finding.flow, finding.pair)].tightest;
+            if tightest.is_none_or(|(_, known)| finding.order(known).is_lt()) {
+                *tightest = Some((at, finding));
+            }
+        }
+    }
+    let mut ranked = Vec::from_iter(ranked.into_values());
+    ranked.sort_by(|a, b| match (a.tightest, b.tightest) {
+        (Some(a), Some(b)) => a.1.order(b.1),
+        (a, b) => a.is_none().cmp(&b.is_none()),
+    });
+    assign(model, &mut ranked);
+    ranked
+}
+
+/// A flow gets a counter at its bottleneck or, once those are used up, a probe. One with no
+/// bottleneck gets a counter at the switch of its path that has most left.
+fn assign(model: &Model, ranked: &mut [Ranked]) {
+    let (resources, topology) = (&model.traffic.resources, model.performance.topology);
+    let quota = |at| *resources.switches.get(&at).unwrap_or(&resources.counters);
+    let mut counters = Vec::from_iter((0..topology.switches.len()).map(quota));
+    let mut probes = resources.probes;
+    for Ranked { flow, pair, tightest, instrument } in ranked {
+        let stream = Stream::new(&model.traffic.flows[*flow], *pair, None);
+        let Some(path) = tightest.map(|it| &*it.1.path).or(model.paths(&stream).next()) else {
+            continue;
+        };
+        let places = Vec::from_iter(model.performance.places(&path.route));
+        let switch = |place: &Place| if let Place::Switch(at) = *place { Some(at) } else { None };
+        let bottleneck =
+            tightest.and_then(|it| places.iter().position(|&at| Some(at) == it.1.bottleneck));
+        let chosen = match bottleneck {
+            // A link is counted where packets enter it, and a sender at its first switch.
+            Some(at) => places[..=at].iter().rev().chain(&places[at..]).find_map(switch),
+            None => places.iter().rev().filter_map(switch).max_by_key(|&at| counters[at].all),
+        };
+        let counter = chosen
+            .and_then(|switch| Some((Instrument::Counter { switch }, counters[switch].take()?)));
+        *instrument = counter.or_else(|| Some((Instrument::Probe, probes.take()?)));
+    }
+}

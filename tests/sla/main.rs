@@ -1,0 +1,13 @@
+//! `tpc sla`.
+
+mod budgets;
+mod changes;
+mod diagnostics;
+mod example;
+mod failures;
+mod line;
+mod monte_carlo;
+mod paths;
+mod sums;
+#[path = "../support/mod.rs"]
+mod support;
