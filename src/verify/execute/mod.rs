@@ -126,6 +126,8 @@ pub struct Run<'a> {
     pub logic: &'a Logic,
     pub frame: &'a Frame,
     pub epoch: Epoch,
+    /// What its packets did before this run.
+    pub earlier: Journal,
     /// What the packets of this run have in common.
     path: Bit,
     /// Which of them are at the present statement.
@@ -207,6 +209,7 @@ impl<'a> Run<'a> {
             logic: &on.world.logic,
             frame: at.0,
             epoch: at.1,
+            earlier: from.journal.clone(),
             path: from.when,
             guard: Bit::TRUE,
             memory: from.memory.clone(),

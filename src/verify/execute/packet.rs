@@ -75,7 +75,7 @@ impl Run<'_> {
         if !code.is_header(place.ty) {
             return self.cut("extracting what is not a header is not modelled", header.loc);
         }
-        let fixed = code.fixed_bits(place.ty) / 8;
+        let fixed = code.fixed_bits(place.ty).div_ceil(8);
         let most =
             code.parts(place.ty).into_iter().find_map(|ty| code.varbit_width(ty)).unwrap_or(0);
         let variable = match size.map_or(Ok(0), |size| self.size_in_bytes(size, (fixed, most / 8)))

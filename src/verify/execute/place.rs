@@ -178,7 +178,10 @@ impl Run<'_> {
 
     /// Writes a number, cut or extended to the place's width.
     pub fn store(&mut self, place: &Place, word: &[Bit]) {
-        let cell = self.reach(place.slot, &place.steps);
+        let mut cell = self.reach(place.slot, &place.steps);
+        while !cell.parts().is_empty() {
+            cell = &mut cell.parts_mut()[0];
+        }
         let mut bits = cell.bits().to_vec();
         let (low, width) = place.bits.unwrap_or((0, bits.len()));
         bits[low..low + width].copy_from_slice(&resize(word, width, false));
@@ -262,7 +265,7 @@ impl Run<'_> {
             return;
         }
         let logic = self.logic;
-        let mut bytes = number(self.on.code.fixed_bits(header.ty) as u64 / 8, COUNT_BITS);
+        let mut bytes = number(self.on.code.fixed_bits(header.ty).div_ceil(8) as u64, COUNT_BITS);
         if let Some(at) = self.varbit_in(header.ty) {
             let size = self.load(header).parts()[at].parts()[0].bits()[3..].to_vec();
             bytes = logic.sum(&bytes, &resize(&size, COUNT_BITS, false));

@@ -6,7 +6,7 @@ use num_bigint::{BigInt, BigUint};
 
 use super::Code;
 use crate::p4::typed::{Program, RecordKind, Type, TypeId};
-use crate::verify::logic::{Bit, Logic, Word, number};
+use crate::verify::logic::{Bit, Logic, Settler, Word, number};
 
 /// The width of errors, plain enums, a stack's counter and a `varbit`'s size.
 pub const COUNT_BITS: usize = 32;
@@ -38,11 +38,11 @@ impl FromIterator<Value> for Value {
 }
 
 impl Value {
-    /// Empty unless it is a scalar.
+    /// Of a scalar, or of a struct's first one: externs take a struct of one field for that field.
     pub fn bits(&self) -> &[Bit] {
         match self {
             Value::Bits(bits) => bits,
-            Value::Parts(_) => &[],
+            Value::Parts(parts) => parts.first().map_or(&[], Value::bits),
         }
     }
 
@@ -96,6 +96,14 @@ impl Value {
                 let cases = cases.iter().map(|(when, value)| (*when, &value.parts()[at]));
                 Value::select(logic, &cases.collect::<Vec<_>>())
             })),
+        }
+    }
+
+    /// The same value for the packets of `settler`, with fewer choices in it.
+    pub fn settle(&mut self, settler: &mut Settler) {
+        match self {
+            Value::Bits(bits) => *bits = bits.iter().map(|&bit| settler.settle(bit)).collect(),
+            Value::Parts(_) => self.parts_mut().iter_mut().for_each(|part| part.settle(settler)),
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod diagrams;
 mod sat;
+mod settle;
 mod smtlib;
 mod solve;
 mod words;
@@ -16,6 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::diagrams::Position;
+pub use self::settle::Settler;
 pub use self::solve::{Answer, Solution};
 pub use self::words::{Word, constant, known, number, resize};
 

@@ -136,15 +136,21 @@ fn read_cell(run: &Run, register: ExternId, index: &[Bit], width: usize) -> Word
     let initial = loaded.fold(number(0u8, width), |others, (&cell, value)| {
         logic.choose(logic.is(index, cell), &constant(value, width), &others)
     });
-    let unknown = Unknown::reading(name, width, run.epoch);
-    let unknown = Unknown { argument: index.to_vec(), idle: Idle::Value(initial), ..unknown };
-    run.notes().iter().fold(run.on.world.unknown(unknown), |earlier, (when, note)| match note {
+    let overlay = |earlier: Word, (when, note): (Bit, &Note)| match note {
         Note::Cell { register: used, index: cell, value } if *used == register => {
-            let is_same = logic.and(*when, logic.equal(cell, index));
+            let is_same = logic.and(when, logic.equal(cell, index));
             logic.choose(is_same, &resize(value, width, false), &earlier)
         }
         _ => earlier,
-    })
+    };
+    let cells = run.earlier.find(logic, |note| matches!(note, Note::Cell { .. }).then_some(note));
+    let (argument, idle) = (index.to_vec(), Idle::Value(cells.fold(initial, overlay)));
+    let found = run.on.world.unknown(Unknown {
+        argument,
+        idle,
+        ..Unknown::reading(name, width, run.epoch)
+    });
+    run.notes().iter().map(|(when, note)| (*when, note)).fold(found, overlay)
 }
 
 impl Model<'_> {

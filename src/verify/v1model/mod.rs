@@ -319,6 +319,12 @@ impl<'a> Switch<'a> {
 
     fn deparse(&self, from: &Path, next: Next, visit: &Visit, sink: &mut Sink) -> ControlFlow<()> {
         let (pipeline, Arrival { frame, epoch, .. }) = (&self.model.pipeline, &visit.arrival);
+        let mut from = from.clone();
+        // The packets that were dropped have been merged in, and have left choices that no longer matter.
+        if let Some(mut settler) = self.executor.world.logic.settler(from.when) {
+            from.memory[HEADERS].settle(&mut settler);
+        }
+        let from = &from;
         let body = |run: &mut Run| {
             run.control(pipeline.compute_checksum, &[HEADERS, METADATA]);
             if from.cursor.is_some() {
