@@ -34,6 +34,7 @@ pub fn network(links: Vec<Link>, switches: Vec<Option<Switch>>) -> Network {
         prefix_length: 8,
         mac: 0,
         commands: Vec::new(),
+        attributes: Vec::new(),
     };
     let named = switches.iter().map(|_| topology_switch("s")).collect();
     Network::new(

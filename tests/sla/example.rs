@@ -73,7 +73,7 @@ fn line_ends_marks_and_the_case_of_units_change_nothing() {
     let project = Project::example("sla");
     let before = project.run("sla", 1);
     for file in ["traffic.toml", "topology.json", "dpi-delays.txt"] {
-        let text = project.read(file).replace("Gbps", " gbit/s").replace("ms\"", "MS\"");
+        let text = project.read(file).replace("Gbps", " gbit/s").replace("0ms", "0MS");
         project.write(file, format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")));
     }
     assert_eq!(project.run("sla", 1), before);

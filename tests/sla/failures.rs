@@ -62,9 +62,10 @@ fn a_detour_keeps_its_middlebox() {
     diamond.ask(&query, 0);
     diamond.set("a", "middlebox", json!({"states": {"on": {}}}));
     let found = diamond.ask(&query, 1);
+    let violations = found["violations"].as_array().unwrap().iter();
     assert_eq!(
-        (&worst(&found)["value"], &path(worst(&found))[..]),
-        (&json!(6.0), "h1 s1 a b s2 h2")
+        Vec::from_iter(violations.map(|it| json!([it["failure"], it["value"], path(it)]))),
+        [json!(["s1 - a", 6.0, "h1 s1 b a s2 h2"]), json!(["a - s2", 6.0, "h1 s1 a b s2 h2"])]
     );
 }
 
