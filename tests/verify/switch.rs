@@ -12,6 +12,7 @@ use tpc::verify::walk::Net;
 use tpc::verify::{UnknownKind, World};
 
 use crate::support::programs::{self, Disk, Loaded};
+use crate::support::simple_switch::Frame;
 use crate::support::{corpus_list, needs, traffic};
 
 const PROGRAMS: [&str; 7] =
@@ -51,7 +52,13 @@ pub fn trials() -> Vec<Trial> {
             }
         })
     });
-    own.chain(public).chain(absent).collect()
+    let oddities = Trial::test("switch::oddities", || {
+        let mut loaded =
+            Loaded::read(&crate::support::project::repository().join("tests/verify/oddities.p4"))?;
+        assert_eq!(compare(&mut loaded, "", 8, MERGES[0])?, 8);
+        Ok(())
+    });
+    own.chain([oddities]).chain(public).chain(absent).collect()
 }
 
 /// Runs all the frames at once, as one symbolic packet. Returns how many were compared.
@@ -69,7 +76,7 @@ fn compare(
         (Model::new(program).map_err(|it| loaded.failure(&it))?, Snapshot::new(program, &entries));
     let world = &World::new(solver, &Watch::default());
     let (logic, port) = (&world.logic, world.logic.input("port".into(), 9, Position::Front(0)));
-    let is_frame = |(number, frame): &(u16, Vec<u8>)| {
+    let is_frame = |(number, frame): &Frame| {
         let wire: Word = frame
             .iter()
             .flat_map(|it| (0..8).map(move |at| Bit::from(it << at & 0x80 != 0)))
@@ -127,7 +134,7 @@ fn compare(
                     || it.kind == UnknownKind::State && taken.len() > 1
             })
         };
-        let agrees = |(ours, theirs): (&(u16, Vec<u8>), &(u16, Vec<u8>))| {
+        let agrees = |(ours, theirs): (&Frame, &Frame)| {
             let head = heads.iter().find(|it| it.0 == *ours).map_or(&[][..], |it| &it.1);
             let is_excused =
                 |at: usize| head.chunks(8).nth(at).is_some_and(|byte| byte.iter().any(is_open));
@@ -137,7 +144,7 @@ fn compare(
         if found.len() == expected.len() && found.iter().zip(&expected).all(agrees) {
             compared += 1;
         } else if !used.iter().any(is_open) {
-            let show = |frames: &[(u16, Vec<u8>)]| {
+            let show = |frames: &[Frame]| {
                 Vec::from_iter(frames.iter().map(|it| (it.0, hex::encode(&it.1))))
             };
             let sent = hex::encode(frame);

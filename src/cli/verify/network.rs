@@ -103,7 +103,10 @@ impl Proof<'_> {
     ) -> Result<(), Reported> {
         let witness = match self.world.find(when, &|wishes| self.wish(wishes)) {
             Finding::Impossible => return Ok(()),
-            Finding::Stopped => return Ok(claim.doubt(why_stopped(self.world))),
+            Finding::Stopped => {
+                claim.doubt(why_stopped(self.world));
+                return Ok(());
+            }
             Finding::Found(witness) => witness,
         };
         let (host, link) = self.sender.chosen(self.world, &witness.solution);

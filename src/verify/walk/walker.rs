@@ -78,7 +78,8 @@ struct Meeting<K> {
     switch: usize,
     hops: usize,
     lineage: Lineage,
-    layout: (usize, usize, Rc<[(TypeId, usize)]>),
+    layout: (usize, usize),
+    headers: Rc<[(TypeId, usize)]>,
     key: K,
 }
 
@@ -123,11 +124,11 @@ impl<R: Rider> Walker<'_, '_, R> {
             None => earlier.push((lineage.clone(), when)),
         }
         let hops = hops + usize::from(self.net.topology.switches[switch].checked);
-        let (layout, key) =
-            ((frame.head.len(), frame.tail, Rc::clone(&frame.headers)), self.rider.key(&luggage));
+        let (layout, key) = ((frame.head.len(), frame.tail), self.rider.key(&luggage));
+        let headers = Rc::clone(&frame.headers);
         let waiting = Waiting { when, port: number(port, PORT_BITS), frame, luggage };
         self.waiting
-            .entry(Meeting { switch, hops, lineage, layout, key })
+            .entry(Meeting { switch, hops, lineage, layout, headers, key })
             .or_default()
             .push(waiting);
     }
