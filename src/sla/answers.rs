@@ -174,7 +174,7 @@ impl<'m> Model<'m> {
             }
             Demand::Latency { at_most, chance: allowed } => {
                 let (sum, (place, share)) = (self.latency(path), slowest(Some(allowed)));
-                let value = sum.passed_with(allowed);
+                let value = sum.passed_with_near(allowed, at_most);
                 // Near the bound, a grid that ends there decides.
                 let chance = (value > 0.9 * at_most && allowed > 0.0).then(|| sum.above(at_most));
                 let mut finding = within(value, at_most, place, Detail::Delay { share, chance });

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::footprint::Footprint;
 use super::middlebox::{Combinations, MAX_COMBINATIONS};
 use super::performance::{Lane, Performance, Place, States};
-use super::stream::{Stream, settled};
+use super::stream::{Stream, example, settled};
 use super::tracer::{MAX_STEPS, Step, Tracer, Trail, is_in_state};
 use crate::network::topology::Endpoint;
 use crate::source::Span;
@@ -109,8 +109,12 @@ impl<'a> Finder<'_, 'a> {
         let (frame, fits) = stream.frame(world, net.topology);
         let (when, membership) = self.admit(&mut judge, stream, source, (&frame, fits));
         let frame = settled(world, &frame, when);
-        let (mut tracer, trail) =
-            Tracer::new((world, performance), &mut judge, frame.clone(), (lane, membership));
+        let (mut tracer, trail) = Tracer::new(
+            (world, performance),
+            (conditions, &mut judge),
+            frame.clone(),
+            (lane, membership),
+        );
         let walk = net.walk(world, &[(source, when)], (&mut tracer, trail), loop_links);
 
         let mut found = Paths::default();
@@ -182,9 +186,9 @@ impl<'a> Finder<'_, 'a> {
         let required = stream.classes.iter().flatten().map(|&class| met[class]);
         let assumed = met[self.is_matched.len()..].iter().copied();
         let when = logic.all([fits, !refused].into_iter().chain(required).chain(assumed));
-        for class in 0..self.is_matched.len() {
+        for (class, &met) in met.iter().enumerate().take(self.is_matched.len()) {
             self.is_matched[class] =
-                self.is_matched[class] || self.is_possible(logic.and(when, met[class]));
+                self.is_matched[class] || self.is_possible(logic.and(when, met));
         }
         (when, self.performance.policed.iter().map(|&class| met[class]).collect())
     }
@@ -257,7 +261,9 @@ impl<'a> Finder<'_, 'a> {
         let (world, logic, performance) = (self.world, &self.world.logic, self.performance);
         let in_states = logic.all(states.iter().map(|&it| is_in_state(world, performance, it)));
         let when = logic.and(in_states, logic.any(parts.iter().map(|it| it.0)));
-        let Answer::Found(solution) = logic.solve(when) else { return None };
+        if !self.is_possible(when) {
+            return None;
+        }
         let (mut rates, mut packet, mut mean_latency) = (Vec::new(), None, f64::INFINITY);
         if fate == Fate::Delivered {
             for (when, steps) in parts {
@@ -267,7 +273,7 @@ impl<'a> Finder<'_, 'a> {
             let elements = performance.places(route).map(|it| performance.element(it, &states));
             mean_latency = elements.map(|it| it.mean_delay).sum();
         } else if fate != Fate::Copy {
-            packet = Some(frame.bytes(world, &solution));
+            packet = example(world, frame, when);
         }
         Some(Path { route: route.to_vec(), states, fate, rates, mean_latency, packet })
     }

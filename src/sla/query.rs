@@ -121,6 +121,7 @@ fn chance(node: &Node) -> Checked<f64> {
 
 pub fn percent(fraction: f64) -> String {
     match significant(100.0 * fraction, 3) {
+        f64::INFINITY => "any size".to_owned(),
         tiny if tiny != 0.0 && tiny.abs() < 1e-4 => format!("{tiny:e}%"),
         usual => format!("{usual}%"),
     }

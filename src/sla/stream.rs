@@ -2,7 +2,7 @@
 
 use super::traffic::Flow;
 use crate::network::topology::Topology;
-use crate::verify::logic::{Bit, number};
+use crate::verify::logic::{Answer, Bit, number};
 use crate::verify::{Frame, World};
 
 /// Ethernet, IPv4 and TCP. Frames that keep their headers within these bytes have one layout.
@@ -68,4 +68,23 @@ pub fn settled(world: &World, frame: &Frame, when: Bit) -> Frame {
         () => bit,
     });
     Frame { head: head.collect(), ..frame.clone() }
+}
+
+/// One of the packets of `when`, with lengths that make sense where they can.
+pub fn example(world: &World, frame: &Frame, mut when: Bit) -> Option<Vec<u8>> {
+    let (logic, length) = (&world.logic, *FRAME_BYTES.start() as u64);
+    // The frame's length, IPv4's, UDP's, and that of TCP's header.
+    for (word, value) in [
+        (world.length.clone(), length),
+        (world.field(128, 16), length - 14),
+        (world.field(304, 16), length - 34),
+        (world.field(368, 4), 5),
+    ] {
+        let narrower = logic.and(when, logic.is(&word, value));
+        if matches!(logic.solve(narrower), Answer::Found(_)) {
+            when = narrower;
+        }
+    }
+    let Answer::Found(solution) = logic.solve(when) else { return None };
+    Some(frame.bytes(world, &solution))
 }

@@ -6,6 +6,8 @@
 use crate::network::quantity::Distribution;
 
 const BINS: f64 = 1024.0;
+/// Enough where only a rank rests on the result.
+const ROUGH_BINS: f64 = 256.0;
 /// Samples that share a step, such as whole milliseconds, are summed exactly up to this many steps.
 const MAX_EXACT_BINS: f64 = 4096.0;
 /// A tail that is less likely than this is left out.
@@ -70,17 +72,24 @@ impl Sum<'_> {
             [(only, factor)] => only.above((bound - self.fixed) / factor),
             _ if bound >= self.total(|term| term.passed_with(NEGLIGIBLE)) => 0.0,
             _ if bound < self.total(least) => 1.0,
-            _ => self.grid(bound).above(bound),
+            _ => self.grid(bound, BINS).above(bound),
         }
     }
 
     /// The least value that the sum passes with at most this chance.
     pub fn passed_with(&self, chance: f64) -> f64 {
+        self.passed_with_near(chance, 0.0)
+    }
+
+    /// The same, but found more roughly where it is sure to be within `bound`.
+    pub fn passed_with_near(&self, chance: f64, bound: f64) -> f64 {
         if self.terms.len() <= 1 || chance <= 0.0 {
             return self.total(|term| term.passed_with(chance));
         }
         let ceiling = self.ceiling(chance);
-        self.grid(ceiling).passed_with(chance).clamp(0.0, ceiling)
+        self.grid(ceiling, if ceiling <= bound { ROUGH_BINS } else { BINS })
+            .passed_with(chance)
+            .clamp(0.0, ceiling)
     }
 
     /// The step that all values share, if all terms are samples.
@@ -98,10 +107,10 @@ impl Sum<'_> {
         Some(step as f64)
     }
 
-    fn grid(&self, top: f64) -> Grid {
+    fn grid(&self, top: f64, bins: f64) -> Grid {
         let span = (top - self.total(least)).max(1e-3);
         let exact = self.common_step().filter(|step| span / step <= MAX_EXACT_BINS);
-        let step = exact.unwrap_or(span / BINS);
+        let step = exact.unwrap_or(span / bins);
         // Each term's mean is put on the grid, so one narrower than a step is not moved.
         let start = |term: &Distribution, factor: f64| match exact {
             Some(_) => least(term),

@@ -6,10 +6,11 @@ use rustc_hash::FxBuildHasher;
 use super::footprint::Footprint;
 use super::performance::{Lane, Performance};
 use crate::bits::width_for;
+use crate::monitor::{Expr, ExprKind};
 use crate::network::topology::{Endpoint, Port};
 use crate::verify::execute::{Note, Value};
 use crate::verify::logic::{Bit, Word};
-use crate::verify::property::Judge;
+use crate::verify::property::{Judge, Property};
 use crate::verify::v1model::Departure;
 use crate::verify::walk::{Rider, Visit};
 use crate::verify::{Epoch, Frame, Idle, Unknown, World};
@@ -35,6 +36,7 @@ pub struct Trail {
 pub struct Tracer<'t, 'a> {
     world: &'a World,
     performance: &'a Performance<'a>,
+    classes: &'a [Property<'a>],
     judge: &'t mut Judge<'a>,
     frame: Frame,
     steps: IndexSet<Step, FxBuildHasher>,
@@ -57,19 +59,46 @@ pub fn is_in_state(
     world.logic.is(&world.unknown(unknown), state as u64)
 }
 
+/// Anything else, such as a port or a static, means what it does where the packet enters.
+fn reads_only_fields(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Constant(_) | ExprKind::Field(_) | ExprKind::Variable(_) => true,
+        ExprKind::Builtin(_) | ExprKind::Static(..) | ExprKind::Sensor(..) => false,
+        ExprKind::Not(only)
+        | ExprKind::Cast(only)
+        | ExprKind::Length(only)
+        | ExprKind::Distinct(only) => reads_only_fields(only),
+        ExprKind::Binary(_, a, b)
+        | ExprKind::ListsEqual(a, b)
+        | ExprKind::Item { list: a, index: b }
+        | ExprKind::Reduce { list: a, body: b, .. } => reads_only_fields(a) && reads_only_fields(b),
+        ExprKind::Conditional(a, b, c) => [a, b, c].into_iter().all(|it| reads_only_fields(it)),
+        ExprKind::Hash(all) | ExprKind::List(all) => all.iter().all(reads_only_fields),
+    }
+}
+
 impl<'t, 'a> Tracer<'t, 'a> {
     /// For a frame that is sent on `lane`, where `membership` says which policed classes it is in.
     pub fn new(
         (world, performance): (&'a World, &'a Performance<'a>),
-        judge: &'t mut Judge<'a>,
+        (classes, judge): (&'a [Property<'a>], &'t mut Judge<'a>),
         frame: Frame,
         (lane, membership): (Lane, Word),
     ) -> (Self, Trail) {
         let steps = IndexSet::from_iter([Step { before: None, lane, classes: [0; 2] }]);
         let (memberships, crossings) = (IndexSet::from_iter([membership]), Vec::new());
         let footprint = Footprint::default();
-        let tracer =
-            Tracer { world, performance, judge, frame, steps, memberships, crossings, footprint };
+        let tracer = Tracer {
+            world,
+            performance,
+            classes,
+            judge,
+            frame,
+            steps,
+            memberships,
+            crossings,
+            footprint,
+        };
         (tracer, Trail { step: 0, classes: [0; 2] })
     }
 
@@ -99,8 +128,13 @@ impl<'t, 'a> Tracer<'t, 'a> {
     }
 
     fn membership(&mut self, visit: &Visit, memory: &[Value]) -> usize {
-        let policed = self.performance.policed.iter();
-        let membership = policed.map(|&class| self.judge.meets(class, visit, memory)).collect();
+        let policed = self.performance.policed.iter().zip(&self.memberships[0]);
+        let membership = policed.map(|(&class, &as_sent)| {
+            let is_rewritable =
+                self.classes[class].monitor.when.as_ref().is_some_and(reads_only_fields);
+            if is_rewritable { self.judge.meets(class, visit, memory) } else { as_sent }
+        });
+        let membership = membership.collect();
         self.memberships.insert_full(membership).0
     }
 }

@@ -201,3 +201,14 @@ fn errors_are_at_their_place() {
         load_topology(cx, &LINE.replace(r#""s7": {}"#, r#""s7": {"cheked": false}"#))
     });
 }
+
+#[test]
+fn a_p4app_link_keeps_its_own_options_where_there_are_no_defaults() {
+    let topology = topology(
+        r#"{"topology": {"switches": {"s1": {}, "s2": {}},
+            "links": [["s1", "s2", {"delay": "3ms", "bw": 5, "limits": {"udp": 1}}]]}}"#,
+    );
+    let link = &topology.links[0];
+    assert_eq!((link.delay_ns, link.bits_per_second), (3_000_000, Some(5_000_000)));
+    assert!(link.limits.is_some());
+}

@@ -8,6 +8,7 @@ mod failures;
 mod line;
 mod monte_carlo;
 mod paths;
+mod schemas;
 mod sums;
 #[path = "../support/mod.rs"]
 mod support;

@@ -52,6 +52,15 @@ fn a_limit_sees_the_packet_as_it_has_been_rewritten() {
 }
 
 #[test]
+fn a_class_of_a_port_means_the_port_that_packets_enter_by() {
+    let mut line = Network::line();
+    line.set("s3", "limits", json!({"first": 1}));
+    let class = "first = 'switch_id == 1 && ingress_port == 1'\n";
+    line.ask_of(&format!("{class}{FLOW}"), BANDWIDTH, 1);
+    line.ask_of(&format!("{class}[[flow]]\nname = 'g'\nfrom = 'h2'\nto = 'h1'\n"), BANDWIDTH, 0);
+}
+
+#[test]
 fn packets_that_do_not_arrive_are_a_violation() {
     for (route, summary, taken) in [
         ("drop 10.0.0.2/32 =>", "some packets are dropped", "h1 s1 s2 s3"),
@@ -73,7 +82,8 @@ fn a_filter_is_seen_until_the_class_leaves_it_out() {
         "hdr.ipv4.ttl > 1",
         "hdr.ipv4.ttl > 1 && hdr.ipv4.protocol != 17",
     );
-    assert_eq!(line.ask(BANDWIDTH, 1)["violations"][0]["summary"], "some packets are dropped");
+    let lost = "UDP 10.0.0.1:0 > 10.0.0.2:0, 60 bytes";
+    assert_eq!(worst(&line.ask(BANDWIDTH, 1))["lost_packet"], lost);
     line.ask(&format!("{BANDWIDTH}; class = 'tcp'"), 0);
     line.ask_of(&format!("{FLOW}addressed = false\n"), BANDWIDTH, 0);
 }

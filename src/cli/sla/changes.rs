@@ -13,13 +13,13 @@ use crate::verify::snapshot::Snapshot;
 pub struct Changes<'a> {
     subject: &'a Subject,
     pub switches: Switches<'a>,
-    /// Of each switch that has been changed, so that handles mean what they do on it.
-    ledgers: HashMap<usize, Vec<Command>>,
+    /// What each switch that has been changed now holds.
+    commands: HashMap<usize, Vec<Command>>,
 }
 
 impl<'a> Changes<'a> {
     pub fn new(cx: &mut Context, subject: &'a Subject) -> Result<Self, Reported> {
-        Ok(Changes { subject, switches: subject.switches(cx)?, ledgers: HashMap::new() })
+        Ok(Changes { subject, switches: subject.switches(cx)?, commands: HashMap::new() })
     }
 
     /// Makes the change that is written at `span`. Gives the switch, and what it held before.
@@ -42,7 +42,7 @@ impl<'a> Changes<'a> {
         };
         let catalog = &setup.program.catalog;
         let mut ledger =
-            Ledger::replay(self.ledgers.get(&switch).unwrap_or(&setup.commands), catalog);
+            Ledger::replay(self.commands.get(&switch).unwrap_or(&setup.commands), catalog);
         match command.trim_start().split_once(char::is_whitespace) {
             Some((word, entry)) if word.eq_ignore_ascii_case("remove") => {
                 plant_removal(cx, entry, span, catalog, &mut ledger)?
@@ -51,7 +51,7 @@ impl<'a> Changes<'a> {
         }
         let commands = ledger.into_commands();
         let new = Snapshot::new(&setup.program.parsed.program, &commands);
-        self.ledgers.insert(switch, commands);
+        self.commands.insert(switch, commands);
         Ok((switch, std::mem::replace(snapshot, new)))
     }
 }

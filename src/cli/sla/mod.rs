@@ -15,8 +15,9 @@ use super::settings::{Flags, Format, PROJECT_FILE, Settings};
 use super::{Session, Verdict};
 use crate::host::{Clock, Disk};
 use crate::sla::answers::Outcome;
-use crate::sla::budgets;
 use crate::sla::model::Model;
+use crate::sla::query::Demand;
+use crate::sla::{Stream, budgets};
 use crate::source::{Diagnostic, Reported};
 
 #[derive(clap::Args)]
@@ -98,9 +99,6 @@ fn outcomes<'m>(model: &'m Model) -> Vec<Outcome<'m>> {
 }
 
 fn warn_of_what_matches_nothing(session: &mut Session, model: &Model, outcomes: &[Outcome]) {
-    use crate::sla::Stream;
-    use crate::sla::query::Demand;
-
     let mut warn = |title: String, span, label: &str| {
         session.cx.warn(Diagnostic::warning(title).at(span, label));
     };
@@ -119,7 +117,7 @@ fn warn_of_what_matches_nothing(session: &mut Session, model: &Model, outcomes: 
             all if all == flow.pairs.len() => format!("the flow `{}` matches nothing", flow.name),
             _ => format!("the flow `{}` matches nothing between some of its hosts", flow.name),
         };
-        warn(title, flow.span, "its sender has no well-formed packet of its class");
+        warn(title, flow.span, "no well-formed packet between its hosts is in its class");
     }
     for (query, outcome) in
         model.traffic.queries.iter().zip(outcomes).filter(|it| it.1.gap.is_none())

@@ -115,7 +115,8 @@ impl Claim {
         {
             notes.push(REROUTING.to_owned());
         }
-        if outcome.severing > 0 {
+        notes.retain(|_| answer != Answer::Empty);
+        if outcome.severing > 0 && answer != Answer::Empty {
             let failures = counted(outcome.severing, "failure");
             notes.push(format!(
                 "{failures} would leave some flow with no path, and so with no load"
@@ -135,7 +136,11 @@ impl Claim {
     }
 
     fn show(&self, terminal: &mut Terminal) {
-        let reason = self.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+        let reason = match (&self.reason, self.answer) {
+            (None, _) => String::new(),
+            (Some(reason), Answer::Unknown) => format!(": {reason}"),
+            (Some(reason), _) => format!(" (and there may be more: {reason})"),
+        };
         terminal.line(format!(
             "{} {}",
             self.answer.label(terminal),

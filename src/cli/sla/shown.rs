@@ -94,7 +94,7 @@ impl Shown {
                 let when = failure
                     .as_ref()
                     .map_or("with no failure".to_owned(), |it| format!("if {it} fails"));
-                let cause = format!("carries {} of {}", Rates.show(load), counted(flows, "flow"));
+                let cause = format!("carries {} from {}", Rates.show(load), counted(flows, "flow"));
                 (format!("a utilisation of {} {when}", percent(value)), cause)
             }
             _ => (counted(value as u64, "hop"), String::new()),

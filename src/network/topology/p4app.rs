@@ -44,7 +44,7 @@ fn complete(
     let strategy = topology.optional("assignment_strategy", |name| name.choice(&STRATEGIES))?;
     assign_addresses(strategy.flatten(), &wires, switches, draft)?;
     for wire in &wires {
-        let option = |key| wire.option(key).or(topology.get("default")?.get(key));
+        let option = |key| wire.option(key).or_else(|| topology.get("default")?.get(key));
         if let [Some(first), Some(second)] = wire.ends {
             draft.add_link([first, second], ["delay", "bw", "limits"].map(option))?;
         }
