@@ -31,6 +31,9 @@ impl Clock {
             let (bar, mut next_line) = (ProgressBar::new_spinner(), LINE_GAP);
             while dropped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 let spent = start.elapsed();
+                if timeout.is_some_and(|limit| spent >= limit / 4 * 3) {
+                    watched.hurry();
+                }
                 if timeout.is_some_and(|limit| spent >= limit) || super::was_interrupted() {
                     watched.stop();
                 }

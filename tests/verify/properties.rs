@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use libtest_mimic::Trial;
 use tpc::cli::Session;
 use tpc::cli::proof::{ProofFlags, Subject};
-use tpc::verify::logic::Watch;
+use tpc::verify::logic::{Bit, Watch};
 use tpc::verify::property::{Cause, Judge};
 use tpc::verify::walk::Sender;
 
@@ -16,7 +16,7 @@ use crate::support::project::Project;
 use crate::support::trials;
 
 pub fn trials() -> Vec<Trial> {
-    trials![fire_where_the_evaluator_does]
+    trials![fire_where_the_evaluator_does, a_hurried_walk_proves_nothing]
 }
 
 fn fire_where_the_evaluator_does() {
@@ -85,4 +85,21 @@ fn compare(seed: u64) -> (usize, usize) {
         }
     }
     (fired, compared)
+}
+
+fn a_hurried_walk_proves_nothing() {
+    let (folder, session) = (Project::example("slicing"), &mut Session::default());
+    let (project, flags, watch) =
+        (crate::load(session, folder.folder()), ProofFlags::default(), Watch::default());
+    let subject = Subject::new(session, project, &flags, None).unwrap();
+    let switches = subject.switches(&mut session.cx).unwrap();
+    let (net, world) = (&switches.net(), &flags.world(&watch));
+    let sent = Sender::new(world, net.topology.hosts.len()).share(world, &net.sources(), Bit::TRUE);
+    let gap = || {
+        let walk = net.walk(world, &sent, (&mut Judge::new(world, net, &[], 5), Vec::new()), 24);
+        walk.gap(world, Bit::TRUE).map(|cut| cut.reason.clone())
+    };
+    assert_eq!(gap(), None);
+    watch.hurry();
+    assert_eq!(gap().as_deref(), Some("the time limit was reached"));
 }

@@ -13,7 +13,7 @@ pub use self::subject::{Subject, Switches, condition};
 use crate::host::Terminal;
 use crate::source::Sources;
 use crate::verify::execute::Cut;
-use crate::verify::logic::{Solver, Watch};
+use crate::verify::logic::{OUT_OF_ROOM, OUT_OF_TIME, Solver, Watch};
 use crate::verify::{Witness, World};
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -68,10 +68,7 @@ impl Answer {
 
 /// Why a world that has stopped did so.
 pub fn why_stopped(world: &World) -> String {
-    match world.logic.watch.is_stopped() {
-        true => "the time limit was reached".to_owned(),
-        false => "the proof outgrew its limit on memory".to_owned(),
-    }
+    if world.logic.watch.is_stopped() { OUT_OF_TIME } else { OUT_OF_ROOM }.to_owned()
 }
 
 pub fn why_cut(cut: &Cut, sources: &Sources) -> String {

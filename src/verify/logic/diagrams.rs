@@ -70,6 +70,10 @@ impl Diagrams {
         }
     }
 
+    pub fn is_nearly_full(&self) -> bool {
+        self.total_nodes > MAX_TOTAL_NODES / 4 * 3
+    }
+
     pub fn is_never(&mut self, logic: &Logic, bit: Bit) -> bool {
         self.build(logic, bit).is_some_and(|it| it.bdd.as_bool() == Some(it.is_negated))
     }

@@ -7,22 +7,25 @@ mod sat;
 mod settle;
 mod smtlib;
 mod solve;
+mod watch;
 mod words;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Not;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::diagrams::Position;
 pub use self::settle::Settler;
 pub use self::solve::{Answer, Solution};
+pub use self::watch::Watch;
 pub use self::words::{Word, constant, known, number, resize};
 
 /// About a gibibyte's worth.
 const MAX_GATES: usize = 1 << 24;
+
+pub const OUT_OF_TIME: &str = "the time limit was reached";
+pub const OUT_OF_ROOM: &str = "the proof outgrew its limit on memory";
 
 /// A gate's output or, with the lowest bit set, its negation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -87,29 +90,6 @@ struct Input {
     position: Position,
 }
 
-/// What another thread can see of a long run, and how it ends one.
-#[derive(Clone, Default)]
-pub struct Watch(Arc<(AtomicBool, AtomicU64)>);
-
-impl Watch {
-    pub fn stop(&self) {
-        self.0.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_stopped(&self) -> bool {
-        self.0.0.load(Ordering::Relaxed)
-    }
-
-    /// How many paths through a switch have been followed.
-    pub fn paths(&self) -> u64 {
-        self.0.1.load(Ordering::Relaxed)
-    }
-
-    pub fn count_path(&self) {
-        self.0.1.fetch_add(1, Ordering::Relaxed);
-    }
-}
-
 pub struct Logic {
     nodes: RefCell<Vec<Node>>,
     by_gate: RefCell<FxHashMap<Gate, Bit>>,
@@ -154,6 +134,15 @@ impl Logic {
     /// Whether time or room has run out. Nothing that was computed since may then be trusted.
     pub fn is_stopped(&self) -> bool {
         self.is_full.get() || self.watch.is_stopped()
+    }
+
+    /// Which of time and room is three quarters gone, if one is.
+    pub fn running_out(&self) -> Option<&'static str> {
+        let has_many_nodes = self.diagrams.as_ref().is_some_and(|it| it.borrow().is_nearly_full());
+        match has_many_nodes || self.nodes.borrow().len() > MAX_GATES / 4 * 3 {
+            true => Some(OUT_OF_ROOM),
+            false => self.watch.is_hurried().then_some(OUT_OF_TIME),
+        }
     }
 
     pub fn input(&self, name: String, width: u32, position: Position) -> Word {

@@ -217,6 +217,10 @@ impl Rider for Judge<'_> {
         self.properties.iter().enumerate().map(trace).collect()
     }
 
+    fn accepts_a_part(&self) -> bool {
+        true
+    }
+
     fn arrive(&mut self, visit: &Visit, _: &mut Vec<Trace>) {
         let switch = &self.net.topology.switches[visit.switch];
         if switch.checked {

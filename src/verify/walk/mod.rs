@@ -81,6 +81,10 @@ pub trait Rider {
     fn divert(&mut self, _visit: &Visit, _luggage: &Self::Luggage) -> Vec<(Bit, Option<Port>)> {
         Vec::new()
     }
+    /// Whether part of a walk is worth having, once time or room is running out.
+    fn accepts_a_part(&self) -> bool {
+        false
+    }
     /// Called before anything departs from a visit.
     fn arrive(&mut self, _visit: &Visit, _luggage: &mut Self::Luggage) {}
     /// Not called for an L2 device.

@@ -57,6 +57,16 @@ impl<'a> Net<'a> {
             looping_visits += if walker.walk.looping == Bit::FALSE { 0 } else { round.len() };
             let follows_loops = links < loop_links && looping_visits < MAX_LOOPING_VISITS;
             for (place, group) in round {
+                if let Some(reason) =
+                    world.logic.running_out().filter(|_| walker.rider.accepts_a_part())
+                {
+                    walker.walk.cuts.push(Cut {
+                        when: Bit::TRUE,
+                        reason: reason.to_owned(),
+                        span: None,
+                    });
+                    return walker.walk;
+                }
                 let (mut visit, luggage) = walker.gather(place, &group, epoch);
                 let given_up = match links < MAX_LINKS {
                     true if follows_loops => Bit::FALSE,
