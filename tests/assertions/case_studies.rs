@@ -45,21 +45,27 @@ fn dapper_forwards_at_ttl_0() {
     assert_eq!(answers(&checks(&project, "dapper.p4 --only assertions")), ["holds"; 18]);
 }
 
-/// A host on a port of one colour writes the other colour's tag itself.
 fn stag_lets_colours_mix() {
     let (project, run) = (study("stag"), "stag.p4 --only assertions --entries commands.txt");
     assert_eq!(answers(&checks(&project, "stag.p4 --only assertions")), ["violated"]);
-    // The public entries let nothing through at all, until a colour may reach itself.
+    // The public entries let nothing through at all, until each colour may reach itself.
     assert_eq!(answers(&checks(&project, run)), ["holds"]);
-    project.write(
-        "commands.txt",
-        project.read("commands.txt") + "\ntable_add color_check NoAction 1 1 =>\n",
-    );
+    let own = "\ntable_add color_check NoAction 0 0 =>\ntable_add color_check NoAction 1 1 =>\n";
+    project.write("commands.txt", project.read("commands.txt") + own);
+
+    // The colours lie in a header that is never valid, so the table sees both as zero.
     let found = checks(&project, run);
     assert_eq!(witness(&found[0]).0, 1);
-    assert_has(&branches(&found[0]), "state parse_stag");
+    assert_has(&branches(&found[0]), "color_check: hit, NoAction");
+    project.edit("stag.p4", "header local_md_t", "struct local_md_t");
 
-    project.edit("stag.p4", "if (!hdr.stag.isValid())", "if (true)");
+    // A host can still write the other colour's tag itself.
+    assert_has(&branches(&checks(&project, run)[0]), "state parse_stag");
+    project.edit(
+        "stag.p4",
+        "(!hdr.stag.isValid())",
+        "(!hdr.stag.isValid() || standard_metadata.ingress_port == 1)",
+    );
     assert_eq!(answers(&checks(&project, run)), ["holds"]);
 }
 

@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         entries_come_from_either_kind_of_file,
         reads_and_indexes_need_no_assertion,
         what_depends_on_state_or_time_is_unknown,
+        recirculated_packets_are_followed_up_to_a_bound,
         assumptions_narrow_the_packets,
         a_parser_that_can_loop_for_ever_is_proved,
         witnesses_get_the_groups_sessions_and_members_that_they_need,
@@ -105,9 +106,24 @@ fn what_depends_on_state_or_time_is_unknown() {
     let found = checks(&project, "router.p4 --idle --timeout 0");
     assert_eq!(answers(&found), ["unknown"; 3]);
     assert_eq!(found[0]["reason"], "the time limit was reached");
+}
 
-    let project = router(&[("EGRESS", "recirculate_preserving_field_list(0);")]);
-    assert_has(checks(&project, "router.p4")[0]["reason"].as_str().unwrap(), "goes round a switch");
+fn recirculated_packets_are_followed_up_to_a_bound() {
+    let again = |most_ttl: u8, formula: &str| {
+        let egress = format!(
+            "@assert({formula}) {{}} if (hdr.ipv4.ttl < {most_ttl}) recirculate_preserving_field_list(0);"
+        );
+        let project = router(&[("EGRESS", &egress)]);
+        project.write("routes.txt", "table_add routes forward 0.0.0.0/0 => 2");
+        checks(&project, "router.p4 --entries routes.txt --only assertions --max-bytes 34")
+            .remove(0)
+    };
+    assert_eq!(again(4, "hdr.ipv4.ttl > 0")["answer"], "holds");
+    assert_eq!(again(4, "Invariant(hdr.ipv4.ttl)")["answer"], "violated");
+    assert_eq!(
+        again(40, "hdr.ipv4.ttl > 0")["reason"],
+        "packets were followed round the switch only 9 times"
+    );
 }
 
 fn assumptions_narrow_the_packets() {

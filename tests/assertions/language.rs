@@ -28,13 +28,12 @@ fn expect(cases: &[(&str, &str, bool)]) {
     }
     let checks = checks(&project, "router.p4 --only assertions");
     let program = project.read("router.p4");
-    let mut found = Vec::from_iter(
-        checks.iter().zip(answers(&checks)).map(|(it, answer)| (it["line"].as_u64(), answer)),
-    );
-    found.sort();
-    assert_eq!(found.len(), cases.len());
-    for ((line, answer), (_, formula, holds)) in found.into_iter().zip(cases) {
-        assert_has(program.lines().nth(line.unwrap() as usize - 1).unwrap(), formula);
+    assert_eq!(checks.len(), cases.len());
+    for ((check, answer), (_, formula, holds)) in checks.iter().zip(answers(&checks)).zip(cases) {
+        assert_has(
+            program.lines().nth(check["line"].as_u64().unwrap() as usize - 1).unwrap(),
+            formula,
+        );
         assert_eq!(answer, if *holds { "holds" } else { "violated" }, "{formula}");
     }
 }

@@ -13,6 +13,9 @@ use crate::verify::logic::{Bit, Logic, Solution, Word};
 use crate::verify::v1model::{Departure, Drop, Fate};
 use crate::verify::{Idle, UnknownKind, Wishes, Witness, World};
 
+const IPV4: u16 = 0x0800;
+const ARP: u16 = 0x0806;
+
 #[derive(Clone)]
 pub struct Example {
     pub port: Port,
@@ -57,14 +60,22 @@ pub enum Step {
     },
 }
 
-/// Asks for as few entries as will do, and for an everyday packet on port 1.
-pub fn tidy(wishes: &mut Wishes, question: Bit, port: &[Bit]) {
+/// Asks for as few and as plain entries as will do, and for an everyday packet from port 1 to port 2.
+pub fn tidy(wishes: &mut Wishes, (question, port): (Bit, &[Bit]), departure: &Departure) {
     let (world, logic) = (wishes.world, &wishes.world.logic);
-    let unknowns = world.unknowns_in(question).into_iter();
-    let flags = unknowns.filter(|(it, _)| it.kind == UnknownKind::Entries && it.width == 1);
-    grant_most(wishes, &Word::from_iter(flags.map(|(_, word)| !word[0])));
+    let entries =
+        world.unknowns_in(question).into_iter().filter(|it| it.0.kind == UnknownKind::Entries);
+    let (flags, data): (Vec<_>, Vec<_>) = entries.map(|it| it.1).partition(|it| it.len() == 1);
+    let zeros = |words: Vec<Word>| Word::from_iter(words.iter().map(|it| logic.is(it, 0u8)));
+    grant_most(wishes, &zeros(flags));
     let _ = wishes.grant(logic.is(port, 1u8)) || wishes.grant(logic.is_below(port, 16u8));
+    if let Fate::Sent { port, .. } = &departure.fate {
+        wishes.grant(logic.is(port, 2u8));
+    }
+    // A packet that must not be IPv4 is plainer as ARP than as IPv4 behind a tag.
+    let _ = [IPV4, ARP].into_iter().any(|it| wishes.grant(logic.is(&world.field(96, 16), it)));
     wishes.ordinary(&[], None);
+    grant_most(wishes, &zeros(data));
 }
 
 /// Most can be granted, so they are tried in halves.

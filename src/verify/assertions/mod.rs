@@ -1,8 +1,8 @@
 //! Checks one program's assertions, and its reads and indexes, for every packet on every port.
 //!
 //! `plan` shares the checks among runs, and `search` makes each run, on a thread and in a world of
-//! its own. A run first lets anything come of a parser's loop, and goes round it more often only
-//! where that leaves a doubt.
+//! its own. A run first lets anything come of a parser's loop, and follows no packet back into the
+//! switch. It is repeated with wider bounds only for the checks that this leaves in doubt.
 
 mod entries;
 mod example;
@@ -25,6 +25,12 @@ use super::snapshot::Snapshot;
 use crate::monitor::Monitor;
 use crate::p4::typed::{Loc, Program};
 use crate::source::Diagnostic;
+
+/// How often one packet is followed back to the parser or to egress.
+const MAX_RETURNS: usize = 8;
+/// A run whose paths times the program's tokens come to this is not repeated with more returns,
+/// since each return multiplies the paths.
+const MAX_WORK: u64 = 2_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
@@ -89,6 +95,8 @@ pub enum Doubt {
     Cut(Cut),
     /// Only this many of the parser's states were followed exactly.
     ParserLoop(usize),
+    /// Packets were followed back to the parser or to egress only this often.
+    Returns(usize),
     /// As many packets have been found as are ever sought.
     Enough,
 }
@@ -149,7 +157,7 @@ impl std::ops::AddAssign for Effort {
 
 type Checked = Result<(Vec<Outcome>, Effort), Diagnostic>;
 
-/// An outcome for each check that applies to the program, in order.
+/// An outcome for each check that applies to the program, with assertions in the order of its text.
 pub fn check(mut task: Task) -> Checked {
     let survey = &Survey::new(task.program)?;
     task.checks.retain(|&it| it != Check::AssertCalls || survey.calls_assert);
@@ -161,6 +169,7 @@ pub fn check(mut task: Task) -> Checked {
         strategies: task.strategies,
         // What is recirculated must be known to its last byte.
         parser_states: (!survey.recirculates).then_some(survey.parser_states),
+        max_returns: 0,
         only_reaches: false,
     };
     let (mut outcomes, mut effort) = (Vec::new(), Effort::default());
@@ -169,25 +178,54 @@ pub fn check(mut task: Task) -> Checked {
         outcomes.extend(more);
         effort += spent;
     }
-    outcomes.sort_by_key(|it| it.check);
+    let place = |check: Check| {
+        check.assertion().map_or(u32::MAX, |id| task.program.assertions[id].loc.first)
+    };
+    outcomes.sort_by_key(|it| (place(it.check), it.check));
     outcomes.iter_mut().for_each(|it| it.is_trivial = trivial.contains(&it.check));
     Ok((outcomes, effort))
 }
 
-fn deepening(mut run: Run, checks: &[Check]) -> Checked {
+/// The run that would settle some of the doubts which `run` has left, after following `paths`.
+fn deeper<'a>(mut run: Run<'a>, outcomes: &[Outcome], paths: u64) -> Option<Run<'a>> {
     // Enough to fill every stack, with a few states for each element.
-    let deepest = 64.max(run.survey.parser_states + 4 * run.survey.stack_elements);
+    let most_states = 64.max(run.survey.parser_states + 4 * run.survey.stack_elements);
+    let work = paths * run.task.program.token_spans.len() as u64;
+    let may_return = work < MAX_WORK || !run.strategies.merging;
+    let (states, returns) = (run.parser_states, run.max_returns);
+    for outcome in outcomes {
+        match outcome.doubt {
+            Some(Doubt::ParserLoop(states)) if outcome.violations.is_empty() => {
+                run.parser_states = Some(most_states.min(2 * states));
+            }
+            Some(Doubt::Returns(count)) if may_return => {
+                run.max_returns = (2 * count).clamp(1, MAX_RETURNS)
+            }
+            _ => {}
+        }
+    }
+    ((states, returns) != (run.parser_states, run.max_returns)).then_some(run)
+}
+
+fn deepening(mut run: Run, checks: &[Check]) -> Checked {
     let (mut outcomes, mut effort) = run.check(checks)?;
-    let is_in_doubt =
-        |it: &Outcome| it.violations.is_empty() && matches!(it.doubt, Some(Doubt::ParserLoop(_)));
-    while let Some(states) =
-        run.parser_states.filter(|&it| it < deepest && outcomes.iter().any(is_in_doubt))
-    {
-        run.parser_states = Some(deepest.min(2 * states));
-        let again =
-            Vec::from_iter(outcomes.extract_if(.., |it| is_in_doubt(it)).map(|it| it.check));
-        let (deeper, spent) = run.check(&again)?;
-        outcomes.extend(deeper);
+    let mut paths = effort.paths;
+    while let Some(next) = deeper(run, &outcomes, paths) {
+        let is_bounded =
+            |it: &&mut Outcome| matches!(it.doubt, Some(Doubt::ParserLoop(_) | Doubt::Returns(_)));
+        let open = Vec::from_iter(outcomes.iter_mut().filter(is_bounded));
+        let (again, spent) = next.check(&Vec::from_iter(open.iter().map(|it| it.check)))?;
+        for (old, new) in open.into_iter().zip(again) {
+            match new.doubt {
+                Some(Doubt::Time | Doubt::Memory)
+                    if new.violations.len() <= old.violations.len() =>
+                {
+                    old.doubt = new.doubt
+                }
+                _ => *old = new,
+            }
+        }
+        (run, paths) = (next, spent.paths);
         effort += spent;
     }
     // The packets that pass an assertion may all have been pruned.

@@ -19,7 +19,6 @@ use crate::verify::walk::Net;
 use crate::verify::{Finding, World};
 
 const MIN_FRAME_BYTES: usize = 14;
-const MAX_RETURNS: usize = 8;
 /// How many packets are shown for one built-in check. Each may violate it in several places.
 const MAX_EXAMPLES: usize = 16;
 /// How many packets that prove nothing are tried for one check.
@@ -33,6 +32,7 @@ pub struct Run<'a> {
     pub strategies: Strategies,
     /// See [`Shortcuts::parser_states`].
     pub parser_states: Option<usize>,
+    pub max_returns: usize,
     /// Whether to ask only if some packet passes each assertion.
     pub only_reaches: bool,
 }
@@ -87,7 +87,7 @@ impl Run<'_> {
         model.code.shortcuts =
             Shortcuts { sieve: sieve.as_ref().map(|it| it as &Sieve), parser_states };
         let merge = if strategies.merging { Merge::Everything } else { Merge::Nothing };
-        let options = Options { merge, notes_details: true, max_returns: MAX_RETURNS };
+        let options = Options { merge, notes_details: true, max_returns: self.max_returns };
         let (model, switch) = (&model, Switch::new(world, &model, task.snapshot, options));
 
         let port = logic.input("port".to_owned(), PORT_BITS as u32, Position::Front(0));
@@ -120,13 +120,21 @@ impl Run<'_> {
             })
         });
 
-        let cut = switch.take_cuts().into_iter().find(|cut| logic.may(cut.when));
+        // Only the cut of a packet that returns too often points at the whole switch.
+        let main = Some(task.program.span(task.program.main.loc));
+        let mut cuts = switch.take_cuts();
+        cuts.sort_by_key(|cut| cut.span != main);
+        let cut =
+            cuts.into_iter().find(|cut| logic.may(cut.when)).map(|cut| match cut.span == main {
+                true => Doubt::Returns(self.max_returns),
+                false => Doubt::Cut(cut),
+            });
         let outcomes = goals.into_iter().map(|goal| {
             let (is_settled, mut outcome) = (goal.is_settled(), goal.outcome);
             let doubt = match logic.is_stopped() {
                 true if task.watch.is_stopped() => Some(Doubt::Time),
                 true => Some(Doubt::Memory),
-                false => cut.clone().map(Doubt::Cut).or(is_settled.then_some(Doubt::Enough)),
+                false => is_settled.then_some(Doubt::Enough).or(cut.clone()),
             };
             outcome.doubt = doubt.or(outcome.doubt).filter(|_| !goal.shown.contains(&None));
             outcome.suspects.retain(|it| {
@@ -277,7 +285,9 @@ impl Search<'_> {
             return Some(find);
         }
         let (world, task, port) = (self.world, self.run.task, self.port);
-        let Finding::Found(witness) = world.find(question, &|it| tidy(it, question, port)) else {
+        let Finding::Found(witness) =
+            world.find(question, &|it| tidy(it, (question, port), facts.departure))
+        else {
             return None;
         };
         let witness = completed(world, witness, question, port);

@@ -4,23 +4,41 @@ use batsat::{BasicSolver, Lit, SolverInterface, Var, lbool};
 
 use super::{Bit, Gate, Logic, Watch};
 
+/// The fewest gates at which the solver is worth starting afresh.
+const LEAST_REVIEW: usize = 4096;
+
 pub struct Sat {
     solver: BasicSolver,
     by_gate: Vec<Option<Var>>,
     inputs: Vec<(usize, Var)>,
+    /// The number of gates at which to see whether most of them are still asked about.
+    review_at: usize,
 }
 
 impl Sat {
     pub fn new(watch: &Watch) -> Sat {
         let (mut solver, watch) = (BasicSolver::default(), watch.clone());
         solver.cb_mut().set_stop(move || watch.is_stopped());
-        Sat { solver, by_gate: Vec::new(), inputs: Vec::new() }
+        Sat { solver, by_gate: Vec::new(), inputs: Vec::new(), review_at: LEAST_REVIEW }
     }
 
     /// The input gates to set so that `root` holds, if it can. Nothing if time has run out.
     pub fn solve(&mut self, logic: &Logic, root: Bit) -> Option<Option<Vec<usize>>> {
         self.by_gate.resize(logic.nodes.borrow().len(), None);
-        for at in logic.cone(root, true, &|at| self.by_gate[at].is_some()) {
+        let mut new = logic.cone(root, true, &|at| self.by_gate[at].is_some());
+        let count = self.solver.num_vars() as usize + new.len();
+        // A solution gives every gate a value, so those of paths long left would slow each question.
+        if count > self.review_at {
+            let needed = logic.cone(root, true, &|_| false);
+            self.review_at = 2 * count;
+            if 3 * needed.len() < count {
+                *self =
+                    Sat { review_at: LEAST_REVIEW.max(3 * needed.len()), ..Sat::new(&logic.watch) };
+                self.by_gate.resize(logic.nodes.borrow().len(), None);
+                new = needed;
+            }
+        }
+        for at in new {
             if logic.is_stopped() {
                 return None;
             }

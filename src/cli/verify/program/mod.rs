@@ -159,8 +159,11 @@ pub fn run(
     };
     write_witnesses(session, (loaded, &settings.output_folder()), &outcomes, &mut report)?;
     if let Some(folder) = &arguments.smtlib {
-        let scripts = outcomes.iter().filter_map(|it| {
-            Some((format!("{}.smt2", file_stem(loaded, it.check)), it.smtlib.clone()?.into_bytes()))
+        let scripts = outcomes.iter().enumerate().filter_map(|(at, it)| {
+            Some((
+                format!("{}.smt2", file_stem(loaded, at, it.check)),
+                it.smtlib.clone()?.into_bytes(),
+            ))
         });
         write_files(session, folder, &Vec::from_iter(scripts), |_| false)?;
     }
@@ -215,10 +218,11 @@ fn program_name(program: &Program) -> String {
     program.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn file_stem(program: &Program, check: Check) -> String {
+/// `position` is the check's in the report, where assertions come first.
+fn file_stem(program: &Program, position: usize, check: Check) -> String {
     let name = program_name(program);
     match check {
-        Check::Assertion(id) => format!("{name}.assertion{}", id + 1),
+        Check::Assertion(_) => format!("{name}.assertion{}", position + 1),
         Check::AssertCalls => format!("{name}.assert_calls"),
         Check::Reads => format!("{name}.reads"),
         Check::Indexes => format!("{name}.indexes"),
@@ -245,15 +249,17 @@ fn write_witnesses(
     report: &mut Report,
 ) -> Result<(), Reported> {
     let mut files = Vec::new();
-    for (outcome, claim) in outcomes.iter().zip(&mut report.checks) {
+    for (position, (outcome, claim)) in outcomes.iter().zip(&mut report.checks).enumerate() {
         let examples = outcome.violations.iter().chain(&outcome.suspects);
         for (at, (example, shown)) in
             examples.zip(claim.violations.iter_mut().chain(&mut claim.suspects)).enumerate()
         {
             let number = if at == 0 { String::new() } else { format!("-{}", at + 1) };
             let mut add = |extension: &str, bytes: Vec<u8>| {
-                let name =
-                    format!("{}.witness{number}.{extension}", file_stem(program, outcome.check));
+                let name = format!(
+                    "{}.witness{number}.{extension}",
+                    file_stem(program, position, outcome.check)
+                );
                 files.push((name.clone(), bytes));
                 folder.join(name).display().to_string()
             };

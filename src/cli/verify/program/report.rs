@@ -142,6 +142,13 @@ impl Teller<'_> {
             Doubt::ParserLoop(states) => {
                 format!("a loop in the parser was followed for only {states} states")
             }
+            Doubt::Returns(0) => {
+                "packets that go round the switch again were not followed".to_owned()
+            }
+            Doubt::Returns(count) => format!(
+                "packets were followed round the switch only {}",
+                counted(count + 1, "time")
+            ),
             Doubt::Enough => "no more packets were sought".to_owned(),
         }
     }
