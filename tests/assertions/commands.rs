@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         recirculated_packets_are_followed_up_to_a_bound,
         assumptions_narrow_the_packets,
         a_parser_that_can_loop_for_ever_is_proved,
+        so_is_a_sub_parser,
         witnesses_get_the_groups_sessions_and_members_that_they_need,
         each_saving_saves,
         the_command_line_chooses_between_program_and_network,
@@ -157,6 +158,23 @@ fn a_parser_that_can_loop_for_ever_is_proved() {
         counting("meta.seen != 200")[0]["reason"],
         "a loop in the parser was followed for only 64 states"
     );
+}
+
+fn so_is_a_sub_parser() {
+    let options = "parser Options(packet_in packet, out vlan_t option, inout bit<8> count) {
+        state start {
+            packet.extract(option);
+            count = count |+| 1;
+            transition select(option.flags) { 1: start; 2: twice; default: accept; }
+        }
+        state twice { packet.advance(8); transition start; }
+    }";
+    let project = router(&[
+        ("PARSER", options),
+        ("VLAN", "Options.apply(packet, hdr.vlans[1], meta.seen);"),
+        ("TOP", "@assert(If(hdr.ipv4.ttl == 0, Drop)) {} @assert(meta.seen != 6) {}"),
+    ]);
+    assert_eq!(answers(&checks(&project, "router.p4 --only assertions")), ["holds", "violated"]);
 }
 
 fn witnesses_get_the_groups_sessions_and_members_that_they_need() {

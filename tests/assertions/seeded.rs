@@ -206,9 +206,17 @@ impl Writer {
         }
     }
 
-    fn program(&mut self, loops: bool) {
+    /// `first` is the state that follows `start`.
+    fn program(&mut self, loops: bool, first: &str) {
         let control = "(inout H hdr, inout M meta, inout standard_metadata_t std) {";
         let again = if loops { "3: b;" } else { "" };
+        let b = format!(
+            "state b {{
+                p.extract(hdr.b);
+                meta.m = meta.m + 1;
+                transition select(hdr.b.u) {{ {again} default: accept; }}
+            }}"
+        );
         self.proved = format!(
             "#include <v1model.p4>
             header A {{ bit<2> x; bit<2> y; bit<1> more; bit<3> rest; }}
@@ -216,13 +224,11 @@ impl Writer {
             struct H {{ A a; B b; }}
             struct M {{ bit<2> m; }}
             register<bit<2>>(3) r;
+            parser Sub(packet_in p, inout H hdr, inout M meta) {{ state start {{ transition b; }} {b} }}
             parser P(packet_in p, out H hdr, inout M meta, inout standard_metadata_t std) {{
-                state start {{ p.extract(hdr.a); transition select(hdr.a.more) {{ 1: b; 0: accept; }} }}
-                state b {{
-                    p.extract(hdr.b);
-                    meta.m = meta.m + 1;
-                    transition select(hdr.b.u) {{ {again} default: accept; }}
-                }}
+                state start {{ p.extract(hdr.a); transition select(hdr.a.more) {{ 1: {first}; 0: accept; }} }}
+                state sub {{ Sub.apply(p, hdr, meta); transition accept; }}
+                {b}
             }}
             control I{control} action one() {{\n"
         );
@@ -268,7 +274,7 @@ fn compare(seed: u64) -> Result<(), Failed> {
     );
     let (proved, logged, formulas) = Default::default();
     let mut writer = Writer { rng, proved, logged, formulas, sets_valid: seed % 3 == 0 };
-    writer.program(loops);
+    writer.program(loops, if seed % 8 < 4 { "b" } else { "sub" });
     project.write("proved.p4", &writer.proved);
     project.write("logged.p4", &writer.logged);
     project.write("entries.txt", &entries);

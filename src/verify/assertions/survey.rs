@@ -41,6 +41,7 @@ pub struct Survey<'p> {
     pub calls_assert: bool,
     /// The header types that only the parser makes valid are those not listed.
     made_valid: FxHashSet<TypeId>,
+    /// The most that any one parser has.
     pub parser_states: usize,
     pub stack_elements: usize,
 }
@@ -72,10 +73,10 @@ impl<'p> Survey<'p> {
             recirculates: false,
             calls_assert: false,
             made_valid: FxHashSet::default(),
-            parser_states: match &program[pipeline.parser].body {
-                BlockBody::Parser(states) => states.len(),
-                BlockBody::Control(_) => 0,
-            },
+            parser_states: reached.blocks.iter().fold(0, |most, &it| match &program[it].body {
+                BlockBody::Parser(states) => most.max(states.len()),
+                BlockBody::Control(_) => most,
+            }),
             stack_elements: program.types.iter().fold(0, |sum, ty| match ty {
                 Type::Stack { size, .. } => sum + *size as usize,
                 _ => sum,

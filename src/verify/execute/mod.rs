@@ -135,6 +135,8 @@ pub struct Run<'a> {
     memory: Vec<Value>,
     cursor: Option<usize>,
     merges: bool,
+    /// How many more states of sub-parsers are followed before the rest of the parser is skipped.
+    sub_states: Option<usize>,
     bindings: Vec<(VariableId, Binding)>,
     activations: Vec<Activation>,
     /// For each loop, what has left it by `break` and by `continue`.
@@ -215,6 +217,7 @@ impl<'a> Run<'a> {
             memory: from.memory.clone(),
             cursor: from.cursor,
             merges: on.merge != Merge::Nothing,
+            sub_states: None,
             bindings: Vec::new(),
             activations: Vec::new(),
             loops: Vec::new(),

@@ -58,16 +58,25 @@ impl<'a> Executor<'a> {
             let Some(((_, state, _), paths)) = waiting.pop_first() else { break };
             let count = 1 + paths.iter().map(|(_, count)| *count).max().unwrap_or(0);
             let epoch = self.world.after(at.1, count);
-            let is_late = self.code.shortcuts.parser_states.is_some_and(|most| count > most);
-            let remainder = is_late.then(|| Remainder::of(program, states, state)).flatten();
+            let most = self.code.shortcuts.parser_states;
+            let shortcut =
+                most.and_then(|most| Some((most, Remainder::of(program, states, state)?)));
             steps = Vec::new();
             for path in self.gather(paths.into_iter().map(|(path, _)| path).collect()) {
                 let step = |run: &mut Run| {
                     run.stop_merging();
                     run.bindings = bindings.clone();
-                    let Some(remainder) = &remainder else {
+                    let Some((most, remainder)) = &shortcut else {
                         return run.state(block, state, &states[state]);
                     };
+                    if count <= *most {
+                        run.sub_states = Some(most + 1);
+                        let next = run.state(block, state, &states[state]);
+                        if run.sub_states != Some(0) {
+                            return next;
+                        }
+                        run.settle(run.memory.len());
+                    }
                     run.skip(remainder);
                     None
                 };
@@ -101,7 +110,11 @@ impl Run<'_> {
     pub(super) fn sub_parser(&mut self, block: BlockId, states: &[State]) {
         let mut next = Some(0);
         for _ in 0..MAX_STATES {
-            let Some(state) = next else { return };
+            let Some(state) = next.filter(|_| !self.is_dead()) else { return };
+            self.sub_states = self.sub_states.map(|left| left.saturating_sub(1));
+            if self.sub_states == Some(0) {
+                return self.finish();
+            }
             next = self.state(block, state, &states[state]);
         }
         self.cut(

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::{GROWTH, Note, PARSER_ERROR, Place, Run, Value};
 use crate::p4::typed::{
-    BuiltinMethod, Callee, Expr, ExprKind, Next, Node, Program, RecordKind, StackMember, State,
-    Stmt, StmtKind, Transition,
+    Block, BlockBody, BuiltinMethod, Callee, Direction, Expr, ExprKind, Next, Node, Program,
+    RecordKind, StackMember, State, Stmt, StmtKind, Transition,
 };
 use crate::verify::Unknown;
 use crate::verify::logic::{Bit, Logic};
@@ -16,8 +16,8 @@ pub type Sieve<'s> = dyn Fn(&Logic, &[(Bit, Note)]) -> Bit + 's;
 #[derive(Default, Clone, Copy)]
 pub struct Shortcuts<'s> {
     pub sieve: Option<&'s Sieve<'s>>,
-    /// After this many states, a [`Remainder`] stands for the rest of the parser where one can.
-    /// The frame that leaves is then unknown.
+    /// After this many states of the parser, or of the sub-parsers of one state, a [`Remainder`] stands
+    /// for the rest of the parser where one can. The frame that leaves is then unknown.
     pub parser_states: Option<usize>,
 }
 
@@ -47,7 +47,7 @@ fn extracted_by(call: &Expr) -> Option<&Expr> {
 }
 
 impl<'p> Remainder<'p> {
-    /// Nothing if it calls more than the packet's and the headers' own methods.
+    /// Nothing if it calls more than sub-parsers, and the packet's and the headers' own methods.
     pub fn of(program: &'p Program, states: &'p [State], first: usize) -> Option<Remainder<'p>> {
         let (writes, extracted) = Default::default();
         let mut remainder = Remainder { program, writes, is_safe: true, is_plain: true, extracted };
@@ -71,14 +71,21 @@ impl<'p> Remainder<'p> {
     }
 
     fn statement(&mut self, statement: &'p Stmt) {
+        if let StmtKind::Call(call) = &statement.kind {
+            // Its arguments are read before it writes.
+            call.visit(&mut |part| {
+                if !std::ptr::eq(part, call) {
+                    self.expression(part);
+                }
+            });
+            self.expression(call);
+            return self.extracted.extend(extracted_by(call).map(name_of));
+        }
         statement.visit(&mut |node| match node {
             Node::Stmt(Stmt { kind: StmtKind::Assign { target, .. }, .. }) => self.write(target),
             Node::Stmt(_) => {}
             Node::Expr(expr) => self.expression(expr),
         });
-        if let StmtKind::Call(call) = &statement.kind {
-            self.extracted.extend(extracted_by(call).map(name_of));
-        }
     }
 
     fn expression(&mut self, expr: &'p Expr) {
@@ -98,10 +105,34 @@ impl<'p> Remainder<'p> {
                     extracted_by(expr).into_iter().for_each(|header| self.write(header));
                 }
                 Callee::Function(name) if name == "verify" => {}
+                Callee::Block(block) => {
+                    self.sub_parser(&self.program[*block]);
+                    let written = call
+                        .arguments
+                        .iter()
+                        .filter(|it| matches!(it.direction, Direction::Out | Direction::InOut));
+                    written.for_each(|it| self.write(&it.value));
+                }
                 _ => self.is_plain = false,
             },
             _ => {}
         }
+    }
+
+    /// What it writes is its own, or else among its arguments.
+    fn sub_parser(&mut self, block: &'p Block) {
+        let inner = match &block.body {
+            BlockBody::Parser(states) => Remainder::of(self.program, states, 0),
+            BlockBody::Control(_) => None,
+        };
+        let Some(mut inner) = inner else {
+            self.is_plain = false;
+            return;
+        };
+        inner.extracted.clear();
+        block.locals.iter().for_each(|local| inner.statement(local));
+        self.is_plain &= inner.is_plain;
+        self.is_safe &= inner.is_safe;
     }
 
     fn kind(&self, expr: &Expr) -> Option<RecordKind> {
