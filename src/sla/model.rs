@@ -62,7 +62,9 @@ impl<'a> Model<'a> {
 
     fn examine(&mut self, network: &Network, streams: &[usize]) {
         for batch in streams.chunks(STREAMS_PER_WORLD) {
-            let (world, combinations) = (&(network.new_world)(), &mut FxHashMap::default());
+            let mut world = (network.new_world)();
+            world.defers_checksums = true;
+            let (world, combinations) = (&world, &mut FxHashMap::default());
             let (performance, is_matched) = (self.performance, &mut self.is_matched[..]);
             let mut finder = Finder { world, network, performance, combinations, is_matched };
             for &at in batch {

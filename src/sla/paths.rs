@@ -261,7 +261,9 @@ impl<'a> Finder<'_, 'a> {
         let (world, logic, performance) = (self.world, &self.world.logic, self.performance);
         let in_states = logic.all(states.iter().map(|&it| is_in_state(world, performance, it)));
         let when = logic.and(in_states, logic.any(parts.iter().map(|it| it.0)));
-        if !self.is_possible(when) {
+        // A loss is a violation, so it must happen with the true values of hashes and checksums.
+        let is_loss = !matches!(fate, Fate::Delivered | Fate::Copy);
+        if !self.is_possible(when) || (is_loss && matches!(world.solve(when), Answer::Impossible)) {
             return None;
         }
         let (mut rates, mut packet, mut mean_latency) = (Vec::new(), None, f64::INFINITY);
@@ -272,7 +274,7 @@ impl<'a> Finder<'_, 'a> {
             rates.sort_by(|a, b| a.value.total_cmp(&b.value));
             let elements = performance.places(route).map(|it| performance.element(it, &states));
             mean_latency = elements.map(|it| it.mean_delay).sum();
-        } else if fate != Fate::Copy {
+        } else if is_loss {
             packet = example(world, frame, when);
         }
         Some(Path { route: route.to_vec(), states, fate, rates, mean_latency, packet })

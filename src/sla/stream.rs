@@ -85,6 +85,6 @@ pub fn example(world: &World, frame: &Frame, mut when: Bit) -> Option<Vec<u8>> {
             when = narrower;
         }
     }
-    let Answer::Found(solution) = logic.solve(when) else { return None };
+    let Answer::Found(solution) = world.solve(when) else { return None };
     Some(frame.bytes(world, &solution))
 }

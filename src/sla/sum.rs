@@ -12,6 +12,8 @@ const ROUGH_BINS: f64 = 256.0;
 const MAX_EXACT_BINS: f64 = 4096.0;
 /// A tail that is less likely than this is left out.
 const NEGLIGIBLE: f64 = 1e-15;
+/// The relative error that is accepted to make a grid finer.
+const SLIGHT: f64 = 1e-3;
 
 #[derive(Default, Clone)]
 pub struct Sum<'a> {
@@ -72,8 +74,36 @@ impl Sum<'_> {
             [(only, factor)] => only.above((bound - self.fixed) / factor),
             _ if bound >= self.total(|term| term.passed_with(NEGLIGIBLE)) => 0.0,
             _ if bound < self.total(least) => 1.0,
-            _ => self.grid(bound, BINS).above(bound),
+            _ => {
+                self.above_by_sample(bound).unwrap_or_else(|| self.grid(bound, BINS).above()(bound))
+            }
         }
+    }
+
+    /// A grid would blur samples that lie far apart. So the widest are taken one by one, and the
+    /// other terms get a grid of their own size.
+    fn above_by_sample(&self, bound: f64) -> Option<f64> {
+        let samples =
+            self.terms.iter().enumerate().filter_map(|(at, &(term, factor))| match term {
+                Distribution::Samples(values) => {
+                    Some((at, values, factor, factor * factor * term.variance()))
+                }
+                _ => None,
+            });
+        let (at, values, factor, _) = samples.max_by(|a, b| a.3.total_cmp(&b.3))?;
+        let mut rest = self.clone();
+        rest.terms.remove(at);
+        let mean_of = |above: &dyn Fn(f64) -> f64| {
+            values.iter().map(|it| above(bound - factor * it)).sum::<f64>() / values.len() as f64
+        };
+        if rest.terms.len() == 1 {
+            return Some(mean_of(&|bound| rest.above(bound)));
+        }
+        // What is beyond the grid counts as passing, so it must be a small part of the answer.
+        let floor = rest.total(least);
+        let slight = (SLIGHT * mean_of(&|bound| f64::from(bound < floor))).max(NEGLIGIBLE);
+        let top = rest.ceiling(slight).min(bound - factor * values[0]);
+        Some(mean_of(&rest.grid(top, BINS).above()))
     }
 
     /// The least value that the sum passes with at most this chance.
@@ -150,14 +180,19 @@ impl Grid {
         self.chances = sum;
     }
 
-    /// Unless the grid is exact, each chance is spread evenly over its bin.
-    fn above(&self, bound: f64) -> f64 {
-        let share = |at: usize| match (self.first + at as f64 * self.step - bound) / self.step {
-            steps if self.is_exact => f64::from(steps > 0.0),
-            steps => (steps + 0.5).clamp(0.0, 1.0),
-        };
-        let within: f64 = self.chances.iter().enumerate().map(|(at, it)| it * share(at)).sum();
-        (self.beyond + within).min(1.0)
+    /// The chance of passing a bound. Unless the grid is exact, each chance is spread over its bin.
+    fn above(&self) -> impl Fn(f64) -> f64 {
+        let mut tails = vec![self.beyond; self.chances.len() + 1];
+        for (at, chance) in self.chances.iter().enumerate().rev() {
+            tails[at] = tails[at + 1] + chance;
+        }
+        move |bound| {
+            let steps = (bound - self.first) / self.step;
+            let bins = if self.is_exact { steps.floor() + 1.0 } else { steps + 0.5 };
+            let bins = bins.clamp(0.0, self.chances.len() as f64);
+            let split = self.chances.get(bins as usize).map_or(0.0, |it| it * bins.fract());
+            (tails[bins as usize] - split).clamp(0.0, 1.0)
+        }
     }
 
     fn passed_with(&self, chance: f64) -> f64 {

@@ -69,6 +69,8 @@ pub struct World {
     pub length: Word,
     /// Whether switches are taken to be as they start, so that their state is known.
     pub is_idle: bool,
+    /// Whether a checksum is an unknown, as a hash is, until [`World::solve`] needs its circuit.
+    pub defers_checksums: bool,
     bytes: RefCell<Vec<Word>>,
     pub(super) unknowns: RefCell<IndexMap<Unknown, Word, FxBuildHasher>>,
     epochs: RefCell<IndexSet<(Epoch, usize), FxBuildHasher>>,
@@ -81,6 +83,7 @@ impl World {
             length: logic.input("length".to_owned(), LENGTH_BITS, Position::Back),
             logic,
             is_idle: false,
+            defers_checksums: false,
             bytes: RefCell::default(),
             unknowns: RefCell::default(),
             epochs: RefCell::default(),

@@ -32,8 +32,9 @@ pub fn path(random: &mut Rng) -> Vec<Distribution> {
             3 => Distribution::Exponential { min: scale * shape, scale },
             4 => Distribution::Constant(scale),
             _ => {
+                // With a round count, a quantile would be anywhere in the gap between two samples.
                 let mut values =
-                    Vec::from_iter((0..200).map(|_| (scale / (0.02 + random.f64())).round()));
+                    Vec::from_iter((0..173).map(|_| (scale / (0.02 + random.f64())).round()));
                 values.sort_by(f64::total_cmp);
                 Distribution::Samples(values)
             }

@@ -89,6 +89,18 @@ fn a_filter_is_seen_until_the_class_leaves_it_out() {
 }
 
 #[test]
+fn a_checksum_loses_packets_only_if_it_goes_wrong() {
+    let line = Network::line();
+    let verify = "verify_checksum(hdr.ipv4.isValid(), IPV4_CHECKSUM_FIELDS(hdr.ipv4), hdr.ipv4.checksum, HashAlgorithm.csum16);";
+    let empty = "control NoVerification(inout headers_t hdr, inout metadata_t meta) {\n    apply {";
+    line.project.edit("router.p4", empty, &format!("{empty} {verify}"));
+    line.project.edit("router.p4", "ttl > 1", "ttl > 1 && standard_metadata.checksum_error == 0");
+    line.ask(BANDWIDTH, 0);
+    line.project.edit("router.p4", "update_checksum(hdr.ipv4.isValid()", "update_checksum(false");
+    assert_eq!(path(worst(&line.ask(BANDWIDTH, 1))), "h1 s1 s2");
+}
+
+#[test]
 fn every_choice_of_a_hash_is_a_path() {
     let mut diamond = Network::diamond();
     diamond.set("b", "delay", json!(20));

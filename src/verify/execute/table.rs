@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use num_bigint::BigUint;
+
 use super::value::COUNT_BITS;
 use super::{Lookup, Note, Run, Value, width_of};
 use crate::bits::width_for;
@@ -186,11 +188,19 @@ impl Run<'_> {
     }
 }
 
+/// Most rows fail so on a key that is constant, and finding that needs no room.
+fn surely_differs(key: &[Bit], value: &BigUint, mask: &BigUint) -> bool {
+    let mut known =
+        key.iter().enumerate().rev().map_while(|(at, bit)| Some((at as u64, bit.known()?)));
+    known.any(|(at, bit)| bit != value.bit(at) && mask.bit(at))
+}
+
 fn matches(logic: &Logic, row: &Row, keys: &[Word]) -> Bit {
     let mut matches = Bit::TRUE;
     for (pattern, key) in row.patterns.iter().zip(keys) {
         let test = match pattern {
             Pattern::Masked { value, .. } if value.bits() > key.len() as u64 => Bit::FALSE,
+            Pattern::Masked { value, mask } if surely_differs(key, value, mask) => Bit::FALSE,
             Pattern::Masked { value, mask } => {
                 let kept = (0..key.len()).filter(|&at| mask.bit(at as u64));
                 let (key, value): (Word, Word) =

@@ -4,6 +4,7 @@
 //! diagram then admits more than its gate does, never less.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
 use rustc_hash::FxHashMap;
@@ -50,7 +51,7 @@ pub enum Hint {
 }
 
 pub struct Diagrams {
-    variables: BddVariableSet,
+    variables: &'static BddVariableSet,
     by_gate: Vec<Option<Diagram>>,
     first_variables: FxHashMap<u32, usize>,
     gates_by_variable: FxHashMap<usize, usize>,
@@ -60,8 +61,11 @@ pub struct Diagrams {
 
 impl Diagrams {
     pub fn new() -> Diagrams {
+        // It names every variable, which takes longer than a small proof.
+        static SET: LazyLock<BddVariableSet> =
+            LazyLock::new(|| BddVariableSet::new_anonymous(VARIABLES as u16));
         Diagrams {
-            variables: BddVariableSet::new_anonymous(VARIABLES as u16),
+            variables: &SET,
             by_gate: Vec::new(),
             first_variables: FxHashMap::default(),
             gates_by_variable: FxHashMap::default(),

@@ -270,7 +270,10 @@ fn checksum(
         run.leaves(data, &mut leaves);
         let argument = if run.is_dead() { Word::new() } else { run.pack(&leaves, holds) };
         if !name.ends_with("payload") {
-            return hash::circuit(logic, algorithm, &argument);
+            return match world.defers_checksums {
+                true => world.hash(algorithm, argument, None),
+                false => hash::circuit(logic, algorithm, &argument),
+            };
         }
         let unknown =
             Unknown::reading("a checksum of the payload", hash::width(algorithm), run.epoch);
