@@ -1,8 +1,9 @@
 //! Generates the parsers in `grammar/`.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // The folder, so that a new grammar is seen too.
+    println!("cargo::rerun-if-changed=grammar");
     lalrpop::Configuration::new()
-        .emit_rerun_directives(true)
         .set_in_dir("grammar")
         .set_out_dir(std::env::var("OUT_DIR")?)
         .process()

@@ -12,6 +12,7 @@ pub mod arch;
 pub mod bits;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod cli;
+pub mod cover;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;
 pub mod lang;

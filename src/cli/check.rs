@@ -31,7 +31,11 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     } else if let Ok(project) = &project {
         let properties = counted(project.monitors.len(), "property");
         let programs = counted(project.programs.len(), "P4 program");
-        session.terminal.line(format_args!("ok: {properties}, {programs}"));
+        let invariants = match project.settings.invariants.len() {
+            0 => String::new(),
+            files => format!(", {} of invariants", counted(files, "file")),
+        };
+        session.terminal.line(format_args!("ok: {properties}, {programs}{invariants}"));
     }
     project.map(|_| Verdict::Passed)
 }
@@ -45,6 +49,7 @@ fn check(session: &mut Session, settings: Settings) -> Result<Project, Reported>
             .error(error.hint("name a `.tpc` file, or a folder with a tpc.toml")));
     }
     check_values(&mut session.cx, &project)?;
+    super::cover::Model::check(session, &project)?;
     Ok(project)
 }
 

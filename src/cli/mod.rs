@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod completions;
+mod cover;
 mod deploy;
 pub mod deployment;
 mod diff;
@@ -87,6 +88,11 @@ enum Command {
         after_help = "Example:\n  tpc diff view fabric --ignore hdr.ipv4.ttl,hdr.ipv4.checksum"
     )]
     Diff(diff::Arguments),
+    /// Show which entries, interfaces and other facts no invariant, property or scenario exercises
+    #[command(
+        after_help = "Examples:\n  tpc cover examples/coverage --html coverage.html\n  tpc cover routes.inv --by invariants --fail-under 80"
+    )]
+    Cover(cover::Arguments),
     /// Check bandwidth, latency and utilisation, and write properties that watch the tightest flows
     #[command(
         after_help = "Examples:\n  tpc sla examples/sla\n  tpc sla examples/sla --change 'lb: table_add routes forward 10.0.2.1/32 => 3'"
@@ -171,6 +177,7 @@ fn run(command: Command) -> ExitCode {
         Command::Test(arguments) => test::run(session, arguments),
         Command::Verify(arguments) => verify::run(session, arguments),
         Command::Diff(arguments) => diff::run(session, arguments),
+        Command::Cover(arguments) => cover::run(session, arguments),
         Command::Sla(arguments) => sla::run(session, arguments),
         Command::Deploy(arguments) => deploy::run(session, arguments),
         Command::Watch(arguments) => watch::run(session, arguments),

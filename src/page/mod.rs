@@ -92,6 +92,11 @@ impl Page {
     }
 }
 
+/// The page of `tpc cover`, whose model is that command's JSON.
+pub fn coverage(report: &impl Serialize) -> serde_json::Result<String> {
+    render(report, &[SCRIPTS[0], include_str!("coverage.js")])
+}
+
 fn render(model: &impl Serialize, scripts: &[&str]) -> serde_json::Result<String> {
     // Without `<`, nothing in a string can end the script element or open a comment.
     let model = serde_json::to_string(model)?.replace('<', "\\u003c");

@@ -21,10 +21,11 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("sim", &["arch", "network"]),
     ("scenario", &["network", "report"]),
     ("verify", &["arch", "network", "monitor"]),
+    ("cover", &["verify"]),
     ("sla", &["verify"]),
     ("operate", &["target"]),
     ("page", &["target", "sim", "scenario"]),
-    ("host", &["operate", "sla", "page", "lang", "verify"]),
+    ("host", &["operate", "sla", "page", "lang", "cover"]),
     ("cli", &["host"]),
 ];
 

@@ -1,5 +1,6 @@
 //! `tpc verify`.
 
+mod invariants;
 mod network;
 mod program;
 mod report;

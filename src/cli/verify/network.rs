@@ -37,6 +37,8 @@ pub fn run(
     let clock = Clock::start(arguments.proof.timeout);
     let project = Project::load(session, settings)?;
     let subject = &Subject::new(session, project, &arguments.proof, arguments.scenario.as_deref())?;
+    let invariants =
+        super::invariants::decide(session, subject, &arguments.proof.world(&clock.watch))?;
     let (cx, project) = (&mut session.cx, &subject.project);
     let (switches, properties) =
         (subject.switches(cx)?, subject.properties(cx, &project.monitors)?);
@@ -55,6 +57,7 @@ pub fn run(
     let claims = (0..properties.len()).map(|at| proof.property(cx, at, &judge.breaches));
     let properties = claims.collect::<Result<_, _>>()?;
     let report = Report {
+        invariants,
         properties,
         loops: proof.loops(cx)?,
         longest_path: proof.longest(cx),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::invariants::Outcome;
 use crate::cli::engine::Packet;
 use crate::cli::project::Project;
 use crate::cli::proof::Answer;
@@ -17,6 +18,7 @@ const MAX_SHOWN_SWITCHES: usize = 16;
 
 #[derive(Serialize)]
 pub struct Report {
+    pub invariants: Vec<Outcome>,
     pub properties: Vec<Claim>,
     pub loops: Claim,
     /// Absent where not every packet was followed.
@@ -155,6 +157,7 @@ impl Report {
                     printable(&Vec::from_iter(assumption.split_whitespace()).join(" "))
                 ));
             }
+            self.invariants.iter().for_each(|it| it.show(terminal));
             claims.clone().for_each(|claim| claim.show(terminal));
             let kind =
                 if self.loops.answer == Answer::Holds { "path" } else { "path with no loop" };
@@ -169,7 +172,9 @@ impl Report {
                 None => "The longest path is unknown.".to_owned(),
             });
         }
-        if claims.clone().all(|claim| claim.answer == Answer::Holds) {
+        let mut answers =
+            claims.map(|it| it.answer).chain(self.invariants.iter().map(|it| it.answer));
+        if answers.all(|answer| answer == Answer::Holds) {
             Verdict::Passed
         } else {
             Verdict::Failed

@@ -1,0 +1,165 @@
+//! What names stand for.
+
+use std::collections::BTreeSet;
+
+use super::{Evaluator, Flows, Scope};
+use crate::cover::Header;
+use crate::cover::facts::{CONTAINERS, Facts, Kind, ThingId};
+use crate::cover::language::syntax::{Expr, ExprKind, Name, Statement};
+use crate::cover::value::{Item, Value};
+use crate::network::document::{Checked, read_each};
+use crate::source::{Context, Diagnostic, Reported, Span};
+
+pub const SIDES: [&str; 2] = ["ingress", "egress"];
+pub const RESULT: &str = "result";
+const REACHABILITY: &str = "reachability";
+const LOCATIONS: [Kind; 3] = [Kind::Node, Kind::Interface, Kind::Host];
+
+/// Refuses the names that could mean nothing anywhere, even in a filter that is given nothing.
+pub fn check(cx: &mut Context, facts: &Facts, statements: &[Statement]) -> Result<(), Reported> {
+    let fields: BTreeSet<&str> = facts.vocabulary.values().flatten().map(String::as_str).collect();
+    let mut names = Vec::from_iter(fields.iter().copied());
+    names.extend(facts.globals.keys().map(String::as_str));
+    names.extend(CONTAINERS.map(|it| it.2).into_iter().chain(SIDES));
+    names.extend(Header::names());
+    names.extend(Header::PROTOCOLS.map(|it| it.0));
+    names.extend([RESULT, REACHABILITY, "it", "true", "false"]);
+    let checked = read_each(cx, statements, |statement| match statement {
+        Statement::Let(name, value) => {
+            let checked = check_in(value, &mut names, &fields);
+            names.push(&name.text);
+            checked
+        }
+        Statement::Invariant(invariant) => {
+            let conditions = invariant.checks.iter().map(|it| &it.condition);
+            let mut parts = [&invariant.subject].into_iter().chain(conditions);
+            parts.try_for_each(|part| check_in(part, &mut names, &fields))
+        }
+    });
+    checked.map(drop)
+}
+
+fn check_in<'a>(expr: &'a Expr, names: &mut Vec<&'a str>, fields: &BTreeSet<&str>) -> Checked<()> {
+    if let ExprKind::Let(name, value, body) = &expr.kind {
+        check_in(value, names, fields)?;
+        names.push(&name.text);
+        let checked = check_in(body, names, fields);
+        names.pop();
+        return checked;
+    }
+    expr.parts().into_iter().try_for_each(|part| check_in(part, names, fields))?;
+    match &expr.kind {
+        ExprKind::Name(name) if !names.contains(&&name[..]) => Err(Diagnostic::error(format!(
+            "`{name}` names no fact, attribute or constant"
+        ))
+        .at(expr.span, "")
+        .note("attributes are keys in the topology; constants come from `let` or the values file")
+        .suggest(name, &*names)),
+        ExprKind::Field(_, Name { text, span }) if !fields.contains(&text[..]) => {
+            Err(Diagnostic::error(format!("no fact has a field `{text}`"))
+                .at(*span, "")
+                .suggest(text, fields))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Evaluator<'_> {
+    pub(super) fn named(&mut self, name: &str, span: Span) -> Checked<Value> {
+        let mut found = None;
+        for (depth, scope) in self.scopes.iter().enumerate().rev() {
+            found = self.in_scope(scope, name);
+            // Another item here might have the name, even if this one does not.
+            if found.is_some() || matches!(scope, Scope::Item(_)) {
+                self.outermost = self.outermost.min(depth);
+            }
+            if found.is_some() {
+                break;
+            }
+        }
+        let found = found.or_else(|| self.definitions.get(name).cloned());
+        let item = found.or_else(|| self.global(name).map(Item::from));
+        let item = item.ok_or_else(|| self.out_of_place(name, span))?;
+        self.reads.extend(item.reads);
+        Ok(item.value)
+    }
+
+    fn in_scope(&self, scope: &Scope, name: &str) -> Option<Item> {
+        match scope {
+            Scope::Let(own, item) => (own == name).then(|| item.clone()),
+            Scope::Item(value) if name == "it" => Some(value.clone().into()),
+            &Scope::Item(Value::Thing(thing)) => {
+                let kind = self.facts.things[thing].kind;
+                match CONTAINERS.iter().any(|it| (it.0, it.2) == (kind, name)) {
+                    true => Some(Value::Thing(thing).into()),
+                    false => self.field_of(thing, name, &[kind]),
+                }
+            }
+            Scope::Item(_) => None,
+            Scope::Flow(_, result) if name == RESULT => Some(Value::Truth((*result).into()).into()),
+            Scope::Flow(ends, _) => match SIDES.iter().position(|it| *it == name) {
+                Some(side) => Some(Value::Thing(self.facts.locations[ends[side]].thing).into()),
+                None => self.header.field(name).map(|bits| Value::Bits(bits).into()),
+            },
+        }
+    }
+
+    fn global(&self, name: &str) -> Option<Value> {
+        let protocol =
+            || Header::PROTOCOLS.iter().find(|it| it.0 == name).map(|it| Value::number(it.1));
+        match name {
+            "true" | "false" => Some(Value::Truth((name == "true").into())),
+            REACHABILITY => Some(Value::Flows(Flows::all(self.facts).into())),
+            _ => self.facts.globals.get(name).cloned().or_else(protocol),
+        }
+    }
+
+    /// The field is absent if only other things of `kinds` have it.
+    fn field_of(&self, thing: ThingId, name: &str, kinds: &[Kind]) -> Option<Item> {
+        let (thing, vocabulary) = (&self.facts.things[thing], &self.facts.vocabulary);
+        let is_known =
+            || kinds.iter().filter_map(|it| vocabulary.get(it)).any(|it| it.contains(name));
+        let mut item =
+            thing.fields.get(name).cloned().or_else(|| is_known().then(|| Value::Absent.into()))?;
+        item.reads.extend(Item::of(Value::Absent, thing.fact).reads);
+        Some(item)
+    }
+
+    pub(super) fn field(&self, owner: &Value, span: Span, name: &Name) -> Checked<Item> {
+        let thing = match owner {
+            Value::Absent => return Ok(Value::Absent.into()),
+            Value::Thing(thing) => *thing,
+            other => {
+                let error = Diagnostic::error(format!("this has no field `{}`", name.text));
+                return Err(error.at(span, format!("it is {}", other.sort())));
+            }
+        };
+        let kind = [self.facts.things[thing].kind];
+        let kinds = if LOCATIONS.contains(&kind[0]) { &LOCATIONS[..] } else { &kind };
+        self.field_of(thing, &name.text, kinds).ok_or_else(|| {
+            let error = Diagnostic::error(format!("this has no field `{}`", name.text));
+            error.at(span, "").note(self.fields_note(kind[0]))
+        })
+    }
+
+    fn fields_note(&self, kind: Kind) -> String {
+        let fields = self.facts.vocabulary.get(&kind).into_iter().flatten().map(String::as_str);
+        format!("the fields here are `{}`", Vec::from_iter(fields).join("`, `"))
+    }
+
+    fn out_of_place(&self, name: &str, span: Span) -> Diagnostic {
+        let error = Diagnostic::error(format!("`{name}` names nothing here")).at(span, "");
+        match self.scopes.iter().rfind(|it| !matches!(it, Scope::Let(..))) {
+            Some(Scope::Item(Value::Thing(thing))) => {
+                error.note(self.fields_note(self.facts.things[*thing].kind))
+            }
+            Some(Scope::Flow(..)) => {
+                let names =
+                    Vec::from_iter(SIDES.into_iter().chain(Header::names()).chain([RESULT]));
+                error.note(format!("the fields here are `{}`", names.join("`, `")))
+            }
+            Some(_) => error.note("`it` is the value at hand"),
+            None => error.hint("start with a container, such as `nodes` or `reachability`"),
+        }
+    }
+}

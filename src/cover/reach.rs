@@ -1,0 +1,160 @@
+//! The derived fact `reachability`: where each packet that enters by any door leaves.
+
+use super::Header;
+use super::evaluate::Flow;
+use super::facts::{Door, FactId, Facts};
+use super::usage::{Usage, can, possible};
+use crate::network::topology::Host;
+use crate::verify::execute::Cut;
+use crate::verify::logic::Bit;
+use crate::verify::property::{Judge, Property};
+use crate::verify::v1model::Departure;
+use crate::verify::walk::{Net, Rider, Sender, Source, Visit, Walk};
+use crate::verify::{Finding, Frame, Wishes, Witness, World};
+
+pub struct Reach<'a> {
+    facts: &'a Facts,
+    world: &'a World,
+    net: &'a Net<'a>,
+    /// Chooses among the doors.
+    sender: Sender,
+    walk: Walk<()>,
+    usage: Usage,
+    /// By location.
+    entering: Vec<Bit>,
+    leaving: Vec<Bit>,
+}
+
+/// Sends one kind of frame, and carries nothing.
+struct Ordinary(Frame);
+
+impl Rider for Ordinary {
+    type Luggage = ();
+    type Key = ();
+
+    fn key(&self, (): &()) {}
+    fn merge(&self, _: &[(Bit, &())]) {}
+    fn depart(&mut self, _: &Visit, _: &Departure, (): &mut ()) {}
+
+    fn frame(&self) -> Frame {
+        self.0.clone()
+    }
+}
+
+impl<'a> Reach<'a> {
+    /// Only packets for which the `when` of each of `assumptions` holds are sent.
+    pub fn new(
+        (facts, world, net): (&'a Facts, &'a World, &'a Net<'a>),
+        assumptions: &'a [Property],
+        flows: &[&Flow],
+    ) -> Reach<'a> {
+        let (logic, header) = (&world.logic, Header { world });
+        let sender = Sender::new(world, facts.doors.len());
+        let mut asked = vec![Vec::new(); facts.locations.len()];
+        flows.iter().for_each(|flow| asked[flow.ends[0]].extend(flow.selected));
+        let mut by_door = vec![Vec::new(); facts.doors.len()];
+        for (location, mut whens) in facts.locations.iter().zip(asked) {
+            whens.dedup();
+            let when = logic.any(whens);
+            location.doors.iter().for_each(|&door| by_door[door].push(when));
+        }
+        let is_assumable = if assumptions.is_empty() { Bit::TRUE } else { header.is_sent() };
+        let ordinary = logic.and(header.has_length(), is_assumable);
+        let sent = facts.doors.iter().zip(by_door).enumerate().map(|(at, (door, whens))| {
+            let source = Source { host: at, switch: door.switch, port: door.port };
+            (source, logic.all([logic.any(whens), sender.is(world, at), ordinary]))
+        });
+        let sent = Judge::new(world, net, assumptions, 1).admitted(&sent.collect::<Vec<_>>());
+        // Far enough for a looping packet's TTL to run out.
+        let links = usize::from(Header::TTL) + 2;
+        let (walk, usage) =
+            Usage::walk((facts, world, net), &sent, (&mut Ordinary(header.frame()), ()), links);
+        let leaves_by = |door: &Door| {
+            let here = walk.endings.iter().filter(|it| it.switch == door.switch);
+            logic.any(here.filter_map(|it| {
+                Some(logic.and(it.when, logic.is(&it.sent.as_ref()?.0, door.port)))
+            }))
+        };
+        let left: Vec<Bit> = facts.doors.iter().map(leaves_by).collect();
+        let entering = facts
+            .locations
+            .iter()
+            .map(|it| logic.any(it.doors.iter().map(|&at| sent[at].1)))
+            .collect();
+        let leaving = facts
+            .locations
+            .iter()
+            .map(|it| logic.any(it.doors.iter().map(|&at| left[at])))
+            .collect();
+
+        Reach { facts, world, net, sender, walk, usage, entering, leaving }
+    }
+
+    fn entering(&self, flow: &Flow, when: Bit) -> Bit {
+        self.world.logic.and(when, self.entering[flow.ends[0]])
+    }
+
+    fn result(&self, flow: &Flow) -> Bit {
+        self.leaving[flow.ends[1]]
+    }
+
+    /// The packets of one of a flow's pairs of bits, now that `result` is known.
+    pub fn settled(&self, flow: &Flow, [if_false, if_true]: [Bit; 2]) -> Bit {
+        self.entering(flow, self.world.logic.either(self.result(flow), if_true, if_false))
+    }
+
+    /// The packets whose forwarding decides the answer.
+    fn deciding(&self, flows: &[Flow]) -> Bit {
+        let logic = &self.world.logic;
+        logic.any(flows.iter().map(|it| self.entering(it, logic.xor(it.notable[0], it.notable[1]))))
+    }
+
+    /// Why the answer is not known for all of these packets, if that is so.
+    pub fn gap(&self, flows: &[Flow]) -> Option<&Cut> {
+        self.walk.gap(self.world, self.deciding(flows))
+    }
+
+    pub fn is_empty(&self, flows: &[Flow]) -> bool {
+        !flows.iter().any(|it| can(self.world, self.settled(it, it.selected)))
+            && !self.world.logic.is_stopped()
+    }
+
+    /// The base facts that the answer rests on.
+    pub fn exercised(&self, flows: &[Flow]) -> Vec<FactId> {
+        let mut whens = vec![Vec::new(); self.facts.all.len()];
+        let (logic, deciding) = (&self.world.logic, self.deciding(flows));
+        for flow in flows {
+            let selected = self.settled(flow, flow.selected);
+            flow.reads.iter().for_each(|&(when, fact)| whens[fact].push(logic.and(when, selected)));
+        }
+        let read = whens.into_iter().enumerate().map(|(fact, whens)| (fact, logic.any(whens)));
+        [possible(self.world, read), self.usage.met_by(self.world, deciding)].concat()
+    }
+
+    /// The plainest packet of `when`.
+    pub fn find(&self, flow: &Flow, when: Bit) -> Finding {
+        let (header, hosts) = (Header { world: self.world }, &self.net.topology.hosts);
+        let host = |door: usize| self.facts.doors[door].host.map(|at| &hosts[at]);
+        let address = |wishes: &mut Wishes, (ip, mac): (&str, &str), host: &Host| {
+            let is_granted = wishes.grant(header.is(ip, host.ip.to_bits()));
+            is_granted && wishes.grant(header.is(mac, host.mac))
+        };
+        let mut found = self.world.find(when, &|wishes| {
+            let door = wishes.solution.count(&self.world.logic, &self.sender.choice);
+            wishes.grant(self.sender.is(self.world, door));
+            host(door).into_iter().any(|it| address(wishes, ("srcIp", "srcMac"), it));
+            let mut receivers =
+                self.facts.locations[flow.ends[1]].doors.iter().filter_map(|&it| host(it));
+            receivers.any(|it| address(wishes, ("dstIp", "dstMac"), it));
+            wishes.ordinary(hosts, None);
+        });
+        if let Finding::Found(witness) = &mut found {
+            witness.packet = header.bytes(&witness.solution);
+        }
+        found
+    }
+
+    pub fn door_of(&self, witness: &Witness) -> Door {
+        self.facts.doors[witness.solution.count(&self.world.logic, &self.sender.choice)]
+    }
+}
