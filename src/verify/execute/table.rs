@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexMap;
 use num_bigint::BigUint;
+use rustc_hash::FxBuildHasher;
 
 use super::value::COUNT_BITS;
 use super::{Lookup, Note, Run, Value, width_of};
@@ -90,10 +92,14 @@ impl Run<'_> {
             for run in contents.rows.chunk_by(|_, next| next.joins_run) {
                 let matches: Word =
                     run.iter().map(|row| matches(logic, row, &lookup.keys)).collect();
+                let mut by_action = IndexMap::<_, Word, FxBuildHasher>::default();
                 for (row, &matches) in run.iter().zip(&matches).filter(|it| *it.1 != Bit::FALSE) {
-                    let wins = logic.and(matches, !lookup.hit);
-                    lookup.entries.push((row.origin, wins));
-                    self.add_members(lookup.table, wins, &row.members, &mut choices);
+                    lookup.entries.push((row.origin, logic.and(matches, !lookup.hit)));
+                    by_action.entry(&row.members).or_default().push(matches);
+                }
+                for (members, matches) in by_action {
+                    let wins = logic.and(logic.any(matches), !lookup.hit);
+                    self.add_members(lookup.table, wins, members, &mut choices);
                 }
                 lookup.hit = logic.or(lookup.hit, logic.any(matches));
             }

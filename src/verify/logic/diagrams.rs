@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Bit, Gate, Logic};
 
@@ -15,6 +15,8 @@ const FRONT_VARIABLES: usize = 64;
 const PACKET_BYTES: usize = 1024;
 const VARIABLES: usize = 1 << 15;
 const MAX_NODES: usize = 1 << 17;
+/// A larger diagram is worth forgetting.
+const MAX_KEPT_NODES: usize = 200;
 /// Below this product of its operands' sizes, an operation needs no limit.
 const SMALL_PRODUCT: usize = 1 << 22;
 /// About a gibibyte and a half.
@@ -57,6 +59,10 @@ pub struct Diagrams {
     gates_by_variable: FxHashMap<usize, usize>,
     next_variable: usize,
     total_nodes: usize,
+    /// The gates whose diagrams are large and new.
+    recent: Vec<usize>,
+    /// One of these that is wanted again is kept for good.
+    forgotten: FxHashSet<usize>,
 }
 
 impl Diagrams {
@@ -71,6 +77,17 @@ impl Diagrams {
             gates_by_variable: FxHashMap::default(),
             next_variable: FRONT_VARIABLES + 8 * PACKET_BYTES,
             total_nodes: 0,
+            recent: Vec::new(),
+            forgotten: FxHashSet::default(),
+        }
+    }
+
+    pub fn forget_all_but(&mut self, kept: &[Bit]) {
+        let kept = FxHashSet::from_iter(kept.iter().map(|bit| bit.gate()));
+        for at in self.recent.drain(..).filter(|at| !kept.contains(at)) {
+            self.forgotten.insert(at);
+            let alone = self.by_gate[at].take().and_then(|it| Rc::into_inner(it.bdd));
+            self.total_nodes -= alone.map_or(0, |bdd| bdd.size());
         }
     }
 
@@ -133,7 +150,12 @@ impl Diagrams {
                     Diagram { is_exact: false, ..self.variable(variable) }
                 }
             };
-            self.total_nodes += diagram.bdd.size();
+            if Rc::strong_count(&diagram.bdd) == 1 {
+                self.total_nodes += diagram.bdd.size();
+            }
+            if diagram.bdd.size() > MAX_KEPT_NODES && !self.forgotten.contains(&at) {
+                self.recent.push(at);
+            }
             self.by_gate[at] = Some(diagram);
         }
         self.of(root)
@@ -169,8 +191,12 @@ fn exact(bdd: Bdd) -> Diagram {
     Diagram { bdd: Rc::new(bdd), is_negated: false, is_exact: true }
 }
 
+/// Most tests on a path are implied by it, so most results are one of their operands.
 fn combined(bdd: Bdd, is_negated: bool, a: &Diagram, b: &Diagram) -> Diagram {
-    Diagram { bdd: Rc::new(bdd), is_negated, is_exact: a.is_exact && b.is_exact }
+    let same = [a, b].into_iter().find(|it| *it.bdd == bdd);
+    // The clone has no spare capacity, which an operation leaves much of.
+    let bdd = same.map_or_else(|| Rc::new(bdd.clone()), |it| Rc::clone(&it.bdd));
+    Diagram { bdd, is_negated, is_exact: a.is_exact && b.is_exact }
 }
 
 type Operation = fn(Option<bool>, Option<bool>) -> Option<bool>;

@@ -75,6 +75,11 @@ impl Logic {
         may
     }
 
+    /// Frees the large decision diagrams that have been built since the last call. It changes no answer.
+    pub fn forget_all_but(&self, kept: &[Bit]) {
+        self.diagrams.iter().for_each(|diagrams| diagrams.borrow_mut().forget_all_but(kept));
+    }
+
     /// Any of the bits of which [`Logic::may`] has said no. Every proof rests on its never holding.
     pub fn ruled_out(&self) -> Bit {
         self.any(self.ruled_out.borrow().iter().copied())

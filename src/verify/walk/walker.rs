@@ -36,7 +36,8 @@ impl<'a> Net<'a> {
         let walk =
             Walk { visits: Vec::new(), endings: Vec::new(), looping: Bit::FALSE, cuts: Vec::new() };
         let (waiting, crossed) = (IndexMap::default(), FxHashMap::default());
-        let mut walker = Walker { net: self, world, rider, walk, waiting, crossed };
+        let mut walker =
+            Walker { net: self, world, rider, walk, waiting, crossed, onward: Vec::new() };
         for &(Source { switch, port, .. }, when) in sent {
             let when = world.logic.and(when, world.has_bytes(MIN_FRAME_BYTES));
             walker.send(
@@ -75,6 +76,8 @@ impl<'a> Net<'a> {
                 };
                 if walker.give_up(&mut visit, given_up) {
                     walker.visit(&visit, luggage);
+                    walker.onward.push(visit.arrival.when);
+                    world.logic.forget_all_but(&std::mem::take(&mut walker.onward));
                 }
             }
         }
@@ -100,12 +103,16 @@ struct Waiting<L> {
     luggage: L,
 }
 
+type Round<K, L> = IndexMap<Meeting<K>, Vec<Waiting<L>>, FxBuildHasher>;
+
 struct Walker<'w, 'a, R: Rider> {
     net: &'w Net<'a>,
     world: &'a World,
     rider: &'w mut R,
     walk: Walk<R::Luggage>,
-    waiting: IndexMap<Meeting<R::Key>, Vec<Waiting<R::Luggage>>, FxBuildHasher>,
+    waiting: Round<R::Key, R::Luggage>,
+    /// The packets that the present visit has sent to each next switch.
+    onward: Vec<Bit>,
     /// Which packets have come to each port before, by their lineage then.
     crossed: FxHashMap<(usize, Port), Vec<(Lineage, Bit)>>,
 }
@@ -123,6 +130,7 @@ impl<R: Rider> Walker<'_, '_, R> {
         if !logic.may(when) {
             return;
         }
+        self.onward.push(when);
         let earlier = self.crossed.entry((switch, port)).or_default();
         let forerunners = earlier.iter().filter(|(it, _)| lineage.starts_with(it)).map(|it| it.1);
         let again = logic.and(when, logic.any(forerunners));
