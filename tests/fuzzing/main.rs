@@ -18,7 +18,7 @@ use crate::support::{needs, programs};
 type Target = fn(&[u8]) -> bool;
 
 /// Each with how many mutations a test tries.
-const TARGETS: [(&str, Target, usize); 10] = [
+const TARGETS: [(&str, Target, usize); 11] = [
     ("property", targets::property, 150),
     ("p4", targets::p4, 100),
     ("preprocessor", targets::preprocessor, 1000),
@@ -29,6 +29,7 @@ const TARGETS: [(&str, Target, usize); 10] = [
     ("topology", targets::topology, 1000),
     ("values", targets::values, 1000),
     ("scenario", targets::scenario, 1000),
+    ("invariants", targets::invariants, 500),
 ];
 
 fn main() {

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use std::{panic, thread};
 
 use serde_json::json;
+use tpc::cover::{evaluate, facts::Facts, language};
 use tpc::network::entries::{self, Catalog, Command};
 use tpc::network::topology::{NamedPath, Switch, Topology};
 use tpc::network::values::{Shape, Values};
@@ -18,6 +19,8 @@ use tpc::scenario::{Absent, Names};
 use tpc::sim::{self, Executable};
 use tpc::source::{Context, FileId, MemoryLoader, Reported, Span};
 use tpc::target::Manifest;
+use tpc::verify::World;
+use tpc::verify::logic::{Solver, Watch};
 
 use crate::rig::{self, Program, Rig};
 
@@ -242,4 +245,19 @@ pub fn scenario(bytes: &[u8]) -> bool {
         Ok(())
     });
     planted.is_some()
+}
+
+pub fn invariants(bytes: &[u8]) -> bool {
+    let facts = Facts::new(&TOPOLOGY, &[], &[], &Values::default()).unwrap();
+    let questions = checked(|cx| {
+        let file = file(cx, bytes)?;
+        let statements = language::parse(cx, file)?;
+        evaluate::questions(
+            cx,
+            &facts,
+            &World::new(Solver::Diagrams, &Watch::default()),
+            &statements,
+        )
+    });
+    questions.is_some()
 }
