@@ -211,14 +211,15 @@ impl Evaluator<'_> {
         match &expr.kind {
             ExprKind::Literal(_) | ExprKind::List(_) => {}
             ExprKind::Name(name) if ["it", "true", "false"].contains(&&name[..]) => {}
-            ExprKind::Binary(op, ..) if matches!(op, Op::Add | Op::Subtract | Op::Multiply) => {
-                self.note(expr, seen)
-            }
+            ExprKind::Binary(Op::Add | Op::Subtract | Op::Multiply, ..) => self.note(expr, seen),
             ExprKind::Not(_) | ExprKind::Binary(..) => {
                 expr.parts().into_iter().for_each(|part| self.explain(part, seen))
             }
             ExprKind::Let(name, value, body) => {
-                let _ = self.with_let(name, value, |this| Ok(this.explain(body, seen)));
+                let _ = self.with_let(name, value, |this| {
+                    this.explain(body, seen);
+                    Ok(())
+                });
             }
             _ => self.note(expr, seen),
         }

@@ -88,7 +88,7 @@ pub struct Facts {
     pub(super) vocabulary: BTreeMap<Kind, BTreeSet<String>>,
     ends: FxHashMap<Endpoint, FactId>,
     entries: Vec<entries::Index>,
-    statics: FxHashMap<(usize, String, Vec<u128>), (FactId, Vec<u128>)>,
+    statics: statics::Index,
 }
 
 impl Facts {

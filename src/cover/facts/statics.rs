@@ -1,6 +1,7 @@
 //! The values file: statics as facts, and what no property uses as constants and attributes.
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 use super::{FactId, Facts, Kind, ThingId};
 use crate::cover::value::{Item, Value};
@@ -10,6 +11,9 @@ use crate::network::values::{Contents, Values};
 use crate::verify::property::{Property, StaticRead};
 
 pub const FIELDS: &[&str] = &["node", "name", "key", "value"];
+
+/// By switch, name and key, each fact and its value.
+pub type Index = FxHashMap<(usize, String, Vec<u128>), (FactId, Vec<u128>)>;
 
 impl Facts {
     /// The fact behind a property's read, unless a scenario has put another value in its place.
