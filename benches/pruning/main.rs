@@ -16,9 +16,6 @@ const STUDIES: &str = "gnmartins/assert-p4/experiments/case_studies";
 const PLANTED: &str = "@assert(If(hdr.ipv4.ttl EqualWith 0, Not Forward))
     @assert(If(hdr.ipv4.ttl EqualWith 0 Or hdr.ipv4.ttl EqualWith 1, Not Forward))";
 
-/// Dapper's parser can loop for as long as a frame lasts, so its paths can be counted only up to a length.
-const DAPPER_FLAGS: &str = "--max-bytes 55";
-
 struct Case {
     name: &'static str,
     folder: &'static str,
@@ -40,8 +37,9 @@ const CASES: [Case; 6] = [
     study("ts_switching", "ts_switching/ts_switching-16.p4", "control ingress"),
     study("stag", "stag/stag.p4", "control ingress"),
     study("mri", "mri/mri.p4", "control MyIngress"),
-    Case { flags: DAPPER_FLAGS, ..study("dapper", "dapper/dapper.p4", "control ingress") },
-    Case { flags: DAPPER_FLAGS, ingress: None, ..study("dapper-own", "dapper/dapper.p4", "") },
+    // Its parser can loop for as long as a frame lasts, so paths can be counted only up to a length.
+    Case { flags: "--max-bytes 56", ..study("dapper", "dapper/dapper.p4", "control ingress") },
+    Case { flags: "--max-bytes 54", ingress: None, ..study("dapper-own", "dapper/dapper.p4", "") },
 ];
 
 /// With what each turns off. The others are compared with the first.

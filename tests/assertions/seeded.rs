@@ -273,7 +273,7 @@ fn compare(seed: u64) -> Result<(), Failed> {
         rng.u8(..4)
     );
     let (proved, logged, formulas) = Default::default();
-    let mut writer = Writer { rng, proved, logged, formulas, sets_valid: seed % 3 == 0 };
+    let mut writer = Writer { rng, proved, logged, formulas, sets_valid: seed.is_multiple_of(3) };
     writer.program(loops, if seed % 8 < 4 { "b" } else { "sub" });
     project.write("proved.p4", &writer.proved);
     project.write("logged.p4", &writer.logged);
