@@ -19,8 +19,8 @@ const MAX_NODES: usize = 1 << 17;
 const MAX_KEPT_NODES: usize = 200;
 /// Below this product of its operands' sizes, an operation needs no limit.
 const SMALL_PRODUCT: usize = 1 << 22;
-/// About a gibibyte and a half.
-const MAX_TOTAL_NODES: usize = 1 << 27;
+/// Three gibibytes.
+const MAX_TOTAL_NODES: usize = 1 << 28;
 
 /// Where an input stands in the order of variables.
 #[derive(Debug, Clone, Copy)]

@@ -21,8 +21,8 @@ pub use self::solve::{Answer, Solution};
 pub use self::watch::Watch;
 pub use self::words::{Word, constant, known, number, resize};
 
-/// About a gibibyte's worth.
-const MAX_GATES: usize = 1 << 24;
+/// About two gibibytes' worth.
+const MAX_GATES: usize = 1 << 25;
 
 pub const OUT_OF_TIME: &str = "the time limit was reached";
 pub const OUT_OF_ROOM: &str = "the proof outgrew its limit on memory";
