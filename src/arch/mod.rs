@@ -6,7 +6,7 @@ mod sharing;
 pub mod tna;
 pub mod v1model;
 
-pub use sharing::applied_in_different_ways;
+pub use sharing::{Sharing, applied_in_different_ways};
 
 use std::fmt;
 use std::path::Path;

@@ -9,6 +9,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::p4::typed::{BlockId, Call, Callee, Expr, ExprKind, Node, Program};
 
+/// When a parameter may be another name for its argument, if no other argument can write that.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sharing {
+    /// The callee sees the caller's variables, or p4c would copy.
+    Never,
+    /// An `out` parameter that is not written must still change its argument.
+    UnlessOut,
+    Always,
+}
+
 pub fn applied_in_different_ways(program: &Program) -> FxHashSet<BlockId> {
     let (mut first_calls, mut found) = (FxHashMap::default(), FxHashSet::default());
     for caller in &program.blocks {

@@ -54,6 +54,12 @@ impl Expr {
     }
 }
 
+impl Direction {
+    pub fn is_written(self) -> bool {
+        matches!(self, Direction::Out | Direction::InOut)
+    }
+}
+
 impl Routine {
     /// The parameters that the control plane gives values to, which come last.
     pub fn data(&self) -> &[Parameter] {

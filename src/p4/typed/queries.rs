@@ -33,6 +33,10 @@ impl Program {
         }
     }
 
+    pub fn is_extern(&self, ty: TypeId) -> bool {
+        matches!(self[ty], Type::Extern { .. })
+    }
+
     /// The struct, header or union that `ty` is.
     pub fn record(&self, ty: TypeId) -> Option<&Record> {
         match &self[self.underlying(ty)] {

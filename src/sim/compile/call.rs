@@ -3,29 +3,12 @@
 use super::layout::Shape;
 use super::place::Place;
 use super::{Activation, Compiler, Compiling};
+use crate::arch::Sharing;
 use crate::p4::typed::{
     Argument, BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, ExternId,
-    Loc, Parameter, Program, RecordKind, RoutineId, Type, TypeId,
+    Loc, Parameter, RecordKind, RoutineId,
 };
 use crate::sim::machine::code::{ExternArgument, ExternCall, Leaf, Op, Operands, Slot};
-
-pub fn is_extern(program: &Program, ty: TypeId) -> bool {
-    matches!(program[ty], Type::Extern { .. })
-}
-
-fn is_written(direction: Direction) -> bool {
-    matches!(direction, Direction::Out | Direction::InOut)
-}
-
-/// When a parameter may be another name for its argument, if no other argument can write that.
-#[derive(Clone, Copy, PartialEq)]
-enum Sharing {
-    /// The callee sees the caller's variables, or p4c would copy.
-    Never,
-    /// An `out` parameter that is not written must still change its argument.
-    UnlessOut,
-    Always,
-}
 
 impl Compiler<'_> {
     /// Returns the slot of the result, if there is one.
@@ -137,7 +120,7 @@ impl Compiler<'_> {
             let direction = parameter.direction;
             let conflicts = passed.iter().enumerate().any(|(index, (other, other_place, _))| {
                 index != position
-                    && is_written(other.direction)
+                    && other.direction.is_written()
                     && self.may_overlap(place, *other_place)
             });
             let may_share = match sharing {
@@ -151,7 +134,7 @@ impl Compiler<'_> {
                 None if shares => place,
                 None => self.copy_in(place, parameter)?,
             };
-            if !shares && is_written(direction) {
+            if !shares && direction.is_written() {
                 copies.push((place, own));
             } else if direction == Direction::Out {
                 outputs.push(own);
@@ -259,7 +242,7 @@ impl Compiler<'_> {
                 ExprKind::Constant(constant) => argument.constant = Some(constant.clone()),
                 _ => {}
             }
-            if is_written(*direction) {
+            if direction.is_written() {
                 let mut place = self.place(value)?;
                 self.raise_flag(place)?;
                 if !place.is_direct() {

@@ -138,7 +138,7 @@ impl<'p> Compiler<'p> {
     pub fn entry(&mut self, block: BlockId, arguments: &[Slot]) -> Compiling<()> {
         let program = self.program;
         let variables = program[block].parameters.iter().map(|parameter| parameter.variable);
-        let values = variables.filter(|&variable| !call::is_extern(program, program[variable].ty));
+        let values = variables.filter(|&variable| !program.is_extern(program[variable].ty));
         for (variable, &slot) in values.zip(arguments) {
             self.variables.insert(variable, Place::at(slot, program[variable].ty));
         }

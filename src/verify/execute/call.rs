@@ -2,27 +2,12 @@
 
 use super::value::COUNT_BITS;
 use super::{Activation, Binding, Place, Run, Value};
+use crate::arch::Sharing;
 use crate::p4::typed::{
     BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, ExternId, PROBE,
-    Parameter, Program, RecordKind, RoutineId, Type, TypeId,
+    Parameter, RecordKind, RoutineId,
 };
 use crate::verify::logic::{Bit, number};
-
-pub fn is_extern(program: &Program, ty: TypeId) -> bool {
-    matches!(program[ty], Type::Extern { .. })
-}
-
-fn is_written(direction: Direction) -> bool {
-    matches!(direction, Direction::Out | Direction::InOut)
-}
-
-/// When p4c makes a parameter another name for its argument. It shows after `exit` or a parser's error.
-#[derive(Clone, Copy, PartialEq)]
-enum Sharing {
-    Never,
-    UnlessOut,
-    Always,
-}
 
 impl Run<'_> {
     pub(super) fn call(&mut self, call: &Call, expr: &Expr) -> Value {
@@ -133,7 +118,7 @@ impl Run<'_> {
         for (position, (parameter, &argument)) in parameters.iter().zip(arguments).enumerate() {
             if let Some(object) = self.object(argument) {
                 self.bindings.push((parameter.variable, Binding::Object(object)));
-            } else if !is_extern(self.program, self.program[parameter.variable].ty) {
+            } else if !self.program.is_extern(self.program[parameter.variable].ty) {
                 let place = self.place(argument);
                 let value = match parameter.direction {
                     Direction::Out => self.on.code.zero(self.program[parameter.variable].ty),
@@ -145,7 +130,7 @@ impl Run<'_> {
         let mut copies = Vec::new();
         for (position, (parameter, place, value, is_early)) in passed.iter().enumerate() {
             let conflicts = passed.iter().enumerate().any(|(at, (other, other_place, ..))| {
-                at != position && is_written(other.direction) && place.overlaps(other_place)
+                at != position && other.direction.is_written() && place.overlaps(other_place)
             });
             let is_out = parameter.direction == Direction::Out;
             let may_share = sharing == Sharing::Always || sharing == Sharing::UnlessOut && !is_out;
@@ -157,7 +142,7 @@ impl Run<'_> {
                 continue;
             }
             let own = self.hold(value.clone(), self.program[parameter.variable].ty);
-            copies.extend(is_written(parameter.direction).then(|| (place.clone(), own.clone())));
+            copies.extend(parameter.direction.is_written().then(|| (place.clone(), own.clone())));
             self.bind(parameter.variable, own);
         }
         copies

@@ -243,7 +243,7 @@ impl<'a> Run<'a> {
     fn bind_slots(&mut self, block: BlockId, slots: &[usize]) {
         let program = self.program;
         let variables = program[block].parameters.iter().map(|parameter| parameter.variable);
-        let values = variables.filter(|&variable| !call::is_extern(program, program[variable].ty));
+        let values = variables.filter(|&variable| !program.is_extern(program[variable].ty));
         for (variable, &slot) in values.zip(slots) {
             self.bind(variable, Place::at(slot, program[variable].ty));
         }
