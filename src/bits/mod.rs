@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-use num_bigint::BigUint;
+use num_bigint::{BigInt, BigUint};
 
 /// The largest value of `width` bits, for widths up to 128.
 pub const fn mask(width: u32) -> u128 {
@@ -12,6 +12,11 @@ pub const fn mask(width: u32) -> u128 {
 /// The fewest bits that hold every value from zero to `max`.
 pub const fn width_for(max: u128) -> u32 {
     128 - max.leading_zeros()
+}
+
+/// The low bits of a number, in two's complement.
+pub fn natural(value: &BigInt, width: usize) -> BigUint {
+    (value & ((BigInt::from(1) << width) - 1u8)).into_parts().1
 }
 
 /// The big-endian field of up to 128 bits that starts `offset` bits into `bytes`.

@@ -6,7 +6,8 @@ use num_bigint::{BigInt, BigUint};
 use num_traits::One;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::execute::{natural, width_of};
+use super::execute::width_of;
+use crate::bits::natural;
 use crate::network::entries::{ActionCall, Command, EntryAction, KeyMatch};
 use crate::network::topology::Port;
 use crate::p4::typed::{ActionRef, Expr, ExprKind, Keyset, Program, Table, TableId, TableKey};

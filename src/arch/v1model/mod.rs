@@ -2,6 +2,8 @@
 
 mod hash;
 mod pipeline;
+mod standard;
 
 pub use hash::HashAlgorithm;
 pub use pipeline::Pipeline;
+pub use standard::{DROP_PORT, Instance};

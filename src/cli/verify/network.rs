@@ -89,10 +89,8 @@ impl Proof<'_> {
         wishes.grant(logic.is_below(&self.sender.choice, self.sender.count as u64));
         wishes.grant(self.walk.delivered(self.world));
         wishes.grant(!self.walk.looping);
-        let most = self.walk.visits.iter().map(|it| it.1).max().unwrap_or(0);
-        let longer =
-            |hops| logic.any(self.walk.visits.iter().filter(|it| it.1 == hops).map(|it| it.2));
-        let _ = (2..=most).any(|hops| wishes.grant(!longer(hops)));
+        let _ = (2..=self.walk.most_hops())
+            .any(|hops| wishes.grant(!self.walk.reaching(self.world, hops)));
         wishes.ordinary(&topology.hosts, Some(self.sender));
     }
 
@@ -177,7 +175,7 @@ impl Proof<'_> {
     }
 
     fn longest(&self, cx: &mut Context) -> Option<Longest> {
-        let (switches, when) = self.walk.longest(self.world)?;
+        let (switches, route) = self.walk.longest(self.world)?;
         if self.walk.gap(self.world, !self.walk.looping).is_some() {
             return None;
         }
@@ -190,10 +188,6 @@ impl Proof<'_> {
                 .note("a property that records each hop would drop such packets");
             cx.warn(warning.hint(format!("compile with `--max-hops {switches}`")));
         }
-        let route = match self.world.logic.solve(self.world.pinned(when, false)) {
-            crate::verify::logic::Answer::Found(solution) => self.walk.route(self.world, &solution),
-            _ => Vec::new(),
-        };
         let names = &self.subject.project.topology.switches;
         Some(Longest {
             switches,

@@ -4,6 +4,7 @@ use num_bigint::{BigInt, BigUint};
 
 use super::place::Place;
 use super::{Compiler, Compiling, Dialect};
+use crate::bits::natural;
 use crate::network::entries::KeyMatch;
 use crate::p4::typed::{
     ActionRef, Expr, ExprKind, ExternId, Keyset, Loc, Parameter, Table as Declaration, TableId,
@@ -13,15 +14,11 @@ use crate::sim::machine::code::{Application, Op, Operands, Slot};
 use crate::sim::machine::table::{
     Action, ActionSchema, KeySchema, MatchKind, Profile, Schema, Table,
 };
-use crate::sim::machine::words::{from_integer, to_natural};
+use crate::sim::machine::words::from_integer;
 use crate::source::Diagnostic;
 
 /// The size that p4c gives to a table that states none.
 const DEFAULT_SIZE: u64 = 1024;
-
-fn natural(value: &BigInt, width: u32) -> BigUint {
-    to_natural(&from_integer(value, width))
-}
 
 impl<'p> Compiler<'p> {
     fn parameter_width(&self, parameter: &Parameter) -> u32 {
@@ -173,7 +170,7 @@ impl<'p> Compiler<'p> {
             return Err(self.unsupported("a key that is not a number", key.value.loc));
         }
         let width = self.layout.scalar(0, key.value.ty).width;
-        let mask = key.value.masked_field().map(|(_, mask)| natural(mask, width));
+        let mask = key.value.masked_field().map(|(_, mask)| natural(mask, width as usize));
         Ok(KeySchema { name: key.name.clone(), width, kind, mask })
     }
 
@@ -197,14 +194,14 @@ impl<'p> Compiler<'p> {
     }
 
     fn key_match(&self, keyset: &Keyset, key: &KeySchema, loc: Loc) -> Compiling<KeyMatch> {
-        let number = |expr| self.known(expr).map(|value| natural(value, key.width));
+        let number = |expr| self.known(expr).map(|value| natural(value, key.width as usize));
         let (value, mask) = match keyset {
             Keyset::Value(value) => return Ok(KeyMatch::Exact(number(value)?)),
             Keyset::Range { low, high } => {
                 return Ok(KeyMatch::Range { low: number(low)?, high: number(high)? });
             }
             Keyset::Any if key.kind == MatchKind::Range => {
-                let high = natural(&BigInt::from(-1), key.width);
+                let high = natural(&BigInt::from(-1), key.width as usize);
                 return Ok(KeyMatch::Range { low: BigUint::ZERO, high });
             }
             Keyset::Any => (BigUint::ZERO, BigUint::ZERO),

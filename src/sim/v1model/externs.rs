@@ -6,8 +6,7 @@ use num_bigint::BigUint;
 
 use super::Model;
 use super::primitive::{Checksum, Primitive};
-use super::standard::DROP_PORT;
-use crate::arch::v1model::HashAlgorithm;
+use crate::arch::v1model::{DROP_PORT, HashAlgorithm};
 use crate::p4::typed::ExternId;
 use crate::sim::device::Externs;
 use crate::sim::device::objects::Object;

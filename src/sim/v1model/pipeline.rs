@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::externs::{Details, Pass, Requests};
-use super::standard::{DROP_PORT, Instance};
 use super::{Model, Stage};
+use crate::arch::v1model::{DROP_PORT, Instance};
 use crate::network::topology::Port;
 use crate::sim::device::queues::Backlog;
 use crate::sim::device::replication::Session;

@@ -5,20 +5,6 @@ use crate::sim::compile::layout::Layout;
 use crate::sim::machine::code::{Scalar, Slot};
 use crate::source::Diagnostic;
 
-/// Packets sent here are dropped.
-pub const DROP_PORT: u64 = 511;
-
-/// The values of `instance_type`.
-#[derive(Clone, Copy)]
-pub enum Instance {
-    Normal = 0,
-    IngressClone = 1,
-    EgressClone = 2,
-    Recirculated = 4,
-    Replicated = 5,
-    Resubmitted = 6,
-}
-
 fn not_standard(program: &Program) -> Diagnostic {
     Diagnostic::error("the parser's last parameter is not v1model's `standard_metadata_t`")
         .at(program.span(program.main.loc), "in this package")

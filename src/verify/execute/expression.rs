@@ -1,6 +1,7 @@
 //! Expressions that are computed for their value.
 
-use super::{Run, Value, natural, width_of};
+use super::{Run, Value, width_of};
+use crate::bits::natural;
 use crate::p4::typed::{BinaryOp, Expr, ExprKind, StackMember, Type, UnaryOp};
 use crate::verify::logic::{Bit, Logic, Word, constant, number, resize};
 

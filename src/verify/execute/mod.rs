@@ -25,7 +25,7 @@ use self::branch::{Decision, Flow};
 pub use self::journal::{Journal, Lookup, Note};
 pub use self::place::{Leaf, Place};
 pub use self::shortcuts::{Shortcuts, Sieve};
-pub use self::value::{Value, natural, width_of};
+pub use self::value::{Value, width_of};
 use super::logic::{Bit, Logic, Word};
 use super::snapshot::Snapshot;
 use super::{Epoch, Frame, World};

@@ -57,10 +57,6 @@ impl Run<'_> {
         self.bindings.iter().rev().find(|(known, _)| *known == variable).map(|(_, it)| it)
     }
 
-    pub fn is_bound(&self, variable: VariableId) -> bool {
-        self.binding(variable).is_some()
-    }
-
     /// A place that lasts until its scope is closed.
     pub(super) fn hold(&mut self, value: Value, ty: TypeId) -> Place {
         self.memory.push(value);

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use num_bigint::{BigInt, BigUint};
-
 use super::Code;
 use crate::p4::typed::{Program, RecordKind, Type, TypeId};
 use crate::verify::logic::{Bit, Logic, Settler, Word, number};
@@ -124,11 +122,6 @@ pub fn width_of(program: &Program, ty: TypeId) -> usize {
         Type::Integer => 64,
         _ => 0,
     }
-}
-
-/// The low bits of a number, in two's complement.
-pub fn natural(value: &BigInt, width: usize) -> BigUint {
-    (value & ((BigInt::from(1) << width) - 1u8)).into_parts().1
 }
 
 impl Code<'_> {

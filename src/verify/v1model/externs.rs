@@ -1,8 +1,7 @@
 //! What v1model's externs do to symbolic values.
 
-use super::DROP_PORT;
 use super::model::{Kept, METADATA, Model, REQUESTS, Request, STANDARD};
-use crate::arch::v1model::HashAlgorithm;
+use crate::arch::v1model::{DROP_PORT, HashAlgorithm};
 use crate::p4::typed::{
     Argument, Callee, Expr, ExprKind, ExternId, Loc, Node, Program, TableId, Type,
 };

@@ -10,14 +10,14 @@ use std::rc::Rc;
 
 use self::copies::Copies;
 pub use self::model::{HEADERS, METADATA, Model, STANDARD};
-use self::model::{Instance, REQUESTS, Request};
+use self::model::{REQUESTS, Request};
 use super::execute::{Cut, Executor, GROWTH, Journal, Merge, PARSER_ERROR, Path, Run, Value};
 use super::logic::{Bit, Word, number};
 use super::snapshot::Snapshot;
 use super::{Epoch, Frame, Unknown, World};
+use crate::arch::v1model::{DROP_PORT, Instance};
 
 pub const PORT_BITS: usize = 9;
-const DROP_PORT: u16 = 511;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {

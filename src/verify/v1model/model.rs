@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use indexmap::IndexSet;
 
-use crate::arch::v1model::Pipeline;
+use crate::arch::v1model::{Instance, Pipeline};
 use crate::p4::typed::{Callee, Expr, ExprKind, Node, Program, RecordKind, TypeId};
 use crate::source::Diagnostic;
 use crate::verify::execute::{Code, Journal, Path, Run, Value};
@@ -14,17 +14,6 @@ pub const HEADERS: usize = 2;
 pub const METADATA: usize = 3;
 pub const STANDARD: usize = 4;
 pub(super) const REQUESTS: usize = 5;
-
-/// The values of `instance_type`.
-#[derive(Clone, Copy)]
-pub enum Instance {
-    Normal = 0,
-    IngressClone = 1,
-    EgressClone = 2,
-    Recirculated = 4,
-    Replicated = 5,
-    Resubmitted = 6,
-}
 
 /// What is to be done at the end of a pipeline. The first three hold zero, or one more than the
 /// number of a field list.

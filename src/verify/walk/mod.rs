@@ -192,20 +192,27 @@ impl<L> Walk<L> {
             .any(self.endings.iter().filter(|it| matches!(it.end, End::Host(_))).map(|it| it.when))
     }
 
-    /// The most checked switches that a packet which does not loop comes to, and those packets.
-    /// Nothing if time ran out.
-    pub fn longest(&self, world: &World) -> Option<(usize, Bit)> {
-        let logic = &world.logic;
-        for hops in (1..=self.visits.iter().map(|it| it.1).max().unwrap_or(0)).rev() {
-            let so_far = logic.any(self.visits.iter().filter(|it| it.1 == hops).map(|it| it.2));
-            let when = logic.and(so_far, !self.looping);
-            match world.solve(when) {
-                Answer::Found(_) => return Some((hops, when)),
+    /// The most checked switches that any packet may have come to.
+    pub fn most_hops(&self) -> usize {
+        self.visits.iter().map(|it| it.1).max().unwrap_or(0)
+    }
+
+    /// The packets that come to this many checked switches.
+    pub fn reaching(&self, world: &World, hops: usize) -> Bit {
+        world.logic.any(self.visits.iter().filter(|it| it.1 == hops).map(|it| it.2))
+    }
+
+    /// The most checked switches that a packet which does not loop comes to, and one such packet's
+    /// route. Nothing if time ran out.
+    pub fn longest(&self, world: &World) -> Option<(usize, Vec<usize>)> {
+        for hops in (1..=self.most_hops()).rev() {
+            match world.solve(world.logic.and(self.reaching(world, hops), !self.looping)) {
+                Answer::Found(solution) => return Some((hops, self.route(world, &solution))),
                 Answer::Impossible => {}
                 Answer::Stopped => return None,
             }
         }
-        (!logic.is_stopped()).then_some((0, Bit::FALSE))
+        (!world.logic.is_stopped()).then_some((0, Vec::new()))
     }
 
     /// Why nothing is proved of some of the packets of `among`, if that is so.
