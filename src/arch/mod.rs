@@ -1,6 +1,7 @@
 //! What an architecture declares, and what its pipeline and externs mean.
 
 mod declarations;
+pub mod hash;
 pub mod pna;
 mod sharing;
 pub mod tna;
@@ -33,6 +34,20 @@ impl Architecture {
             "Switch" => tna::Switch::of(program).map(|switch| switch.architecture),
             _ => Err(other_package(program, "`V1Switch`, Tofino's `Switch` or `PNA_NIC`")),
         }
+    }
+}
+
+/// How a target settles what P4 leaves open, or departs from it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Bmv2,
+    /// `setValid` keeps a header's fields, and a `select` that matches nothing is an error.
+    Plain,
+}
+
+impl Dialect {
+    pub fn of(program: &Program) -> Dialect {
+        if program.main.type_name == "V1Switch" { Dialect::Bmv2 } else { Dialect::Plain }
     }
 }
 

@@ -64,7 +64,7 @@ impl Header<'_> {
             head.splice(first..first + width, on_wire(world.field(first, width)));
         }
         let data = [&head[8 * IP..8 * CHECKSUM], &head[8 * CHECKSUM + 16..8 * TRANSPORT]].concat();
-        let checksum = world.hash(HashAlgorithm::Csum16, data, None);
+        let checksum = world.hash(HashAlgorithm::Csum16.into(), data, None);
         head.splice(8 * CHECKSUM..8 * CHECKSUM + 16, on_wire(checksum));
         Frame { head: head.into(), tail: LENGTH, ..Frame::default() }
     }

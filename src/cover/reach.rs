@@ -8,7 +8,7 @@ use crate::network::topology::Host;
 use crate::verify::execute::Cut;
 use crate::verify::logic::Bit;
 use crate::verify::property::{Judge, Property};
-use crate::verify::v1model::Departure;
+use crate::verify::switch::Departure;
 use crate::verify::walk::{Net, Rider, Sender, Source, Visit, Walk};
 use crate::verify::{Finding, Frame, Wishes, Witness, World};
 

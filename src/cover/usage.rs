@@ -4,7 +4,7 @@ use super::facts::{FactId, Facts};
 use crate::network::topology::{Endpoint, Port};
 use crate::verify::execute::Note;
 use crate::verify::logic::{Answer, Bit};
-use crate::verify::v1model::{Departure, Fate};
+use crate::verify::switch::{Departure, Fate};
 use crate::verify::walk::{Net, Rider, Source, Visit, Walk};
 use crate::verify::{Frame, UnknownKind, World};
 
@@ -106,7 +106,7 @@ impl<R: Rider> Rider for Tracker<'_, R> {
         });
         for (when, lookup) in lookups {
             let (when, table) =
-                (logic.and(when, path.when), &model.code.program[lookup.table].path);
+                (logic.and(when, path.when), &model.code().program[lookup.table].path);
             for &(origin, wins) in &lookup.entries {
                 if let Some(fact) = self.facts.entry(visit.switch, table, origin) {
                     self.met[fact].push(logic.and(when, wins));

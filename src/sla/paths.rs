@@ -14,7 +14,7 @@ use crate::network::topology::Endpoint;
 use crate::source::Span;
 use crate::verify::logic::{Answer, Bit, Word, number};
 use crate::verify::property::{Judge, Property};
-use crate::verify::v1model::PORT_BITS;
+use crate::verify::switch::PORT_BITS;
 use crate::verify::walk::{End, Lineage, Net, Source, Visit, Walk};
 use crate::verify::{Frame, World};
 
@@ -174,9 +174,8 @@ impl<'a> Finder<'_, 'a> {
         let mut refused = Bit::FALSE;
         for (parser, (model, _)) in net.switch(world, switch).iter().zip(net.switches[switch]) {
             for path in parser.parse(&visit.arrival) {
-                let errors =
-                    ["parser_error", "checksum_error"].map(|it| model.get(&path.memory, it));
-                refused = logic.or(refused, logic.and(path.when, logic.any(errors.concat())));
+                refused =
+                    logic.or(refused, logic.and(path.when, model.is_refused(logic, &path.memory)));
                 for (at, met) in met.iter_mut().enumerate() {
                     let meets = judge.meets(at, &visit, &path.memory);
                     *met = logic.or(*met, logic.and(path.when, meets));

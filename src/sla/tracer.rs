@@ -11,7 +11,7 @@ use crate::network::topology::{Endpoint, Port};
 use crate::verify::execute::{Note, Value};
 use crate::verify::logic::{Bit, Word};
 use crate::verify::property::{Judge, Property};
-use crate::verify::v1model::Departure;
+use crate::verify::switch::Departure;
 use crate::verify::walk::{Rider, Visit};
 use crate::verify::{Epoch, Frame, Idle, Unknown, World};
 

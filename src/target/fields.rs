@@ -29,6 +29,7 @@ impl FieldTypes for ProgramFields<'_> {
     }
 }
 
+#[derive(Clone)]
 pub struct ResolvedField {
     pub ty: Scalar,
     /// Which parameter of the control it starts from.

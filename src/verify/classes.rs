@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use super::execute::Note;
 use super::logic::{Answer, Bit, Solution, Word, known, number};
-use super::v1model::{HEADERS, PORT_BITS};
+use super::switch::{HEADERS, PORT_BITS};
 use super::walk::{Net, Sender};
 use super::{UnknownKind, World};
 use crate::bits::mask;
@@ -40,22 +40,25 @@ fn fields(world: &World, net: &Net, host: usize, solution: &Solution) -> Vec<Fie
     {
         let paths = switch.parse(&Net::first_arrival(world, Bit::TRUE, number(port, PORT_BITS)));
         let extracted = paths.iter().flat_map(|path| {
-            path.journal.find(logic, |note| match note {
+            let (root, before_frame) = model.parsed(&path.memory);
+            path.journal.find(logic, move |note| match note {
                 Note::Extracted { header, offset } if header.slot == HEADERS => {
-                    Some((header, *offset))
+                    Some((root, header, offset.checked_sub(before_frame)?))
                 }
                 _ => None,
             })
         });
-        let code = &model.code;
-        for (_, (header, offset)) in extracted.filter(|(when, _)| solution.holds(logic, *when)) {
+        let code = model.code();
+        for (_, (root, header, offset)) in
+            extracted.filter(|(when, _)| solution.holds(logic, *when))
+        {
             if 8 * offset < end {
                 continue;
             }
             (end / 8..offset).for_each(|byte| add(format!("byte {byte}"), 8 * byte, 8));
             end = 8 * offset;
             for (at, ty) in code.parts(header.ty).into_iter().enumerate() {
-                let name = code.spell(model.pipeline.headers, &[&header.steps[..], &[at]].concat());
+                let name = code.spell(root, &[&header.steps[..], &[at]].concat());
                 add(format!("hdr{name}"), end, code.fixed_bits(ty));
                 end += code.fixed_bits(ty);
             }

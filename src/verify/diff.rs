@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::logic::{Bit, Solution, Word, number, resize};
-use super::property::steps_to;
-use super::v1model::Model;
+use super::switch::Model;
 use super::walk::{End, Ending, Net, Walk};
 use super::{Frame, World};
 use crate::p4::typed::TypeId;
@@ -33,15 +32,20 @@ pub struct Comparison<'a> {
     features: Word,
 }
 
-/// The type of the header that `path` names or lies in, and the path's bits in that.
-pub fn bits_of(model: &Model, path: &str) -> Option<(TypeId, Range<usize>)> {
-    let (code, (_, steps)) = (&model.code, steps_to(model, path)?);
-    let header = steps.iter().position(|&(_, ty)| code.is_header(ty))?;
-    let start = steps[header..].windows(2).map(|pair| {
-        code.parts(pair[0].1)[..pair[1].0].iter().map(|&ty| code.fixed_bits(ty)).sum::<usize>()
+/// The type of the header that `path` names or lies in, and the path's bits in that. A Tofino's
+/// ingress and egress may each have a type of their own.
+pub fn bits_of(model: &Model, path: &str) -> Vec<(TypeId, Range<usize>)> {
+    let code = model.code();
+    let found = model.roots_of(path).into_iter().filter_map(|root| {
+        let steps = code.steps_to(root, path).filter(|_| !path.ends_with(')'))?;
+        let header = steps.iter().position(|&(_, ty)| code.is_header(ty))?;
+        let start = steps[header..].windows(2).map(|pair| {
+            code.parts(pair[0].1)[..pair[1].0].iter().map(|&ty| code.fixed_bits(ty)).sum::<usize>()
+        });
+        let start: usize = start.sum();
+        Some((steps[header].1, start..start + code.fixed_bits(steps.last()?.1)))
     });
-    let start: usize = start.sum();
-    Some((steps[header].1, start..start + code.fixed_bits(steps.last()?.1)))
+    found.collect()
 }
 
 impl<'a> Side<'a> {
@@ -83,10 +87,14 @@ impl<'a> Side<'a> {
     /// Each field that was emitted: its header's type and its name, and its bits in the frame.
     fn fields(&self, ending: &Ending<()>, frame: &Frame) -> Vec<(String, Range<usize>)> {
         let Some(model) = self.model(ending) else { return Vec::new() };
-        let (code, root) = (&model.code, model.pipeline.headers);
-        let (headers, mut fields) = (code.headers(root), Vec::new());
+        let (code, mut fields) = (model.code(), Vec::new());
+        let within =
+            |root| code.headers(root).into_iter().map(move |(steps, ty)| (root, steps, ty));
+        let headers = Vec::from_iter(model.header_structs().into_iter().flat_map(within));
         for &(ty, mut start) in frame.headers.iter() {
-            let Some((steps, _)) = headers.iter().find(|(_, known)| *known == ty) else { continue };
+            let Some(&(root, ref steps, _)) = headers.iter().find(|it| it.2 == ty) else {
+                continue;
+            };
             for (at, field) in code.parts(ty).into_iter().enumerate() {
                 let (name, width) =
                     (code.spell(root, &[&steps[..], &[at]].concat()), code.fixed_bits(field));
@@ -158,9 +166,8 @@ impl<'a> Comparison<'a> {
         }
         let mut wires = [a, b].map(|it| it.wire(self.world, 0..a.head_bytes().max(b.head_bytes())));
         for (side, (ending, frame)) in self.sides.iter().zip(copies) {
-            for (header, bits) in
-                self.ignored.iter().filter_map(|it| bits_of(side.model(ending)?, it))
-            {
+            let Some(model) = side.model(ending) else { continue };
+            for (header, bits) in self.ignored.iter().flat_map(|it| bits_of(model, it)) {
                 for (_, start) in frame.headers.iter().filter(|(ty, _)| *ty == header) {
                     let fields = wires
                         .iter_mut()

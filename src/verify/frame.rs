@@ -55,6 +55,18 @@ impl Frame {
         Frame { head: head.into(), tail, headers: headers.into() }
     }
 
+    /// Adds the headers of the frame that it was made from, after that one's first `count` bytes.
+    pub fn with_unparsed(self, old: &Frame, count: usize) -> Frame {
+        let unparsed = old.headers.iter().filter(|(_, start)| *start >= 8 * count);
+        let moved = unparsed.map(|&(ty, start)| (ty, start + self.head.len() - old.head.len()));
+        Frame { headers: self.headers.iter().copied().chain(moved).collect(), ..self }
+    }
+
+    /// The frame with these bytes before it.
+    pub fn behind(&self, prefix: Word) -> Frame {
+        self.rewritten(0, prefix, Vec::new()).with_unparsed(self, 0)
+    }
+
     pub fn bytes(&self, world: &World, solution: &Solution) -> Vec<u8> {
         let logic = &world.logic;
         let length = solution.count(logic, &self.length(world)).min(2 * MAX_FRAME_BYTES);

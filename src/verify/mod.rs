@@ -2,7 +2,7 @@
 //!
 //! Every value is a word of `logic`'s bits, over the inputs that a `World` holds: one packet, and
 //! whatever a switch knows that cannot be known here. `execute` runs a block on such values, `v1model`
-//! joins blocks into a switch, and `walk` joins switches into a network.
+//! and `tna` join blocks into a `switch`, and `walk` joins switches into a network.
 
 pub mod assertions;
 pub mod classes;
@@ -14,7 +14,9 @@ pub mod logic;
 mod ordinary;
 pub mod property;
 pub mod snapshot;
-pub mod v1model;
+pub mod switch;
+mod tna;
+mod v1model;
 pub mod walk;
 mod witness;
 mod world;

@@ -7,6 +7,7 @@ use num_traits::One;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::execute::width_of;
+use crate::arch::Dialect;
 use crate::bits::natural;
 use crate::network::entries::{ActionCall, Command, EntryAction, KeyMatch};
 use crate::network::topology::Port;
@@ -221,11 +222,12 @@ fn patterns(
     priority: Option<u32>,
 ) -> (Vec<Pattern>, u32) {
     let (mut prefix, mut patterns) = (0, Vec::new());
+    let is_bmv2 = Dialect::of(program) == Dialect::Bmv2;
     for (given, key) in keys.iter().zip(table.matched_keys()) {
         let width = width_of(program, key.value.ty);
         // BMv2 counts a prefix from the top of the key's first byte, not from its first bit.
         let leading = |length: usize| {
-            let padded = width.next_multiple_of(8);
+            let padded = if is_bmv2 { width.next_multiple_of(8) } else { width };
             ones(length.min(padded)) << padded.saturating_sub(length)
         };
         let (value, mask) = match given {
@@ -272,7 +274,8 @@ fn declared(program: &Program, table: &Table) -> Contents {
         let members = vec![invoke(&entry.action)];
         Row { origin: Origin::Program(at), patterns, members, joins_run: false, rank }
     });
-    let default = invoke(&table.default_action).filter(|_| table.implementation().is_none());
+    let has_default = table.implementation().is_none() || Dialect::of(program) != Dialect::Bmv2;
+    let default = invoke(&table.default_action).filter(|_| has_default);
     Contents { rows: rows.collect(), default: vec![default], default_origin: None }
 }
 

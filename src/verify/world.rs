@@ -5,9 +5,8 @@ use std::cell::RefCell;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use super::hash;
+use super::hash::{self, Algorithm};
 use super::logic::{Bit, Logic, Position, Solver, Watch, Word, known, number, resize};
-use crate::arch::v1model::HashAlgorithm;
 
 const LENGTH_BITS: u32 = 16;
 
@@ -31,7 +30,7 @@ pub enum Idle {
     Value(Word),
     /// The remainder of a hash. With no modulus, the whole hash.
     Hash {
-        algorithm: HashAlgorithm,
+        algorithm: Algorithm,
         data: Word,
         modulus: Option<Word>,
     },
@@ -131,8 +130,8 @@ impl World {
     }
 
     /// A hash of `data`, modulo `modulus` or else 1. Its circuit is built only for a witness.
-    pub fn hash(&self, algorithm: HashAlgorithm, data: Word, modulus: Option<Word>) -> Word {
-        let mut width = hash::width(algorithm);
+    pub fn hash(&self, algorithm: Algorithm, data: Word, modulus: Option<Word>) -> Word {
+        let mut width = algorithm.width();
         if let Some(modulus) = &modulus {
             let needed = match known(modulus) {
                 Some(count) => crate::bits::width_for(count.saturating_sub(1)) as usize,
@@ -140,13 +139,12 @@ impl World {
             };
             width = width.min(needed);
         }
-        let is_plain =
-            algorithm == HashAlgorithm::Identity || data.iter().all(|bit| bit.known().is_some());
+        let is_plain = algorithm.is_identity() || data.iter().all(|bit| bit.known().is_some());
         if is_plain || width == 0 {
             return self.exact_hash(algorithm, &data, modulus.as_deref(), width);
         }
         let idle = Idle::Hash { algorithm, data, modulus: modulus.clone() };
-        let name = format!("{algorithm:?}").to_lowercase();
+        let name = algorithm.name();
         let (kind, epoch) = (UnknownKind::Hash, Epoch::default());
         let value = self.unknown(Unknown { kind, name, width, epoch, argument: Word::new(), idle });
         let Some(modulus) = modulus else { return value };
@@ -158,7 +156,7 @@ impl World {
 
     pub(super) fn exact_hash(
         &self,
-        algorithm: HashAlgorithm,
+        algorithm: Algorithm,
         data: &[Bit],
         modulus: Option<&[Bit]>,
         width: usize,

@@ -6,8 +6,11 @@ use libtest_mimic::Failed;
 use tpc::p4::Options;
 use tpc::sim::Switch;
 use tpc::source::MemoryLoader;
+use tpc::verify::execute::Merge;
+use tpc::verify::logic::Solver;
 
 use crate::programs::Loaded;
+use crate::support::{symbolic, traffic};
 
 /// A program whose one header has the bytes `a` and `b`. Ingress starts by choosing port 1.
 #[derive(Default, Clone, Copy)]
@@ -76,7 +79,7 @@ Pipeline(IP(), I(), ID(), EP(), E(), ED()) pipe;
     pub fn check(&self, commands: &str, cases: &[(&str, &str)]) -> Result<(), Failed> {
         for is_tofino2 in [false, true] {
             let mut switch = Sketch { is_tofino2, ..*self }.switch(commands)?;
-            switch.set_cpu_port(9);
+            switch.set_cpu_port(symbolic::CPU_PORT);
             for (frame, expected) in cases {
                 assert_eq!(
                     send(&mut switch, 0, frame),
@@ -84,7 +87,21 @@ Pipeline(IP(), I(), ID(), EP(), E(), ED()) pipe;
                     "{frame}, Tofino 2: {is_tofino2}"
                 );
             }
+            let sent = Vec::from_iter(cases.iter().map(|&(frame, _)| (0, frame)));
+            Sketch { is_tofino2, ..*self }.execute(commands, &sent)?;
         }
+        Ok(())
+    }
+
+    /// Checks that a proof sees what the simulator does, with these frames and seeded ones.
+    pub fn execute(&self, commands: &str, sent: &[(u16, &str)]) -> Result<(), Failed> {
+        let frames = sent.iter().map(|&(port, frame)| (port, hex::decode(frame).unwrap()));
+        let (mut loaded, mut frames) = (self.load()?, Vec::from_iter(frames));
+        let guide = loaded.switch(commands)?;
+        frames.extend(traffic::explore(&loaded.program, guide, 0, 200, 8));
+        let engine = (Merge::Shapes, Solver::Diagrams);
+        let compared = symbolic::compare(&mut loaded, commands, &frames, engine)?;
+        assert!(compared >= sent.len() + 4, "only {compared} frames were compared");
         Ok(())
     }
 }

@@ -26,6 +26,7 @@ pub fn trials() -> Vec<Trial> {
         hashes_and_arithmetic,
         checksums_and_counters_in_the_parser,
         counters_and_meters,
+        direct_registers_selectors_and_prefixes,
         pipelines_go_by_pipe_and_share_entries,
         mixes_with_v1model_and_tells_time_and_depth,
         the_router_forwards_as_its_v1model_twin,
@@ -134,6 +135,7 @@ fn resubmits_once_and_recirculates() -> Result<(), Failed> {
         ["1:4444", "6:0600"]
     );
     assert_eq!(send(&mut Sketch { is_tofino2: true, ..sketch }.switch("")?, 0, "0600"), "1:0606");
+    sketch.execute("", &[(0, "4400"), (0, "0600"), (0, "c400")])?;
     let mut endless = Sketch { ingress: "tm.ucast_egress_port = 68;", ..sketch }.switch("")?;
     assert_eq!(endless.process(0, &[0, 0]).drops, [DropReason::Runaway]);
     Ok(())
@@ -215,7 +217,10 @@ fn checksums_and_counters_in_the_parser() -> Result<(), Failed> {
     let parse = "left.set(hdr.h.a); transition again; }
         state again { transition select(left.is_zero()) { true: accept; false: skip; } }
         state skip { p.advance(8); left.decrement(1); transition again;";
-    Sketch { parse, ..Sketch::default() }.check("", &[("0200aabbcc", "1:0200cc")])
+    Sketch { parse, ..Sketch::default() }.check("", &[("0200aabbcc", "1:0200cc")])?;
+    // A mask of 3 keeps four bits on Tofino 1 and two on Tofino 2, which is all one here.
+    let parse = &parse.replace("set(hdr.h.a)", "set(hdr.h.a, 255, 4, 3, 1)");
+    Sketch { parse, ..Sketch::default() }.check("", &[("1f00aabbcc", "1:1f00cc")])
 }
 
 fn counters_and_meters() -> Result<(), Failed> {
@@ -237,6 +242,35 @@ fn counters_and_meters() -> Result<(), Failed> {
     Ok(())
 }
 
+fn direct_registers_selectors_and_prefixes() -> Result<(), Failed> {
+    let locals = "DirectRegister<bit<8>>(3) cells; DirectRegisterAction<bit<8>, bit<8>>(cells) step = {
+            void apply(inout bit<8> cell, out bit<8> after) { cell = cell + 1; after = cell; } };
+        action count() { hdr.h.b = step.execute(); }
+        table t { key = { hdr.h.a[2:0]: lpm; } actions = { count; } default_action = count(); registers = cells; }";
+    let ingress =
+        "t.apply(); if (md.resubmit_flag == 0 && hdr.h.a[7:7] == 1) { dp.resubmit_type = 1; }";
+    let deparse = "if (dp.resubmit_type == 1) { again.emit(); }";
+    let cases = [("0400", "1:0404"), ("8200", "1:8205"), ("0000", "1:0001"), ("8000", "1:8001")];
+    Sketch { locals, ingress, deparse, ..Sketch::default() }
+        .check("table_add t count 4/1 =>\ntable_add t count 2/2 =>", &cases)?;
+
+    let locals = "Hash<bit<16>>(HashAlgorithm_t.XOR8) fold; ActionSelector(8, fold, SelectorMode_t.FAIR) spread;
+        action go(bit<9> port) { tm.ucast_egress_port = port; }
+        table t { key = { hdr.h.a: exact; hdr.h.b[3:0]: selector; } actions = { go; }
+            default_action = go(7); implementation = spread; }";
+    let commands = "act_prof_create_member spread go 2\nact_prof_create_member spread go 3
+        act_prof_create_member spread go 4\nact_prof_create_group spread
+        act_prof_add_member_to_group spread 0 0\nact_prof_add_member_to_group spread 1 0
+        act_prof_add_member_to_group spread 2 0\ntable_indirect_add_with_group t 1 => 0";
+    let cases = [("0103", "2:0103"), ("0104", "3:0104"), ("0105", "4:0105"), ("0200", "7:0200")];
+    Sketch { locals, ingress: "t.apply();", ..Sketch::default() }.check(commands, &cases)?;
+
+    let locals = "Meter<bit<1>>(1, MeterType_t.PACKETS, 9, 8, 7) limit;";
+    let ingress = "hdr.h.b = limit.execute(0, (MeterColor_t)hdr.h.a, 0);";
+    let cases = [("0000", "1:0007"), ("0100", "1:0108"), ("0300", "1:0309")];
+    Sketch { locals, ingress, ..Sketch::default() }.check("", &cases)
+}
+
 fn pipelines_go_by_pipe_and_share_entries() -> Result<(), Failed> {
     let main = "control Other(inout H hdr, inout M m) { apply { hdr.h.b = 0xee; } }
         control Bare(packet_out p, inout H hdr, in M m) { apply { p.emit(hdr); } }
@@ -244,11 +278,12 @@ fn pipelines_go_by_pipe_and_share_entries() -> Result<(), Failed> {
     let locals = "action go(bit<9> port) { tm.ucast_egress_port = port; }
         table t { key = { hdr.h.a: exact; } actions = { go; } }";
     let sketch = Sketch { main, locals, ingress: "t.apply();", ..Sketch::default() };
-    let mut switch = sketch.switch("table_add t go 1 => 130\ntable_add t go 2 => 258")?;
+    let commands = "table_add t go 1 => 130\ntable_add t go 2 => 258";
+    let mut switch = sketch.switch(commands)?;
     let sent =
         [(0, "0100"), (128, "0100"), (128, "0200")].map(|(port, it)| send(&mut switch, port, it));
     assert_eq!(sent, ["130:01ee", "130:01ee", "258:0200"]);
-    Ok(())
+    sketch.execute(commands, &[(0, "0100"), (128, "0100"), (128, "0200"), (384, "0200")])
 }
 
 fn mixes_with_v1model_and_tells_time_and_depth() -> Result<(), Failed> {

@@ -10,6 +10,7 @@ pub mod p4c;
 pub mod programs;
 pub mod project;
 pub mod simple_switch;
+pub mod symbolic;
 pub mod traffic;
 #[cfg(target_os = "linux")]
 pub mod wire;

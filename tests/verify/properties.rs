@@ -11,30 +11,40 @@ use tpc::verify::walk::Sender;
 
 use crate::generate::network::Packet;
 use crate::generate::reference::Reference;
-use crate::generate::{Case, forwarding_files};
+use crate::generate::{Case, PROGRAM, forwarding_files};
 use crate::support::project::Project;
 use crate::support::trials;
 
 pub fn trials() -> Vec<Trial> {
-    trials![fire_where_the_evaluator_does, a_hurried_walk_proves_nothing]
+    trials![fire_where_the_evaluator_does, fire_there_on_tofino_too, a_hurried_walk_proves_nothing]
 }
 
 fn fire_where_the_evaluator_does() {
+    compare_all(Case::new, &[]);
+}
+
+fn fire_there_on_tofino_too() {
+    let router = include_str!("../../examples/common/tna-source-router.p4");
+    compare_all(|seed| Case { on_tofino: true, ..Case::new(seed) }, &[(PROGRAM, router)]);
+}
+
+fn compare_all(draw: fn(u64) -> Case, replaced: &[(&str, &str)]) {
     let (mut fired, mut quiet) = (0, 0);
     for seed in crate::seeds(16) {
-        let (fires, compared) = compare(seed);
+        let (fires, compared) = compare(seed, draw(seed), replaced);
         (fired, quiet) = (fired + fires, quiet + compared - fires);
     }
     assert!(fired > 10 && quiet > 10, "{fired} fired and {quiet} did not");
 }
 
 /// How many pairs of a property and a packet fired, and how many there were.
-fn compare(seed: u64) -> (usize, usize) {
-    let (case, folder, session) = (Case::new(seed), Project::empty(), &mut Session::default());
+fn compare(seed: u64, case: Case, replaced: &[(&str, &str)]) -> (usize, usize) {
+    let (folder, session) = (Project::empty(), &mut Session::default());
     case.files()
         .into_iter()
         .chain(forwarding_files())
         .for_each(|(name, text)| folder.write(name, text));
+    replaced.iter().for_each(|(name, text)| folder.write(name, text));
     let (project, flags) = (crate::load(session, folder.folder()), ProofFlags::default());
     let subject = Subject::new(session, project, &flags, None).unwrap();
     let monitors = &subject.project.monitors;

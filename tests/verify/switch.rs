@@ -1,19 +1,13 @@
 //! The symbolic executor sends the same bytes as the simulator, which is itself held against BMv2.
 
 use std::fs;
-use std::ops::ControlFlow;
 
 use libtest_mimic::{Completion, Failed, Trial};
 use tpc::verify::execute::Merge;
-use tpc::verify::logic::{Bit, Position, Solver, Watch, Word};
-use tpc::verify::snapshot::Snapshot;
-use tpc::verify::v1model::{Fate, Model, Options, Switch};
-use tpc::verify::walk::Net;
-use tpc::verify::{UnknownKind, World};
+use tpc::verify::logic::Solver;
 
 use crate::support::programs::{self, Disk, Loaded};
-use crate::support::simple_switch::Frame;
-use crate::support::{corpus_list, needs, traffic};
+use crate::support::{corpus_list, needs, symbolic, traffic};
 
 const PROGRAMS: [&str; 7] =
     ["arithmetic", "calls", "externs", "headers", "paths", "router", "tables"];
@@ -36,8 +30,9 @@ pub fn trials() -> Vec<Trial> {
             })
         })
     });
-    let listed =
-        needs::corpus().map(|root| corpus_list::v1model_programs(&root)).unwrap_or_default();
+    let listed = needs::corpus()
+        .map(|root| ["v1model", "tna"].map(|it| corpus_list::programs(&root, it)).concat())
+        .unwrap_or_default();
     let absent = listed.is_empty().then(|| {
         needs::trial("switch::corpus", &[needs::CORPUS], || {
             Err("the corpus lists no programs".into())
@@ -48,7 +43,7 @@ pub fn trials() -> Vec<Trial> {
             let mut loaded = Loaded::new(&Disk, &path, &options).ok();
             match loaded.as_mut().filter(|it| tpc::sim::Executable::compile(&it.program).is_ok()) {
                 Some(loaded) => compare(loaded, "", 6, MERGES[0]).map(|_| Completion::Completed),
-                None => Ok(Completion::ignored_with("BMv2 cannot run it")),
+                None => Ok(Completion::ignored_with("the simulator cannot run it")),
             }
         })
     });
@@ -58,103 +53,25 @@ pub fn trials() -> Vec<Trial> {
         assert_eq!(compare(&mut loaded, "", 8, MERGES[0])?, 8);
         Ok(())
     });
-    own.chain([oddities]).chain(public).chain(absent).collect()
+    let tofino = Trial::test("switch::tofino", || {
+        let folder = crate::support::project::repository().join("tests/linking/programs");
+        let commands = fs::read_to_string(folder.join("tna-busy.commands"))?;
+        let mut loaded = Loaded::read(&folder.join("tna-busy.p4"))?;
+        let count = crate::generate::setting("TPC_CASES", 24) as usize;
+        let compared = compare(&mut loaded, &commands, count, MERGES[0])?;
+        assert!(2 * compared > count, "only {compared} frames were compared");
+        Ok(())
+    });
+    own.chain([oddities, tofino]).chain(public).chain(absent).collect()
 }
 
-/// Runs all the frames at once, as one symbolic packet. Returns how many were compared.
 fn compare(
     loaded: &mut Loaded,
     commands: &str,
     count: usize,
-    (merge, solver): (Merge, Solver),
+    engine: (Merge, Solver),
 ) -> Result<usize, Failed> {
     let guide = loaded.switch(commands)?;
     let frames = traffic::explore(&loaded.program, guide, 0, 40 * count, count);
-    let (entries, program) = (loaded.commands(commands)?, &loaded.program);
-    let executable = tpc::sim::Executable::compile(program).map_err(|it| loaded.failure(&it))?;
-    let (model, snapshot) =
-        (Model::new(program).map_err(|it| loaded.failure(&it))?, Snapshot::new(program, &entries));
-    let world = &World::new(solver, &Watch::default());
-    let (logic, port) = (&world.logic, world.logic.input("port".into(), 9, Position::Front(0)));
-    let is_frame = |(number, frame): &Frame| {
-        let wire: Word = frame
-            .iter()
-            .flat_map(|it| (0..8).map(move |at| Bit::from(it << at & 0x80 != 0)))
-            .collect();
-        let bytes = logic
-            .all(world.wire(0..frame.len()).into_iter().zip(wire).map(|(a, b)| !logic.xor(a, b)));
-        logic.all([logic.is(&port, *number), logic.is(&world.length, frame.len() as u64), bytes])
-    };
-    let arrival = Net::first_arrival(world, logic.any(frames.iter().map(is_frame)), port.clone());
-    let switch = Switch::new(
-        world,
-        &model,
-        &snapshot,
-        Options { merge, notes_details: true, max_returns: 3 },
-    );
-    let mut departures = Vec::new();
-    let _ = switch.receive(&arrival, &mut |departure| {
-        departures.push(departure);
-        ControlFlow::Continue(())
-    });
-    let (cuts, mut compared) = (switch.take_cuts(), 0);
-    for (number, frame) in &frames {
-        let solution = world.given(frame, &[(&port, usize::from(*number))]);
-        if cuts.iter().any(|cut| solution.holds(logic, cut.when)) {
-            continue;
-        }
-        let mut simulated = tpc::sim::Switch::new(&executable);
-        entries.iter().try_for_each(|command| simulated.apply(command))?;
-        let mut expected = simulated.process(*number, frame).frames;
-        let (mut found, mut used, mut is_whole) = (Vec::new(), Vec::new(), true);
-        let mut heads = Vec::new();
-        let taken: Vec<_> =
-            departures.iter().filter(|it| solution.holds(logic, it.path.when)).collect();
-        assert!(!taken.is_empty(), "{} is lost", hex::encode(frame));
-        for departure in &taken {
-            used.push(departure.path.when);
-            if let Fate::Sent { port, frame, is_truncated } = &departure.fate {
-                is_whole &= frame.is_some() && !solution.holds(logic, *is_truncated);
-                used.extend(port);
-                let bytes = frame.as_ref().map(|it| it.bytes(world, &solution));
-                found.push((solution.count(logic, port) as u16, bytes.unwrap_or_default()));
-                heads
-                    .push((found[found.len() - 1].clone(), frame.clone().unwrap_or_default().head));
-            }
-        }
-        for frames in [&mut expected, &mut found] {
-            frames.iter_mut().filter(|_| !is_whole).for_each(|(_, bytes)| bytes.clear());
-            frames.sort();
-        }
-        // A fresh switch's random numbers, its queues and its sums of payloads are not known.
-        let is_open = |bit: &Bit| {
-            world.unknowns_in(*bit).iter().any(|(it, _)| {
-                it.name == "random"
-                    || it.name.contains("payload")
-                    || it.kind == UnknownKind::State && taken.len() > 1
-            })
-        };
-        let agrees = |(ours, theirs): (&Frame, &Frame)| {
-            let head = heads.iter().find(|it| it.0 == *ours).map_or(&[][..], |it| &it.1);
-            let is_excused =
-                |at: usize| head.chunks(8).nth(at).is_some_and(|byte| byte.iter().any(is_open));
-            (ours.0, ours.1.len()) == (theirs.0, theirs.1.len())
-                && (0..ours.1.len()).all(|at| ours.1[at] == theirs.1[at] || is_excused(at))
-        };
-        if found.len() == expected.len() && found.iter().zip(&expected).all(agrees) {
-            compared += 1;
-        } else if !used.iter().any(is_open) {
-            let show = |frames: &[Frame]| {
-                Vec::from_iter(frames.iter().map(|it| (it.0, hex::encode(&it.1))))
-            };
-            let sent = hex::encode(frame);
-            return Err(format!(
-                "sent {number} {sent}\nsimulated {:?}\nsymbolic  {:?}",
-                show(&expected),
-                show(&found)
-            )
-            .into());
-        }
-    }
-    Ok(compared)
+    symbolic::compare(loaded, commands, &frames, engine)
 }

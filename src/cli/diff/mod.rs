@@ -97,7 +97,7 @@ fn check_ignored(cx: &mut Context, nets: &[Net; 2], ignored: &[String]) -> Resul
     let models = nets.iter().flat_map(|net| net.switches.iter().flatten());
     match ignored
         .iter()
-        .find(|path| models.clone().all(|(model, _)| bits_of(model, path).is_none()))
+        .find(|path| models.clone().all(|(model, _)| bits_of(model, path).is_empty()))
     {
         Some(path) => Err(cx.error(Diagnostic::error(format!(
             "`{path}` is not a header or a header's field in either project"

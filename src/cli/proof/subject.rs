@@ -9,7 +9,7 @@ use crate::cli::deployment::Deployer;
 use crate::cli::project::{Project, Setup, all};
 use crate::lang;
 use crate::monitor::Monitor;
-use crate::network::topology::{Device, Topology};
+use crate::network::topology::Topology;
 use crate::network::values::{Assignment, Contents, Values};
 use crate::place::shape_of;
 use crate::scenario::{Absent, Scenario};
@@ -19,7 +19,7 @@ use crate::verify::World;
 use crate::verify::logic::Bit;
 use crate::verify::property::{Judge, Property};
 use crate::verify::snapshot::Snapshot;
-use crate::verify::v1model::Model;
+use crate::verify::switch::Model;
 use crate::verify::walk::{Net, Sender, Source};
 
 /// The least that packets which loop are followed for.
@@ -81,18 +81,12 @@ impl Subject {
 
     pub fn switches(&self, cx: &mut Context) -> Result<Switches<'_>, Reported> {
         let (mut programs, mut models, mut snapshots) = (Vec::new(), Vec::new(), Vec::new());
-        for (switch, setup) in self.project.topology.switches.iter().zip(&self.project.setups) {
+        for setup in &self.project.setups {
             let Some(Setup { program, commands }) = setup else {
                 snapshots.push(None);
                 continue;
             };
             let typed = &program.parsed.program;
-            if program.device != Device::Bmv2 {
-                let error = Diagnostic::error(format!("`{}` runs a Tofino program", switch.name));
-                return Err(
-                    cx.error(error.at(typed.span(typed.main.loc), "proofs cover only v1model"))
-                );
-            }
             let known = programs.iter().position(|it| Rc::ptr_eq(it, program));
             if known.is_none() {
                 programs.push(Rc::clone(program));

@@ -1,13 +1,32 @@
 //! Questions about the form of expressions, actions and tables.
 
 use num_bigint::BigInt;
+use num_traits::ToPrimitive;
 
 use super::{
-    BinaryOp, BuiltinMethod, Callee, Direction, Expr, ExprKind, Parameter, Routine, StackMember,
-    Table, TableKey,
+    BinaryOp, BuiltinMethod, Callee, Direction, Expr, ExprKind, ExternId, Parameter, Routine,
+    StackMember, Table, TableKey,
 };
 
 impl Expr {
+    pub fn as_constant(&self) -> Option<&BigInt> {
+        match &self.kind {
+            ExprKind::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_u64(&self) -> Option<u64> {
+        self.as_constant()?.to_u64()
+    }
+
+    pub fn as_object(&self) -> Option<ExternId> {
+        match self.kind {
+            ExprKind::Extern(id) => Some(id),
+            _ => None,
+        }
+    }
+
     /// Whether computing it may change a variable.
     pub fn has_effects(&self) -> bool {
         match &self.kind {

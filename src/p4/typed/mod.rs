@@ -10,6 +10,7 @@
 
 mod assertion;
 mod body;
+mod calls;
 mod declarations;
 mod forms;
 mod queries;
@@ -19,6 +20,7 @@ mod visit;
 
 pub use assertion::*;
 pub use body::*;
+pub use calls::*;
 pub use declarations::*;
 pub(super) use queries::{type_name, underlying};
 pub use reach::Reached;

@@ -1,6 +1,8 @@
 //! Questions about types.
 
-use super::{Program, Record, Type, TypeId};
+use num_bigint::BigInt;
+
+use super::{Expr, ExternId, Program, Record, Type, TypeId};
 
 impl Program {
     /// The type as P4 source spells it.
@@ -35,6 +37,25 @@ impl Program {
 
     pub fn is_extern(&self, ty: TypeId) -> bool {
         matches!(self[ty], Type::Extern { .. })
+    }
+
+    /// The name of the object's type, without type arguments.
+    pub fn kind_of(&self, object: ExternId) -> &str {
+        match &self[self[object].ty] {
+            Type::Extern { name, .. } => name,
+            _ => "",
+        }
+    }
+
+    /// The name of an `enum`'s member.
+    pub fn member(&self, ty: TypeId, value: &BigInt) -> Option<&str> {
+        let Type::Enum { members, .. } = &self[ty] else { return None };
+        members.iter().find(|(_, known)| known == value).map(|(name, _)| name.as_str())
+    }
+
+    /// The name of the member that a constant of an `enum` is.
+    pub fn member_in(&self, constant: &Expr) -> Option<&str> {
+        self.member(constant.ty, constant.as_constant()?)
     }
 
     /// The struct, header or union that `ty` is.

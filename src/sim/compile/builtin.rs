@@ -1,7 +1,8 @@
 //! Externs that are compiled to instructions, because they are arithmetic or run the program's code.
 
 use super::place::Place;
-use super::{Compiler, Compiling, Dialect};
+use super::{Compiler, Compiling};
+use crate::arch::Dialect;
 use crate::arch::tna::Switch;
 use crate::p4::typed::{Argument, BinaryOp, Direction, Expr, ExternId, RoutineId};
 use crate::sim::machine::code::{ExternArgument, LOAD_CELL, Op, STORE_CELL, Scalar, Slot};

@@ -23,6 +23,7 @@ use self::place::Place;
 use super::machine::code::{Code, CoreErrors, Label, Mark, Op, Slot, Test};
 use super::machine::table::Tables;
 use super::machine::words;
+use crate::arch::Dialect;
 use crate::p4::typed::{BlockId, ExternId, Loc, Program, TableId, TypeId, VariableId};
 use crate::source::Diagnostic;
 
@@ -32,14 +33,6 @@ const MAX_WORDS: usize = 1 << 22;
 const MAX_STEPS: u64 = 1 << 23;
 
 type Compiling<T> = Result<T, Diagnostic>;
-
-/// How a target settles what P4 leaves open, or departs from it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    Bmv2,
-    /// `setValid` keeps a header's fields, and a `select` that matches nothing is an error.
-    Plain,
-}
 
 /// A routine or block that is being inlined.
 struct Activation {

@@ -3,7 +3,8 @@
 //! On BMv2, `reject` and a `select` that matches nothing end the whole parser, from any depth of
 //! sub-parser, and set no error.
 
-use super::{Compiler, Compiling, Dialect};
+use super::{Compiler, Compiling};
+use crate::arch::Dialect;
 use crate::p4::typed::{BinaryOp, Expr, Keyset, Loc, Next, State, Transition, ValueSetId};
 use crate::sim::machine::code::{Label, Mark, Op, Scalar, Slot};
 

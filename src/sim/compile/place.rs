@@ -3,7 +3,8 @@
 use num_traits::ToPrimitive;
 
 use super::layout::Shape;
-use super::{Compiler, Compiling, Dialect};
+use super::{Compiler, Compiling};
+use crate::arch::Dialect;
 use crate::p4::typed::{Expr, ExprKind, RecordKind, StackMember, TypeId};
 use crate::sim::machine::code::{Op, Operands, Slot};
 

@@ -3,7 +3,8 @@
 use num_bigint::{BigInt, BigUint};
 
 use super::place::Place;
-use super::{Compiler, Compiling, Dialect};
+use super::{Compiler, Compiling};
+use crate::arch::Dialect;
 use crate::bits::natural;
 use crate::network::entries::KeyMatch;
 use crate::p4::typed::{

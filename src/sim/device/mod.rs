@@ -7,7 +7,6 @@ pub mod replication;
 
 use std::sync::Arc;
 
-use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 
 use self::objects::Object;
@@ -20,7 +19,7 @@ use super::machine::code::Code;
 use super::machine::table::Tables;
 use super::scene::{Scene, Tag};
 use crate::network::topology::Port;
-use crate::p4::typed::{Expr, ExprKind, ExternId, Program, TableId, Type, TypeId};
+use crate::p4::typed::{ExternId, Program, TableId};
 use crate::source::{Diagnostic, Span};
 
 /// Recirculation could otherwise grow a frame without bound.
@@ -68,7 +67,7 @@ impl Image {
         let direct = |&table: &TableId| {
             let properties = program[table].properties.iter();
             let attached = properties.filter(|(name, _)| !name.ends_with("implementation"));
-            attached.filter_map(|(_, value)| object(value)).collect()
+            attached.filter_map(|(_, value)| value.as_object()).collect()
         };
         let set_width = |ty| layout.format(ty).pieces.iter().map(|it| u32::from(it.width)).sum();
         let table_names =
@@ -147,33 +146,6 @@ impl State {
             cpu_port: None,
             linked_ports: Vec::new(),
         }
-    }
-}
-
-/// The name of an `enum`'s member.
-pub fn member<'p>(program: &'p Program, ty: TypeId, value: &BigInt) -> Option<&'p str> {
-    let Type::Enum { members, .. } = &program[ty] else { return None };
-    members.iter().find(|(_, known)| known == value).map(|(name, _)| name.as_str())
-}
-
-pub fn constant(expr: &Expr) -> Option<&BigInt> {
-    match &expr.kind {
-        ExprKind::Constant(value) => Some(value),
-        _ => None,
-    }
-}
-
-pub fn object(expr: &Expr) -> Option<ExternId> {
-    match expr.kind {
-        ExprKind::Extern(id) => Some(id),
-        _ => None,
-    }
-}
-
-pub fn extern_name(program: &Program, ty: TypeId) -> &str {
-    match &program[ty] {
-        Type::Extern { name, .. } => name,
-        _ => "",
     }
 }
 

@@ -1,10 +1,8 @@
 //! Registers, counters and meters. Only the cells that have been touched take memory.
 
 use num_bigint::BigUint;
-use num_traits::ToPrimitive;
 use rustc_hash::FxHashMap;
 
-use super::{constant, member};
 use crate::network::entries::MeterRate;
 use crate::p4::typed::{Expr, ExternObject, Program, Type, TypeId};
 use crate::sim::Count;
@@ -28,7 +26,7 @@ impl Object {
         // A direct object has a cell for any handle.
         let (size, rest) = match &object.arguments[..] {
             all if name.to_lowercase().starts_with("direct") => (u64::MAX, all),
-            [size, rest @ ..] => (constant(size).and_then(|it| it.to_u64()).unwrap_or(0), rest),
+            [size, rest @ ..] => (size.as_u64().unwrap_or(0), rest),
             [] => return Object::Other,
         };
         match (name.as_str(), types.first()) {
@@ -39,7 +37,7 @@ impl Object {
                 Object::Counter(Counter { size, ..Counter::default() })
             }
             ("meter" | "direct_meter" | "Meter" | "DirectMeter", _) => {
-                let unit = rest.first().and_then(|it| member(program, it.ty, constant(it)?));
+                let unit = rest.first().and_then(|it| program.member_in(it));
                 let counts_bytes = matches!(unit, Some("bytes" | "BYTES"));
                 Object::Meter(Meter { size, counts_bytes, ..Meter::default() })
             }
@@ -85,7 +83,7 @@ impl Register {
         layout.leaves(0, cell, None, &mut leaves);
         let fields: Vec<Scalar> = leaves.iter().map(|leaf| leaf.value).collect();
         let mut values = Vec::new();
-        start.iter().for_each(|start| start.visit(&mut |part| values.extend(constant(part))));
+        start.iter().for_each(|start| start.visit(&mut |part| values.extend(part.as_constant())));
         for (field, value) in fields.iter().zip(values) {
             initial[field.range()].copy_from_slice(&from_integer(value, field.width));
         }

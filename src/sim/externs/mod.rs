@@ -7,11 +7,12 @@ mod pass;
 
 use std::ops::Range;
 
-use self::hash::{Hash, HashInput};
+use self::hash::HashInput;
 pub use self::pass::{Pass, Requests};
 use super::compile::layout::Layout;
-use super::device::{extern_name, refusal};
+use super::device::refusal;
 use super::machine::code::{ExternArgument, ExternCall, Leaf, Scalar, Slot};
+use crate::arch::hash::Hash;
 use crate::p4::typed::{ExternId, Program, Type, TypeId};
 use crate::source::Diagnostic;
 
@@ -174,7 +175,7 @@ pub struct Site<'a> {
 impl<'a> Site<'a> {
     /// The type of the object that is called, or nothing for a function.
     pub fn kind(&self) -> &'a str {
-        self.call.object.map_or("", |object| extern_name(self.program, self.program[object].ty))
+        self.call.object.map_or("", |object| self.program.kind_of(object))
     }
 
     pub fn unsupported(&self) -> Diagnostic {

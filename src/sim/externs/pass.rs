@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use num_bigint::BigUint;
 
-use super::hash::HashInput;
+use super::hash::{HashInput, store_hash};
 use super::{Bindings, Cell, Charge, Primitive, Reading, Trigger};
 use crate::arch::v1model::HashAlgorithm;
 use crate::p4::typed::ExternId;
@@ -162,7 +162,7 @@ impl Target for Pass<'_, '_> {
             }
             Primitive::Hash { ref hash, ref data, range, to } => {
                 data.gather(memory, &mut self.externs.hash_input);
-                hash.store(&self.externs.hash_input, memory, to);
+                store_hash(hash, &self.externs.hash_input, memory, to);
                 if let Some([base, count]) = range.map(|both| both.map(|it| low(memory, it))) {
                     store(memory, to, (low(memory, to) % count.max(1)).wrapping_add(base));
                 }

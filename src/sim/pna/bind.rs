@@ -1,9 +1,10 @@
 //! Gives each call of one of PNA's externs its meaning.
 
+use crate::arch::hash::Hash;
 use crate::arch::v1model::HashAlgorithm;
 use crate::p4::typed::{ExternId, Program, TableId};
-use crate::sim::device::{constant, extern_name, member, refusal};
-use crate::sim::externs::hash::{Hash, HashInput};
+use crate::sim::device::refusal;
+use crate::sim::externs::hash::HashInput;
 use crate::sim::externs::{Charge, Primitive, Reading, Site};
 use crate::sim::machine::code::ExternArgument;
 use crate::source::Diagnostic;
@@ -78,7 +79,7 @@ fn meter(
 
 /// That of an object whose constructor starts with an algorithm.
 fn hash(program: &Program, id: ExternId) -> Result<Hash, Diagnostic> {
-    let name = program[id].arguments.first().and_then(|it| member(program, it.ty, constant(it)?));
+    let name = program[id].arguments.first().and_then(|it| program.member_in(it));
     Ok(match name.unwrap_or_default() {
         "IDENTITY" => Hash::Identity,
         "CRC16" | "CRC16_CUSTOM" => Hash::Standard(HashAlgorithm::Crc16),
@@ -92,6 +93,6 @@ fn hash(program: &Program, id: ExternId) -> Result<Hash, Diagnostic> {
 }
 
 pub fn selector(program: &Program, table: TableId) -> Result<Option<Hash>, Diagnostic> {
-    let is_selector = |id: &ExternId| extern_name(program, program[*id].ty) == "ActionSelector";
+    let is_selector = |id: &ExternId| program.kind_of(*id) == "ActionSelector";
     program[table].implementation().filter(is_selector).map(|id| hash(program, id)).transpose()
 }

@@ -4,8 +4,8 @@ mod bind;
 
 use std::sync::Arc;
 
+use super::compile::Compiler;
 use super::compile::layout::Layout;
-use super::compile::{Compiler, Dialect};
 use super::device::replication::Session;
 use super::device::{Driver, Image, MAX_FRAME_BYTES, State};
 use super::externs::{Bindings, Pass, Requests, Site};
@@ -14,6 +14,7 @@ use super::machine::words::store;
 use super::machine::{Frame, Machine};
 use super::scene::{Scene, Tag};
 use super::{CopyCause, DropReason, EventKind};
+use crate::arch::Dialect;
 use crate::arch::pna::Nic;
 use crate::network::topology::Port;
 use crate::p4::typed::{BlockId, Program};

@@ -1,27 +1,19 @@
 //! Gives each call of one of Tofino's externs its meaning.
 
-use num_traits::ToPrimitive;
-
 use super::intrinsic::Intrinsics;
-use crate::arch::v1model::HashAlgorithm;
+use crate::arch::hash::Hash;
+use crate::arch::tna::{self, COLOURS};
 use crate::p4::typed::{Expr, ExternId, Program, TableId};
-use crate::sim::device::{constant, extern_name, member, object, refusal};
-use crate::sim::externs::hash::{Crc, Hash, HashInput};
+use crate::sim::device::refusal;
+use crate::sim::externs::hash::HashInput;
 use crate::sim::externs::{Charge, Primitive, Reading, Site, Trigger};
 use crate::sim::machine::code::{ExternArgument, LOAD_CELL, Leaf, STORE_CELL};
 use crate::sim::machine::words::from_integer;
 use crate::source::Diagnostic;
 
-/// Green, yellow and red in `MeterColor_t`.
-const COLOURS: [u64; 3] = [0, 1, 3];
-
 pub struct Binder<'a> {
     pub program: &'a Program,
     pub intrinsics: &'a Intrinsics,
-}
-
-fn number(expr: &Expr) -> Option<u64> {
-    constant(expr)?.to_u64()
 }
 
 /// A deparser copies these fields out whether their headers are valid or not.
@@ -34,13 +26,14 @@ impl Binder<'_> {
         let (name, arguments) = (site.call.name.as_str(), &site.call.arguments[..]);
         let Some(object) = site.call.object else { return Err(site.unsupported()) };
         let constructor = &self.program[object].arguments[..];
-        let named = |trigger| Trigger { value: constructor.first().and_then(number), ..trigger };
+        let named =
+            |trigger| Trigger { value: constructor.first().and_then(Expr::as_u64), ..trigger };
         let gress = if is_egress { &self.intrinsics.egress } else { &self.intrinsics.ingress };
         let read = |reading| site.result().map(|to| Primitive::ReadSum { object, reading, to });
         let scalar = |argument| site.scalar(argument);
         Ok(match (site.kind(), name, arguments) {
             (kind, LOAD_CELL | STORE_CELL, index) if kind.contains("RegisterAction") => {
-                let register = constructor.first().and_then(self::object);
+                let register = constructor.first().and_then(Expr::as_object);
                 let register = register.ok_or_else(|| site.unsupported())?;
                 match name {
                     LOAD_CELL => site.load(register, index.first())?,
@@ -52,8 +45,10 @@ impl Binder<'_> {
                 site.store(object, index.first(), Some(value))?
             }
             ("RegisterParam", "read", []) => {
-                let value =
-                    constructor.first().and_then(constant).map(|it| from_integer(it, 64)[0]);
+                let value = constructor
+                    .first()
+                    .and_then(Expr::as_constant)
+                    .map(|it| from_integer(it, 64)[0]);
                 Primitive::Fixed { to: site.result()?, value: value.unwrap_or(0) }
             }
             ("Counter" | "DirectCounter", "count", [index @ .., less]) => Primitive::Count {
@@ -119,70 +114,23 @@ impl Binder<'_> {
         rest: &[ExternArgument],
     ) -> Result<Primitive, Diagnostic> {
         let [before @ .., less] = rest else { return Err(site.unsupported()) };
-        let is_colour = |it: &&Expr| self.program.bit_width(it.ty) == Some(8);
-        let own: Vec<_> =
-            self.program[object].arguments.iter().filter(is_colour).filter_map(number).collect();
         Ok(Primitive::Meter {
             cell: site.cell(object, index)?,
             charge: Charge::Less(site.scalar(less)?),
             before: before.first().map(|it| site.scalar(it)).transpose()?.map(|it| (it, COLOURS)),
             to: site.result()?,
-            colours: if let [red, yellow, green] = own[..] {
-                [green, yellow, red]
-            } else {
-                COLOURS
-            },
+            colours: tna::colours(self.program, object),
         })
     }
 
     fn hash(&self, id: ExternId) -> Result<Hash, Diagnostic> {
-        let arguments = &self.program[id].arguments;
-        let name = arguments.first().and_then(|it| member(self.program, it.ty, constant(it)?));
-        let plain = |width, polynomial, is_reflected| Crc {
-            width,
-            polynomial,
-            is_reflected,
-            ..Crc::default()
-        };
-        let custom = arguments.get(1).and_then(object).and_then(|it| self.polynomial(it));
-        Ok(match (name.unwrap_or_default(), custom) {
-            (_, Some(crc)) => Hash::Crc(crc),
-            ("IDENTITY", _) => Hash::Identity,
-            ("XOR8", _) => Hash::Xor(1),
-            ("XOR16", _) => Hash::Xor(2),
-            ("XOR32", _) => Hash::Xor(4),
-            ("CRC8", _) => Hash::Crc(plain(8, 0x07, false)),
-            ("CRC16", _) => Hash::Standard(HashAlgorithm::Crc16),
-            ("CRC32", _) => Hash::Standard(HashAlgorithm::Crc32),
-            ("CRC64", _) => Hash::Crc(plain(64, 0x1b, true)),
-            (other, _) => {
-                let title = format!("the simulator does not support the hash algorithm `{other}`");
-                return Err(refusal(title, self.program.span(self.program[id].loc)));
-            }
-        })
-    }
-
-    fn polynomial(&self, id: ExternId) -> Option<Crc> {
-        let arguments = &self.program[id].arguments;
-        let values: Vec<u64> = arguments.iter().map(number).collect::<Option<_>>()?;
-        let [polynomial, reflected, top, extended, initial, final_xor] = values[..] else {
-            return None;
-        };
-        Some(Crc {
-            width: self.program.bit_width(arguments[0].ty).filter(|it| (1..=64).contains(it))?,
-            polynomial,
-            is_reflected: reflected != 0,
-            initial,
-            final_xor,
-            takes_top: top != 0,
-            repeats: extended != 0,
+        tna::hash(self.program, id).map_err(|name| {
+            let title = format!("the simulator does not support the hash algorithm `{name}`");
+            refusal(title, self.program.span(self.program[id].loc))
         })
     }
 
     pub fn selector(&self, table: TableId) -> Result<Option<Hash>, Diagnostic> {
-        let implementation = self.program[table].implementation();
-        let arguments = implementation.iter().flat_map(|&id| &self.program[id].arguments);
-        let is_hash = |id: &ExternId| extern_name(self.program, self.program[*id].ty) == "Hash";
-        arguments.filter_map(object).find(is_hash).map(|id| self.hash(id)).transpose()
+        tna::selector(self.program, table).map(|id| self.hash(id)).transpose()
     }
 }

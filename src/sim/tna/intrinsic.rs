@@ -8,10 +8,6 @@ use crate::sim::externs::Trigger;
 use crate::sim::machine::code::{Format, Scalar, Slot};
 use crate::source::Diagnostic;
 
-/// The structs whose fields mean nothing to the chip until they are written.
-pub const FLAGGED: [Intrinsic; 3] =
-    [Intrinsic::IngressForTm, Intrinsic::IngressForDeparser, Intrinsic::EgressForDeparser];
-
 /// One struct or header.
 #[derive(Clone, Copy)]
 struct Record<'a> {

@@ -9,21 +9,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use self::bind::Binder;
-use self::intrinsic::{FLAGGED, Intrinsics};
+use self::intrinsic::Intrinsics;
 pub use self::pipeline::Device;
+use super::compile::Compiler;
 use super::compile::layout::Layout;
-use super::compile::{Compiler, Dialect};
 use super::device::{Image, refusal};
 use super::externs::{Bindings, Site};
 use super::machine::code::Slot;
-use crate::arch::tna::{Chip, Intrinsic, Pipeline, Switch};
+use crate::arch::Dialect;
+use crate::arch::tna::{self, Chip, LOCAL_PORT_BITS, PIPES, Pipeline, Switch};
 use crate::network::topology::Port;
-use crate::p4::typed::{BlockId, Expr, ExprKind, Node, Program, TypeId};
+use crate::p4::typed::{BlockId, Program, TypeId};
 use crate::source::Diagnostic;
-
-const PIPES: usize = 4;
-/// The bits of a port's number below those of its pipe.
-const LOCAL_PORT_BITS: u32 = 7;
 
 /// A parser, a control and a deparser.
 struct Blocks {
@@ -31,7 +28,6 @@ struct Blocks {
     first: usize,
     /// The words of their headers and metadata.
     state: Range<usize>,
-    /// Ingress drops a packet with a parser error, unless the program reads `parser_err`.
     reads_parser_error: bool,
 }
 
@@ -52,8 +48,7 @@ impl Model {
             let span = program.span(program[ghost].loc);
             return Err(refusal("the simulator does not support a ghost thread", span));
         }
-        let flagged: Vec<_> = FLAGGED.iter().filter_map(|it| it.ty(program)).collect();
-        let layout = &Layout::new(program, &flagged);
+        let layout = &Layout::new(program, &tna::flagged_structs(program));
         let mut compiler = Compiler::new(program, layout, Dialect::Plain);
         let intrinsics = Intrinsics::allocate(program, layout, &mut compiler)?;
         let mut builder = Builder {
@@ -85,12 +80,6 @@ impl Model {
     fn pipe(&self, port: Port) -> (usize, &[Blocks; 2]) {
         let pipe = usize::from(port >> LOCAL_PORT_BITS) % PIPES;
         (pipe, &self.pipelines[pipe % self.pipelines.len()])
-    }
-
-    /// Whether the chip leads the port back to its own ingress.
-    fn recirculates(&self, port: Port) -> bool {
-        let local = port & ((1 << LOCAL_PORT_BITS) - 1);
-        local == if self.chip == Chip::Tofino1 { 68 } else { 6 }
     }
 }
 
@@ -136,7 +125,7 @@ impl Builder<'_> {
         Ok(Blocks {
             first,
             state,
-            reads_parser_error: reads_parser_error(self.program, &blocks[1..]),
+            reads_parser_error: tna::reads_parser_error(self.program, &blocks[1..]),
         })
     }
 
@@ -147,26 +136,4 @@ impl Builder<'_> {
             None => self.compiler.allocate(ty),
         }
     }
-}
-
-fn reads_parser_error(program: &Program, blocks: &[BlockId]) -> bool {
-    let (ty, reached) = (Intrinsic::IngressFromParser.ty(program), program.reached_from(blocks));
-    let mut is_read = false;
-    let mut look = |expr: &Expr| {
-        if let ExprKind::Field(record, field) = &expr.kind
-            && Some(record.ty) == ty
-        {
-            is_read |=
-                program.record(record.ty).is_some_and(|it| it.fields[*field].name == "parser_err");
-        }
-    };
-    reached.tables.iter().for_each(|&table| program[table].visit(&mut look));
-    let mut look = |node: Node| {
-        if let Node::Expr(expr) = node {
-            look(expr);
-        }
-    };
-    reached.blocks.iter().for_each(|&block| program[block].visit(&mut look));
-    reached.routines.iter().for_each(|&routine| program[routine].body.visit(&mut look));
-    is_read
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::intrinsic::{Gress, Preamble};
 use super::traffic::{Manager, Packet, Queued};
 use super::{Blocks, Model};
+use crate::arch::tna::{DROPS, DROPS_CPU_COPY, DROPS_MIRROR, FCS_BYTES, NO_MATCH, PARTIAL_HEADER};
 use crate::network::topology::Port;
 use crate::sim::device::{Driver, State};
 use crate::sim::externs::{Pass, Requests, Trigger};
@@ -13,18 +14,6 @@ use crate::sim::machine::words::store;
 use crate::sim::machine::{Frame, wire};
 use crate::sim::scene::{Scene, Tag};
 use crate::sim::{CopyCause, DropReason, EventKind};
-
-/// Lengths count the frame check sequence, which simulated frames do not carry.
-pub const FCS_BYTES: u64 = 4;
-
-/// The bits of `drop_ctl`.
-const DROPS: u64 = 1;
-const DROPS_CPU_COPY: u64 = 2;
-const DROPS_MIRROR: u64 = 4;
-
-/// The bits of `parser_err`.
-const NO_MATCH: u64 = 1;
-const PARTIAL_HEADER: u64 = 2;
 
 /// The packets in one switch.
 pub struct Device {

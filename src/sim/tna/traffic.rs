@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::pipeline::{FCS_BYTES, Run};
+use super::pipeline::Run;
+use crate::arch::tna::FCS_BYTES;
 use crate::network::topology::Port;
 use crate::sim::device::MAX_FRAME_BYTES;
 use crate::sim::device::queues::{Backlog, QueueId};
@@ -146,7 +147,7 @@ impl Run<'_, '_> {
     pub fn transmit(&mut self, tag: Tag, port: Port, frame: Vec<u8>) {
         let is_taken =
             || self.state.cpu_port == Some(port) || self.state.linked_ports.contains(&port);
-        if !self.model.recirculates(port) || is_taken() {
+        if !self.model.chip.recirculation_ports().contains(&port) || is_taken() {
             return self.scene.traffic.sent.push((tag, port, frame));
         }
         self.scene.tell(tag, EventKind::Recirculated { switch: self.scene.switch });

@@ -10,7 +10,7 @@ use super::standard::Standard;
 use crate::arch::v1model::HashAlgorithm;
 use crate::p4::typed::{ExternId, PROBE, Program, TableId, TypeId};
 use crate::sim::compile::layout::Layout;
-use crate::sim::device::{constant, extern_name, member, refusal};
+use crate::sim::device::refusal;
 use crate::sim::machine::code::{ExternArgument, ExternCall, Leaf, Scalar, Slot};
 use crate::source::{Diagnostic, Span};
 
@@ -112,8 +112,7 @@ impl Binder<'_> {
         };
         let scalar = |argument| leaf(argument).map(|leaf| leaf.value);
         let algorithm = |it: &ExternArgument| self.algorithm(it.ty, it.constant.as_ref(), span);
-        let kind =
-            call.object.map(|object| (object, extern_name(self.program, self.program[object].ty)));
+        let kind = call.object.map(|object| (object, self.program.kind_of(object)));
         Ok(match (kind, name, &call.arguments[..]) {
             (Some((register, "register")), "read", [to, index]) => {
                 Primitive::ReadRegister { register, index: scalar(index)?, to: scalar(to)? }
@@ -230,7 +229,7 @@ impl Binder<'_> {
         value: Option<&BigInt>,
         span: Span,
     ) -> Result<HashAlgorithm, Diagnostic> {
-        let name = value.and_then(|value| member(self.program, ty, value));
+        let name = value.and_then(|value| self.program.member(ty, value));
         let name = name.ok_or_else(|| refusal("a hash algorithm must be constant", span))?;
         HashAlgorithm::named(name)
             .ok_or_else(|| refusal(format!("BMv2 has no hash algorithm `{name}`"), span))
@@ -247,10 +246,10 @@ impl Binder<'_> {
             Primitive::ReadDirectMeter { meter: read, to } if Some(read) == meter => Some(to),
             _ => None,
         });
-        let selector = (table.extern_property("implementation").map(|id| &self.program[id]))
-            .filter(|object| extern_name(self.program, object.ty) == "action_selector")
-            .and_then(|object| object.arguments.first())
-            .map(|it| self.algorithm(it.ty, constant(it), self.program.span(it.loc)))
+        let selector = (table.extern_property("implementation"))
+            .filter(|&id| self.program.kind_of(id) == "action_selector")
+            .and_then(|id| self.program[id].arguments.first())
+            .map(|it| self.algorithm(it.ty, it.as_constant(), self.program.span(it.loc)))
             .transpose()?;
         Ok(Attachments { counter: table.extern_property("counters"), meter, colour, selector })
     }

@@ -7,9 +7,11 @@
 
 use std::collections::HashSet;
 
-use super::{Callable, call_in, callees};
 use crate::p4::Rewriter;
-use crate::p4::typed::{BlockBody, Expr, Loc, Node, ParameterList, Program, Stmt, StmtKind, Type};
+use crate::p4::typed::{
+    BlockBody, Callable, Expr, Loc, Node, ParameterList, Program, Stmt, StmtKind, Type, call_in,
+    callees,
+};
 use crate::target::names::Names;
 
 pub struct Exits {

@@ -1,9 +1,8 @@
 //! Finding Ethernet among the headers that a program parses and emits.
 
-use super::{call_in, reach};
 use crate::p4::typed::{
     BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, Loc, Node, Program,
-    RecordKind, Stmt, StmtKind, Type, TypeId,
+    RecordKind, Stmt, StmtKind, Type, TypeId, call_in, reach,
 };
 use crate::source::Diagnostic;
 use crate::target::fields::casts;

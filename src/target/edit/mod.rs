@@ -1,11 +1,9 @@
 //! What every linker needs to know of a forwarding program, and the edits that they share.
 
-mod calls;
 mod exits;
 mod headers;
 mod parameters;
 
-pub use calls::*;
 pub use exits::Exits;
 pub use headers::*;
 pub use parameters::*;

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Callable, callees};
 use crate::p4::Rewriter;
-use crate::p4::typed::{CallSite, Callee, Loc, ParameterList, Program};
+use crate::p4::typed::{CallSite, Callable, Callee, Loc, ParameterList, Program, callees};
 
 pub fn token(index: u32) -> Loc {
     Loc { first: index, last: index }

@@ -1,9 +1,8 @@
 //! Noticing that a forwarding program writes a field which the user says that no switch changes.
 
 use crate::arch::v1model::Pipeline;
-use crate::p4::typed::{Expr, ExprKind, Loc, Node, Program, Stmt, StmtKind, TypeId};
+use crate::p4::typed::{Callable, Expr, ExprKind, Loc, Node, Program, Stmt, StmtKind, TypeId};
 use crate::source::Diagnostic;
-use crate::target::edit::Callable;
 
 /// A warning, since the entries may never let the write run.
 pub fn doubt(program: &Program, path: &str) -> Option<Diagnostic> {

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use crate::arch::pna::Nic;
 use crate::p4::typed::{
-    BlockBody, BlockId, Callee, Expr, ExprKind, Loc, Next, Node, Program, RecordKind, Transition,
-    Type, TypeId,
+    BlockBody, BlockId, Callable, Callee, Expr, ExprKind, Loc, Next, Node, Program, RecordKind,
+    Transition, Type, TypeId,
 };
 use crate::p4::{Parsed, Rewriter};
 use crate::source::Diagnostic;
-use crate::target::edit::{Callable, constant, token};
+use crate::target::edit::token;
 use crate::target::templates::Templates;
 
 /// As many as DPDK's pipelines have unless they are told otherwise.
@@ -106,7 +106,7 @@ impl<'a> Link<'a> {
     pub fn free_mirror_session(&self) -> u32 {
         let sessions = self.expressions().into_iter().filter_map(|expr| match &expr.kind {
             ExprKind::Call(call) if matches!(&call.callee, Callee::Function(name) if name == "mirror_packet") => {
-                constant(&call.arguments.last()?.value)
+                call.arguments.last()?.value.as_u64()
             }
             _ => None,
         });

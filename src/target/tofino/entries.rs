@@ -2,14 +2,12 @@
 
 use super::Checker;
 use super::map::Lookup;
-use crate::arch::tna::Chip;
+use crate::arch::tna::{Chip, LOCAL_PORT_BITS, PIPES};
 use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch};
 use crate::network::topology::{Port, PortRole, Switch};
 use crate::target::Request;
 use crate::target::names::Names;
 use crate::target::tables::Filler;
-
-const PORTS_IN_A_PIPE: Port = 128;
 
 impl Checker {
     /// The port entries come last, so that no trace starts on a half-loaded switch.
@@ -86,8 +84,8 @@ fn port_entries(
     let mut commands: Vec<Command> = named.collect();
     if switch.is_leaf && !switch.roles.is_empty() {
         let recirculating = if chip == Chip::Tofino1 { 68..=71 } else { 6..=6 };
-        let inner = (0..4)
-            .flat_map(|pipe| recirculating.clone().map(move |port| pipe * PORTS_IN_A_PIPE + port));
+        let inner = (0..PIPES as Port)
+            .flat_map(|pipe| recirculating.clone().map(move |port| pipe << LOCAL_PORT_BITS | port));
         commands.extend(
             inner.filter(|port| !switch.roles.contains_key(port)).map(|port| add(port, "unknown")),
         );

@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::Hop;
-use super::link::{Moment, Reading, readings};
+use super::link::{Reading, readings};
 use super::map::{Access, Holder, Mapped, Place, Refusal, Settings};
 use super::words::Words;
+use crate::arch::tna::{FCS_BYTES, Moment};
 use crate::bits::{mask, width_for};
 use crate::monitor::{BinaryOp, Field, Scalar};
 use crate::place::term::{Input, Node, Phase, Term, Terms};
@@ -32,8 +33,6 @@ pub mod role {
 }
 
 const DROP_PORT: u128 = 511;
-/// The chip counts the frame's checksum in its length.
-const CHECKSUM_BYTES: usize = 4;
 
 /// A leaf of the terms, and its place in ingress and in egress.
 pub struct Signal {
@@ -226,7 +225,7 @@ impl<'a> Signals<'a> {
                     self.terms.with_constant(
                         BinaryOp::Subtract,
                         length,
-                        (bytes + CHECKSUM_BYTES) as u128,
+                        bytes as u128 + u128::from(FCS_BYTES),
                     )
                 });
                 self.terms.choose(marked, with, without)

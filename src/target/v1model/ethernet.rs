@@ -3,11 +3,12 @@
 use super::survey::{Request, Survey, request};
 use crate::p4::Rewriter;
 use crate::p4::typed::{
-    BlockBody, BlockId, Call, Callee, ExprKind, Loc, Next, Node, Program, Stmt, Transition,
+    BlockBody, BlockId, Call, Callable, Callee, ExprKind, Loc, Next, Node, Program, Stmt,
+    Transition, reach,
 };
 use crate::target::edit::{
-    Callable, ETHERNET_BYTES, HeaderPath, Obstacle, add_parameter, constant, emits, flatten,
-    is_ethernet, leaves, packet_call, path_of, reach, removal,
+    ETHERNET_BYTES, HeaderPath, Obstacle, add_parameter, emits, flatten, is_ethernet, leaves,
+    packet_call, path_of, removal,
 };
 use crate::target::names::Names;
 
@@ -84,7 +85,7 @@ pub fn find_tag_site<'a>(program: &'a Program, survey: &Survey) -> Result<TagSit
     };
     let cuts = |call: &Call| {
         request(call) == Some(Request::Truncate)
-            && constant(&call.arguments[0].value).is_none_or(|bytes| bytes < ETHERNET_BYTES.into())
+            && call.arguments[0].value.as_u64().is_none_or(|bytes| bytes < ETHERNET_BYTES.into())
     };
     let blocks = [pipeline.parser, pipeline.ingress, pipeline.egress];
     if let Some(loc) = removal(program, &blocks, header.ty, cuts) {

@@ -1,7 +1,8 @@
 //! What a forwarding program does with the standard metadata that the checker shares with it.
 
-use crate::p4::typed::{Callee, Direction, Expr, ExprKind, Node, Program, Stmt, StmtKind, TypeId};
-use crate::target::edit::Callable;
+use crate::p4::typed::{
+    Callable, Callee, Direction, Expr, ExprKind, Node, Program, Stmt, StmtKind, TypeId,
+};
 
 fn holds(program: &Program, ty: TypeId, name: &str) -> bool {
     let mut fields = program.record(ty).into_iter().flat_map(|record| &record.fields);

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::arch::v1model::Pipeline;
-use crate::p4::typed::{Call, Callee, Program, Type};
-use crate::target::edit::{Callable, constant, reach};
+use crate::p4::typed::{Call, Callable, Callee, Program, Type, reach};
 
 /// The v1model externs that change what becomes of a packet.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +55,7 @@ impl Survey {
         };
         let mut has_bare_clone = false;
         for call in Callable::all(program).flat_map(|callable| callable.calls(program)) {
-            let argument = |position: usize| constant(&call.arguments.get(position)?.value);
+            let argument = |position: usize| call.arguments.get(position)?.value.as_u64();
             let list = match request(call) {
                 Some(Request::Clone { has_field_list }) => {
                     survey.mirror_sessions.extend(argument(1));

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::survey::{Request, Survey, request};
 use crate::p4::Rewriter;
-use crate::p4::typed::{Call, ExprKind, Loc, Node, ParameterList, Program, Stmt, StmtKind};
-use crate::target::edit::{
-    Callable, Exits, add_argument, add_parameter, reach, scope, spread, token,
+use crate::p4::typed::{
+    Call, Callable, ExprKind, Loc, Node, ParameterList, Program, Stmt, StmtKind, reach,
 };
+use crate::target::edit::{Exits, add_argument, add_parameter, scope, spread, token};
 use crate::target::names::Names;
 
 /// What the program now notes in `tpc_hop`.

@@ -8,7 +8,7 @@ use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch}
 use crate::p4::typed::Table;
 use crate::verify::execute::{Lookup, Note};
 use crate::verify::logic::{Bit, Solution};
-use crate::verify::v1model::PORT_BITS;
+use crate::verify::switch::PORT_BITS;
 use crate::verify::{Unknown, World};
 
 struct Builder<'a> {

@@ -10,7 +10,7 @@ use crate::network::topology::Port;
 use crate::p4::typed::{BlockId, Loc, RoutineId, TableId};
 use crate::verify::execute::Note;
 use crate::verify::logic::{Bit, Logic, Solution, Word};
-use crate::verify::v1model::{Departure, Drop, Fate};
+use crate::verify::switch::{Departure, Drop, Fate};
 use crate::verify::{Idle, UnknownKind, Wishes, Witness, World};
 
 const IPV4: u16 = 0x0800;

@@ -8,7 +8,8 @@ use super::survey::{Location, Survey};
 use crate::p4::typed::{Atom, Loc};
 use crate::verify::execute::{Code, Journal, Note, Place, Value};
 use crate::verify::logic::{Bit, Logic};
-use crate::verify::v1model::{Departure, Fate, HEADERS, STANDARD};
+use crate::verify::switch::{Departure, Fate, HEADERS};
+use crate::verify::v1model::STANDARD;
 
 /// A way to violate a check: for a built-in one, at one place of the program.
 pub type Case = (Option<Loc>, Bit);

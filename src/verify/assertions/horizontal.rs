@@ -9,7 +9,8 @@ use super::survey::{Location, Survey};
 use crate::p4::typed::{Atom, BinaryOp, Callee, Expr, ExprKind, TypeId};
 use crate::verify::execute::{Note, Path};
 use crate::verify::logic::{Bit, Logic};
-use crate::verify::v1model::{HEADERS, METADATA, Model};
+use crate::verify::switch::HEADERS;
+use crate::verify::v1model::{METADATA, Model};
 
 /// The types of the headers that must be valid for `test` to hold.
 fn needed_by(test: &Expr, types: &mut Vec<TypeId>) {

@@ -14,7 +14,8 @@ use crate::source::Diagnostic;
 use crate::verify::execute::{Merge, Note, Path, Shortcuts, Sieve};
 use crate::verify::logic::{Answer, Bit, Logic, Position, Solution, Solver, Word};
 use crate::verify::property::{Judge, Property};
-use crate::verify::v1model::{Arrival, Model, Options, PORT_BITS, Switch};
+use crate::verify::switch::{self, Arrival, Options, PORT_BITS};
+use crate::verify::v1model::{Model, Switch};
 use crate::verify::walk::Net;
 use crate::verify::{Finding, World};
 
@@ -95,7 +96,7 @@ impl Run<'_> {
         let is_port = !logic.all(port.iter().copied());
         let when = logic.all([world.has_bytes(MIN_FRAME_BYTES), is_short, is_port]);
         let arrival = Net::first_arrival(world, when, port.clone());
-        let paths = admitted(task, (world, model), &arrival, switch.parse(&arrival))?;
+        let paths = admitted(task, world, &arrival, switch.parse(&arrival))?;
 
         let goal = |&check: &Check| {
             let (shown, suspected, asked) = Default::default();
@@ -122,7 +123,7 @@ impl Run<'_> {
 
         // Only the cut of a packet that returns too often points at the whole switch.
         let main = Some(task.program.span(task.program.main.loc));
-        let mut cuts = switch.take_cuts();
+        let mut cuts = switch.executor.cuts.take();
         cuts.sort_by_key(|cut| cut.span != main);
         let cut =
             cuts.into_iter().find(|cut| logic.may(cut.when)).map(|cut| match cut.span == main {
@@ -154,7 +155,7 @@ impl Run<'_> {
 /// The parts of the parsed paths that meet the assumptions.
 fn admitted(
     task: &Task,
-    (world, model): (&World, &Model),
+    world: &World,
     arrival: &Arrival,
     mut paths: Vec<Path>,
 ) -> Result<Vec<Path>, Diagnostic> {
@@ -162,7 +163,8 @@ fn admitted(
         return Ok(paths);
     }
     let (logic, topology) = (&world.logic, Topology::lone_switch());
-    let net = Net::new(&topology, vec![Some((model, task.snapshot))]);
+    let model = switch::Model::new(task.program)?;
+    let net = Net::new(&topology, vec![Some((&model, task.snapshot))]);
     let assumptions = Vec::from_iter(
         task.assumptions.iter().map(|monitor| Property { monitor, statics: Vec::new() }),
     );

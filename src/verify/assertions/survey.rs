@@ -8,7 +8,7 @@ use crate::p4::typed::{
     Reached, RecordKind, Stmt, StmtKind, Type, TypeId, VariableId,
 };
 use crate::source::Diagnostic;
-use crate::verify::v1model::HEADERS;
+use crate::verify::switch::HEADERS;
 
 /// A part of the headers or the metadata.
 #[derive(Clone, PartialEq)]

@@ -42,17 +42,45 @@ impl Run<'_> {
                 (PROBE, [_, _, values @ ..]) => {
                     expr.probed().into_iter().for_each(|assertion| self.probe(assertion, values));
                 }
-                _ => self.on.externs.call(self, None, name, (&call.arguments, expr)),
+                _ => result = self.extern_call(None, name, call, expr),
             },
             Callee::Method { receiver, name } => match self.object(receiver) {
-                Some(object) => {
-                    self.on.externs.call(self, Some(object), name, (&call.arguments, expr))
-                }
+                Some(object) => result = self.extern_call(Some(object), name, call, expr),
                 None => result = self.packet_method(name, &arguments, expr),
             },
         }
         self.close(scope);
         result
+    }
+
+    fn extern_call(
+        &mut self,
+        object: Option<ExternId>,
+        name: &str,
+        call: &Call,
+        expr: &Expr,
+    ) -> Value {
+        self.on.externs.call(self, object, name, (&call.arguments, expr)).unwrap_or_else(|| {
+            self.cut(format!("this use of `{name}` is not modelled"), expr.loc);
+            self.on.code.zero(expr.ty)
+        })
+    }
+
+    /// Runs a method that the program gives an extern, and returns what it leaves in each
+    /// parameter. All but the first start as zero.
+    pub fn abstract_method(&mut self, id: RoutineId, first: Value) -> Vec<Value> {
+        let (program, scope, mut first) = (self.program, self.scope(), Some(first));
+        let places = program[id].parameters.iter().map(|parameter| {
+            let ty = program[parameter.variable].ty;
+            let place = self.hold(first.take().unwrap_or_else(|| self.on.code.zero(ty)), ty);
+            self.bind(parameter.variable, place.clone());
+            place
+        });
+        let places: Vec<Place> = places.collect();
+        self.routine(id, &[], &[]);
+        let values = places.iter().map(|place| self.load(place)).collect();
+        self.close(scope);
+        values
     }
 
     fn object(&self, expr: &Expr) -> Option<ExternId> {
@@ -141,7 +169,11 @@ impl Run<'_> {
                 self.bind(parameter.variable, place.clone());
                 continue;
             }
-            let own = self.hold(value.clone(), self.program[parameter.variable].ty);
+            let ty = self.program[parameter.variable].ty;
+            let own = match self.is_written(place).filter(|_| !is_out) {
+                Some(flag) => self.hold_flagged(value.clone(), ty, flag),
+                None => self.hold(value.clone(), ty),
+            };
             copies.extend(parameter.direction.is_written().then(|| (place.clone(), own.clone())));
             self.bind(parameter.variable, own);
         }
@@ -149,7 +181,10 @@ impl Run<'_> {
     }
 
     pub(super) fn copy_out(&mut self, copies: &[(Place, Place)]) {
-        copies.iter().for_each(|(argument, own)| self.write(argument, &self.load(own)));
+        for (argument, own) in copies {
+            self.write(argument, &self.load(own));
+            self.is_written(own).into_iter().for_each(|flag| self.set_written(argument, flag));
+        }
     }
 
     /// BMv2 swaps the elements along, so those that come round keep their fields.

@@ -26,6 +26,18 @@ pub enum Note {
         name: &'static str,
         loc: Loc,
     },
+    /// A Tofino program asked for a mirror's copy or, with no session, to be resubmitted. The
+    /// header goes before the frame.
+    Asked {
+        session: Option<Word>,
+        header: Word,
+    },
+    /// When the parser ends, this sum goes to the place, less the bytes from `offset` on.
+    Deposit {
+        place: Place,
+        sum: Word,
+        offset: usize,
+    },
 
     // The rest are details.
     State {
@@ -88,6 +100,11 @@ impl Journal {
     pub(super) fn with(&self, when: Bit, notes: Vec<(Bit, Note)>) -> Journal {
         let page = (!notes.is_empty()).then(|| Rc::new(Page { when, notes }));
         Journal(self.0.iter().cloned().chain(page).collect())
+    }
+
+    /// What has been added to `earlier`.
+    pub fn since(&self, earlier: &Journal) -> Journal {
+        Journal(self.0.iter().skip(earlier.0.len()).cloned().collect())
     }
 
     /// A journal holds all the forerunners of each of its pages, so each packet's order is kept.

@@ -29,6 +29,7 @@ pub use self::value::{Value, width_of};
 use super::logic::{Bit, Logic, Word};
 use super::snapshot::Snapshot;
 use super::{Epoch, Frame, World};
+use crate::arch::{self, Dialect};
 use crate::p4::typed::{
     Argument, BlockId, Expr, ExternId, Loc, Program, TableId, TypeId, VariableId,
 };
@@ -52,26 +53,44 @@ pub enum Merge {
 pub struct Code<'p> {
     pub program: &'p Program,
     pub shortcuts: Shortcuts<'p>,
+    dialect: Dialect,
+    /// The structs that remember which of their fields have been written.
+    flagged: Vec<TypeId>,
     copying: FxHashSet<BlockId>,
     zeros: RefCell<Vec<Option<Value>>>,
 }
 
 impl<'p> Code<'p> {
     pub fn new(program: &'p Program) -> Code<'p> {
-        let (copying, zeros) =
-            (crate::arch::applied_in_different_ways(program), vec![None; program.types.len()]);
-        Code { program, shortcuts: Shortcuts::default(), copying, zeros: zeros.into() }
+        let dialect = Dialect::of(program);
+        Code {
+            program,
+            shortcuts: Shortcuts::default(),
+            dialect,
+            flagged: match dialect {
+                Dialect::Bmv2 => Vec::new(),
+                Dialect::Plain => arch::tna::flagged_structs(program),
+            },
+            copying: arch::applied_in_different_ways(program),
+            zeros: vec![None; program.types.len()].into(),
+        }
     }
 }
 
 /// What an architecture adds.
 pub trait Externs {
-    /// `object` is absent for a function.
-    fn call(&self, run: &mut Run, object: Option<ExternId>, name: &str, call: (&[Argument], &Expr));
+    /// `object` is absent for a function. Gives the result, or nothing if the call is not modelled.
+    fn call(
+        &self,
+        run: &mut Run,
+        object: Option<ExternId>,
+        name: &str,
+        call: (&[Argument], &Expr),
+    ) -> Option<Value>;
     /// A table has been looked up, and its action is about to run.
-    fn looked_up(&self, run: &mut Run, table: TableId, hit: Bit);
+    fn looked_up(&self, _run: &mut Run, _table: TableId, _hit: Bit) {}
     /// Which of `count` members the table's selector picks.
-    fn select(&self, run: &mut Run, table: TableId, data: Word, count: usize) -> Word;
+    fn select(&self, run: &mut Run, table: TableId, data: &[Leaf], count: usize) -> Word;
 }
 
 /// Packets that were not followed to their end, so that nothing is proved of them.
@@ -268,6 +287,11 @@ impl<'a> Run<'a> {
         let (output, emitted) =
             (std::mem::take(&mut self.output), std::mem::take(&mut self.emitted));
         Some(self.frame.rewritten(self.cursor?, output, emitted))
+    }
+
+    /// How many bytes the parser has consumed.
+    pub fn cursor(&self) -> Option<usize> {
+        self.cursor
     }
 
     pub fn note(&mut self, note: Note) {

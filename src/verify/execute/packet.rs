@@ -22,7 +22,7 @@ impl Run<'_> {
         self.on.code.zero(call.ty)
     }
 
-    fn error(&self, name: &str) -> Word {
+    pub fn error(&self, name: &str) -> Word {
         let position = self.program.errors.iter().position(|known| known == name);
         number(position.unwrap_or(0) as u64, COUNT_BITS)
     }
@@ -121,7 +121,7 @@ impl Run<'_> {
         value
     }
 
-    fn lookahead(&mut self, ty: TypeId) -> Value {
+    pub fn lookahead(&mut self, ty: TypeId) -> Value {
         let Some(wire) = self.peek_bytes(self.on.code.fixed_bits(ty).div_ceil(8)) else {
             return self.on.code.zero(ty);
         };
@@ -135,16 +135,18 @@ impl Run<'_> {
         let given = (!bits.has_effects()).then(|| known(&self.count(bits))).flatten();
         let most = given.map_or(MAX_ADVANCE_BYTES, |_| crate::verify::MAX_FRAME_BYTES);
         match self.size_in_bytes(bits, (0, most)) {
-            Ok(count) => {
-                let end = self.cursor.unwrap_or(0) + count;
-                if !self.decide(self.frame.has_bytes(self.on.world, end)) {
-                    self.reject("PacketTooShort");
-                } else if !self.is_dead() {
-                    self.cursor = Some(end);
-                }
-            }
+            Ok(count) => self.pass_over(count),
             Err(is_short) if self.decide(is_short) => self.reject("PacketTooShort"),
             Err(_) => self.cut(format!("the parser skips more than {most} bytes"), bits.loc),
+        }
+    }
+
+    pub fn pass_over(&mut self, bytes: usize) {
+        let end = self.cursor.unwrap_or(0) + bytes;
+        if !self.decide(self.frame.has_bytes(self.on.world, end)) {
+            self.reject("PacketTooShort");
+        } else if !self.is_dead() {
+            self.cursor = Some(end);
         }
     }
 

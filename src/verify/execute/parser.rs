@@ -1,12 +1,13 @@
 //! Parser states and transitions.
 //!
 //! On BMv2, `reject` and a `select` that matches nothing end the whole parser, from any depth of
-//! sub-parser, and set no error.
+//! sub-parser, and set no error. Elsewhere the second sets one.
 
 use std::collections::BTreeMap;
 
 use super::shortcuts::Remainder;
 use super::{Executor, Merge, Note, Path, Run, Value};
+use crate::arch::Dialect;
 use crate::p4::typed::{BlockBody, BlockId, Expr, Keyset, Next, State, Transition, ValueSetId};
 use crate::verify::logic::{Bit, Logic, Word, constant, resize};
 use crate::verify::{Epoch, Frame, Unknown};
@@ -142,8 +143,14 @@ impl Run<'_> {
                     }
                     rest = self.logic.and(rest, !matches);
                 }
-                targets[0].1 = self.logic.or(targets[0].1, rest);
-                targets[self.choose(&Word::from_iter(targets.iter().map(|it| it.1)))].0
+                if self.on.code.dialect == Dialect::Bmv2 {
+                    (targets[0].1, rest) = (self.logic.or(targets[0].1, rest), Bit::FALSE);
+                }
+                let conditions = Word::from_iter(targets.iter().map(|it| it.1).chain([rest]));
+                targets.get(self.choose(&conditions)).map(|it| it.0).unwrap_or_else(|| {
+                    self.reject("NoMatch");
+                    Next::Reject
+                })
             }
         };
         self.close(scope);

@@ -2,6 +2,7 @@
 
 use super::value::COUNT_BITS;
 use super::{Binding, GROWTH, Note, Run, Value};
+use crate::arch::Dialect;
 use crate::p4::typed::{Expr, ExprKind, RecordKind, StackMember, TypeId, VariableId};
 use crate::verify::logic::{Bit, Word, number, resize};
 
@@ -19,11 +20,22 @@ pub struct Place {
     union: Option<TypeId>,
     /// Whether it is a stack's `next`.
     pub(super) is_next: bool,
+    /// Whether it is a field of a struct that remembers which have been written.
+    is_flagged: bool,
 }
 
 impl Place {
     pub fn at(slot: usize, ty: TypeId) -> Place {
-        Place { slot, steps: Vec::new(), ty, bits: None, header: None, union: None, is_next: false }
+        Place {
+            slot,
+            steps: Vec::new(),
+            ty,
+            bits: None,
+            header: None,
+            union: None,
+            is_next: false,
+            is_flagged: false,
+        }
     }
 
     pub(super) fn is_slice(&self) -> bool {
@@ -63,7 +75,25 @@ impl Run<'_> {
         Place::at(self.memory.len() - 1, ty)
     }
 
-    pub(super) fn cleared(&mut self, ty: TypeId) -> Place {
+    /// Like [`Run::hold`], for a copy of a field that remembers being written.
+    pub(super) fn hold_flagged(&mut self, value: Value, ty: TypeId, flag: Bit) -> Place {
+        let whole = self.hold(Value::from_iter([value, flag.into()]), ty);
+        Place { steps: vec![0], is_flagged: true, ..whole }
+    }
+
+    /// Nothing, for a place that does not remember.
+    pub fn is_written(&self, place: &Place) -> Option<Bit> {
+        let (&at, steps) = place.steps.split_last().filter(|_| place.is_flagged)?;
+        Some(self.peek(place.slot, steps).is_written(at))
+    }
+
+    pub fn set_written(&mut self, place: &Place, flag: Bit) {
+        if let Some((&at, steps)) = place.steps.split_last().filter(|_| place.is_flagged) {
+            self.reach(place.slot, steps).set_written(at, flag);
+        }
+    }
+
+    pub fn cleared(&mut self, ty: TypeId) -> Place {
         self.hold(self.on.code.zero(ty), ty)
     }
 
@@ -131,7 +161,8 @@ impl Run<'_> {
             whole.header = Some(whole.steps.len());
         }
         whole.steps.push(at);
-        Place { ty, union: (kind == Some(RecordKind::Union)).then_some(whole.ty), ..whole }
+        let union = (kind == Some(RecordKind::Union)).then_some(whole.ty);
+        Place { ty, union, is_flagged: self.on.code.flagged.contains(&whole.ty), ..whole }
     }
 
     /// The place of every header inside this one, in order.
@@ -182,6 +213,7 @@ impl Run<'_> {
         let (low, width) = place.bits.unwrap_or((0, bits.len()));
         bits[low..low + width].copy_from_slice(&resize(word, width, false));
         *cell = bits.into();
+        self.set_written(place, Bit::TRUE);
     }
 
     /// Like [`Run::store`], for the packets that satisfy `condition`.
@@ -235,7 +267,8 @@ impl Run<'_> {
         if let Some(at) = self.varbit_in(header.ty) {
             fresh.parts_mut()[at].parts_mut()[0] = old.parts()[at].parts()[0].clone();
         }
-        let mut new = Value::choose(self.logic, old.is_valid(), &old, &fresh);
+        let is_kept = if code.dialect == Dialect::Bmv2 { old.is_valid() } else { Bit::TRUE };
+        let mut new = Value::choose(self.logic, is_kept, &old, &fresh);
         new.set_last(Bit::TRUE);
         self.grow(!old.is_valid(), header, false);
         *self.reach(header.slot, &header.steps) = new;
@@ -257,7 +290,7 @@ impl Run<'_> {
     }
 
     pub(super) fn grow(&mut self, when: Bit, header: &Place, shrink: bool) {
-        if when == Bit::FALSE {
+        if when == Bit::FALSE || self.on.code.dialect != Dialect::Bmv2 {
             return;
         }
         let logic = self.logic;

@@ -130,8 +130,7 @@ impl Run<'_> {
             let selectors = table.keys.iter().filter(|key| key.is_selector());
             let mut leaves = Vec::new();
             selectors.for_each(|key| self.leaves(&key.value, &mut leaves));
-            let data = self.pack(&leaves, Bit::TRUE);
-            picked = self.on.externs.select(self, id, data, members.len());
+            picked = self.on.externs.select(self, id, &leaves, members.len());
         }
         for (at, member) in members.iter().enumerate() {
             let action = member.as_ref().map(|(action, arguments)| {

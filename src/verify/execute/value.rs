@@ -13,7 +13,8 @@ pub const COUNT_BITS: usize = 32;
 pub enum Value {
     Bits(Rc<[Bit]>),
     /// A header ends with its validity, and a stack with its counter. A `varbit` is its size and
-    /// then its bits in the order of the wire, padded with zeros.
+    /// then its bits in the order of the wire, padded with zeros. A flagged struct ends with a bit
+    /// for each field, which says whether that has been written.
     Parts(Rc<Vec<Value>>),
 }
 
@@ -72,6 +73,18 @@ impl Value {
         if let Some(last) = self.parts_mut().last_mut() {
             *last = value.into();
         }
+    }
+
+    /// Of a field of a flagged struct.
+    pub fn is_written(&self, field: usize) -> Bit {
+        let flags = self.parts().last().map_or(&[][..], Value::bits);
+        flags.get(field).copied().unwrap_or(Bit::FALSE)
+    }
+
+    pub fn set_written(&mut self, field: usize, flag: Bit) {
+        let mut flags = self.parts().last().map_or(Word::new(), |it| it.bits().to_vec());
+        flags.get_mut(field).into_iter().for_each(|old| *old = flag);
+        self.set_last(flags);
     }
 
     fn is_shared_with(&self, other: &Value) -> bool {
@@ -163,6 +176,9 @@ impl Code<'_> {
         let parts = self.parts(ty).into_iter().map(|part| self.zero(part));
         let zero = match self.program[self.program.underlying(ty)] {
             Type::Record(_) if self.is_header(ty) => parts.chain([zeros(1)]).collect(),
+            Type::Record(_) if self.flagged.contains(&ty) => {
+                parts.chain([zeros(self.parts(ty).len())]).collect()
+            }
             Type::Record(_) | Type::Tuple(_) => parts.collect(),
             Type::Stack { .. } => parts.chain([zeros(COUNT_BITS)]).collect(),
             Type::Varbit { max_width } => {

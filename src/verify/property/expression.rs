@@ -1,8 +1,8 @@
 //! A property's expressions.
 
+use super::StaticRead;
 use super::list::List;
 use super::statement::Visitor;
-use super::{StaticRead, fields};
 use crate::arch::v1model::HashAlgorithm;
 use crate::monitor::{BinaryOp, Builtin, Expr, ExprKind, Reduction, SensorId, StaticId, Type};
 use crate::verify::Unknown;
@@ -105,8 +105,9 @@ impl Visitor<'_, '_> {
                     self.judge.net.switches[self.hop.visit.switch],
                     &self.monitor.fields[field.0].path,
                 );
+                let epoch = self.hop.visit.arrival.epoch;
                 model
-                    .and_then(|(model, _)| fields::read(logic, model, self.memory, path))
+                    .and_then(|(model, _)| model.read((self.judge.world, epoch), self.memory, path))
                     .unwrap_or_default()
             }
             ExprKind::Static(id, keys) => {
@@ -136,7 +137,7 @@ impl Visitor<'_, '_> {
                         .rev()
                 });
                 let data = bytes.collect();
-                self.judge.world.hash(HashAlgorithm::Crc32, data, None)
+                self.judge.world.hash(HashAlgorithm::Crc32.into(), data, None)
             }
             ExprKind::Length(list) => self.items(list).length(logic),
             ExprKind::Item { list, index } => {

@@ -1,20 +1,18 @@
 //! Properties as riders of a walk: which packets make each statement fire, and where.
 
 mod expression;
-mod fields;
 mod list;
 mod statement;
 
 use rustc_hash::FxHashMap;
 
-pub use self::fields::steps_to;
 use self::list::List;
 use self::statement::{Hop, Visitor};
 use super::World;
 use super::execute::Path;
 use super::execute::Value;
 use super::logic::{Bit, Word, number};
-use super::v1model::{Arrival, Departure, Drop, Fate, PORT_BITS};
+use super::switch::{Arrival, Departure, Drop, Fate, PORT_BITS};
 use super::walk::{Lineage, Net, Rider, Source, Visit};
 use crate::monitor::{AlertId, Capacity, Monitor, Type};
 use crate::network::topology::{self, PortRole};
@@ -244,16 +242,16 @@ impl Rider for Judge<'_> {
         };
         let mut hop = Hop::arriving(visit, &departure.arrived, when);
         hop.leaving = &departure.path.memory;
-        let mut is_judged = Bit::TRUE;
+        let mut is_judged = Bit::from(departure.is_judged);
         match &departure.fate {
             Fate::Sent { port, .. } => {
                 let [edge, fabric] =
                     [PortRole::Edge, PortRole::Fabric].map(|it| has_role(world, switch, port, it));
                 (hop.last_hop, hop.egress_port) = (settled(edge), port.clone());
-                is_judged = settled(logic.or(edge, fabric));
+                is_judged = logic.and(is_judged, settled(logic.or(edge, fabric)));
             }
             Fate::Dropped(Drop::Ingress | Drop::Egress) => hop.is_dropped = true,
-            Fate::Dropped(Drop::EmptyGroup | Drop::Assertion) => return,
+            Fate::Dropped(Drop::Parser | Drop::EmptyGroup | Drop::Assertion) => return,
         }
         if visit.hops == 1 {
             let from_edge = has_role(world, switch, &visit.arrival.port, PortRole::Edge);

@@ -5,7 +5,7 @@ use super::{Breach, Cause, Judge, Trace};
 use crate::monitor::{Expr, Monitor, SensorId, Stmt, StmtKind, Type, VariableId};
 use crate::verify::execute::Value;
 use crate::verify::logic::{Bit, Logic, Word, number};
-use crate::verify::v1model::PORT_BITS;
+use crate::verify::switch::PORT_BITS;
 use crate::verify::walk::Visit;
 
 pub struct Hop<'h> {

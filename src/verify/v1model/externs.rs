@@ -2,19 +2,14 @@
 
 use super::model::{Kept, METADATA, Model, REQUESTS, Request, STANDARD};
 use crate::arch::v1model::{DROP_PORT, HashAlgorithm};
-use crate::p4::typed::{
-    Argument, Callee, Expr, ExprKind, ExternId, Loc, Node, Program, TableId, Type,
-};
-use crate::verify::execute::{Externs, Note, Place, Run};
-use crate::verify::logic::{Bit, Word, constant, known, number, resize};
+use crate::p4::typed::{Argument, Callee, Expr, ExprKind, ExternId, Loc, Node, Program, TableId};
+use crate::verify::execute::{Externs, Leaf, Note, Place, Run, Value};
+use crate::verify::hash::Algorithm;
+use crate::verify::logic::{Bit, Word, known, number, resize};
 use crate::verify::{Idle, Unknown, UnknownKind, hash};
 
-fn algorithm(program: &Program, expr: &Expr) -> Option<HashAlgorithm> {
-    let (Type::Enum { members, .. }, ExprKind::Constant(value)) = (&program[expr.ty], &expr.kind)
-    else {
-        return None;
-    };
-    HashAlgorithm::named(&members.iter().find(|(_, known)| known == value)?.0)
+fn algorithm(program: &Program, expr: &Expr) -> Option<Algorithm> {
+    HashAlgorithm::named(program.member_in(expr)?).map(Algorithm::from)
 }
 
 impl Externs for Model<'_> {
@@ -24,15 +19,13 @@ impl Externs for Model<'_> {
         object: Option<ExternId>,
         name: &str,
         call: (&[Argument], &Expr),
-    ) {
+    ) -> Option<Value> {
         let (arguments, loc) = (Vec::from_iter(call.0.iter().map(|it| &it.value)), call.1.loc);
-        let known = match object {
+        match object {
             Some(object) => method(run, object, name, &arguments),
             None => self.function(run, name, &arguments, loc),
-        };
-        if known.is_none() {
-            run.cut(format!("this use of `{name}` is not modelled"), loc);
-        }
+        }?;
+        Some(self.code.zero(call.1.ty))
     }
 
     /// BMv2 writes a direct meter's colour on every hit, whatever the action.
@@ -51,33 +44,19 @@ impl Externs for Model<'_> {
             });
         }
         if let Some(target) = target {
-            let (place, colour) = (run.place(&target.value), colour(run, meter));
+            let (place, colour) = (run.place(&target.value), run.colour(meter));
             run.store_if(hit, &place, &colour);
         }
     }
 
-    fn select(&self, run: &mut Run, table: TableId, data: Word, count: usize) -> Word {
-        let program = self.code.program;
+    fn select(&self, run: &mut Run, table: TableId, data: &[Leaf], count: usize) -> Word {
+        let (program, data) = (self.code.program, run.pack(data, Bit::TRUE));
         let selector = program[table].implementation().and_then(|it| program[it].arguments.first());
         match selector.and_then(|first| algorithm(program, first)) {
             Some(algorithm) => run.on.world.hash(algorithm, data, Some(number(count as u64, 32))),
             None => Word::new(),
         }
     }
-}
-
-/// A reading that may differ from every earlier one.
-fn fresh(run: &mut Run, name: &str, width: usize, idle: Idle, loc: Loc) -> Word {
-    let epoch = run.on.world.after(run.epoch, usize::MAX - run.notes().len());
-    run.note(Note::Called { name: "reading", loc });
-    run.on.world.unknown(Unknown { idle, ..Unknown::reading(name, width, epoch) })
-}
-
-/// Green, yellow or red.
-fn colour(run: &mut Run, meter: ExternId) -> Word {
-    let object = &run.program[meter];
-    let raw = fresh(run, &object.path, 2, Idle::Value(number(0u8, 2)), object.loc);
-    vec![run.logic.and(raw[0], !raw[1]), raw[1]]
 }
 
 /// An index, and whether the object has such a cell.
@@ -92,11 +71,11 @@ fn index_into(run: &mut Run, object: ExternId, index: &Expr) -> Option<(Word, Bi
 }
 
 fn method(run: &mut Run, object: ExternId, name: &str, arguments: &[&Expr]) -> Option<()> {
-    let Type::Extern { name: kind, .. } = &run.program[run.program[object].ty] else { return None };
-    match (&kind[..], name, arguments) {
+    match (run.program.kind_of(object), name, arguments) {
         ("register", "read", [to, index]) => {
             let (to, (index, is_within)) = (run.place(to), index_into(run, object, index)?);
-            let value = read_cell(run, object, &index, run.load(&to).bits().len());
+            let start = run.loaded_cell(object, &index, number(0u8, run.load(&to).bits().len()));
+            let value = run.read_cell(object, &index, start);
             run.store_if(is_within, &to, &value);
             run.note(Note::Cell { register: object, index, value });
         }
@@ -108,7 +87,7 @@ fn method(run: &mut Run, object: ExternId, name: &str, arguments: &[&Expr]) -> O
         ("direct_counter", "count", []) => {}
         ("meter", "execute_meter", [index, to]) => {
             let ((_, is_within), to) = (index_into(run, object, index)?, run.place(to));
-            let colour = colour(run, object);
+            let colour = run.colour(object);
             run.store_if(is_within, &to, &colour);
         }
         ("direct_meter", "read", [to]) => {
@@ -120,36 +99,12 @@ fn method(run: &mut Run, object: ExternId, name: &str, arguments: &[&Expr]) -> O
                 }
                 _ => None,
             });
-            let (to, colour) = (run.place(to), colour(run, object));
+            let (to, colour) = (run.place(to), run.colour(object));
             run.store_if(hit.unwrap_or(Bit::TRUE), &to, &colour);
         }
         _ => return None,
     }
     Some(())
-}
-
-/// Other packets may have left anything in a cell, but none comes between two steps of a block.
-fn read_cell(run: &Run, register: ExternId, index: &[Bit], width: usize) -> Word {
-    let (logic, name) = (run.logic, &run.program[register].path);
-    let loaded = run.on.snapshot.registers.get(name).into_iter().flatten();
-    let initial = loaded.fold(number(0u8, width), |others, (&cell, value)| {
-        logic.choose(logic.is(index, cell), &constant(value, width), &others)
-    });
-    let overlay = |earlier: Word, (when, note): (Bit, &Note)| match note {
-        Note::Cell { register: used, index: cell, value } if *used == register => {
-            let is_same = logic.and(when, logic.equal(cell, index));
-            logic.choose(is_same, &resize(value, width, false), &earlier)
-        }
-        _ => earlier,
-    };
-    let cells = run.earlier.find(logic, |note| matches!(note, Note::Cell { .. }).then_some(note));
-    let (argument, idle) = (index.to_vec(), Idle::Value(cells.fold(initial, overlay)));
-    let found = run.on.world.unknown(Unknown {
-        argument,
-        idle,
-        ..Unknown::reading(name, width, run.epoch)
-    });
-    run.notes().iter().map(|(when, note)| (*when, note)).fold(found, overlay)
 }
 
 impl Model<'_> {
@@ -185,7 +140,7 @@ impl Model<'_> {
             ) => checksum(run, name, [condition, data, field], algorithm(run.program, chosen)?),
             ("random", [to, low, high]) => {
                 let (to, low, high) = (run.place(to), run.word(low), run.word(high));
-                let raw = fresh(run, "random", low.len(), Idle::Value(low.clone()), loc);
+                let raw = run.fresh("random", low.len(), Idle::Value(low.clone()), loc);
                 let is_outside =
                     logic.or(logic.less(&raw, &low, false), logic.less(&high, &raw, false));
                 run.store_if(
@@ -256,12 +211,7 @@ impl Model<'_> {
     }
 }
 
-fn checksum(
-    run: &mut Run,
-    name: &str,
-    [condition, data, field]: [&Expr; 3],
-    algorithm: HashAlgorithm,
-) {
+fn checksum(run: &mut Run, name: &str, [condition, data, field]: [&Expr; 3], algorithm: Algorithm) {
     let (logic, world, holds) = (run.logic, run.on.world, run.truth(condition));
     let field = run.place(field);
     let sum = run.assuming(holds, |run| {
@@ -274,8 +224,7 @@ fn checksum(
                 false => hash::circuit(logic, algorithm, &argument),
             };
         }
-        let unknown =
-            Unknown::reading("a checksum of the payload", hash::width(algorithm), run.epoch);
+        let unknown = Unknown::reading("a checksum of the payload", algorithm.width(), run.epoch);
         world.unknown(Unknown { kind: UnknownKind::Hash, argument, idle: Idle::Any, ..unknown })
     });
     if name.starts_with("update") {

@@ -1,85 +1,21 @@
 //! The ways through a v1model switch, as `simple_switch` runs it.
 
-mod copies;
 mod externs;
 mod model;
 
-use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::rc::Rc;
 
-use self::copies::Copies;
-pub use self::model::{HEADERS, METADATA, Model, STANDARD};
+pub use self::model::{METADATA, Model, STANDARD};
 use self::model::{REQUESTS, Request};
-use super::execute::{Cut, Executor, GROWTH, Journal, Merge, PARSER_ERROR, Path, Run, Value};
+use super::execute::{Executor, GROWTH, Journal, Merge, PARSER_ERROR, Path, Run};
 use super::logic::{Bit, Word, number};
 use super::snapshot::Snapshot;
+use super::switch::{Arrival, Copies, Drop, Fate, HEADERS, Options, PORT_BITS, Sink, Visit};
 use super::{Epoch, Frame, Unknown, World};
 use crate::arch::v1model::{DROP_PORT, Instance};
 
-pub const PORT_BITS: usize = 9;
-
-#[derive(Debug, Clone, Copy)]
-pub struct Options {
-    pub merge: Merge,
-    pub notes_details: bool,
-    /// How often one packet is followed back to the parser or to egress.
-    pub max_returns: usize,
-}
-
-/// Packets that come to a switch.
-#[derive(Clone)]
-pub struct Arrival {
-    pub when: Bit,
-    pub frame: Frame,
-    pub port: Word,
-    pub epoch: Epoch,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Drop {
-    Ingress,
-    Egress,
-    EmptyGroup,
-    /// v1model's own `assert` or `assume` failed.
-    Assertion,
-}
-
-#[derive(Clone)]
-pub enum Fate {
-    /// The frame is absent under [`Merge::Everything`]. It is whole, even if `is_truncated`.
-    Sent {
-        port: Word,
-        frame: Option<Frame>,
-        is_truncated: Bit,
-    },
-    Dropped(Drop),
-}
-
-/// The end of some packets' visit, or of one of their copies.
-pub struct Departure {
-    /// Its memory is that at the end of egress, or else of ingress.
-    pub path: Path,
-    /// The memory with which ingress first began.
-    pub arrived: Rc<[Value]>,
-    /// Tells apart the copies of one packet. Empty for the packet itself.
-    pub copy: Vec<usize>,
-    pub fate: Fate,
-}
-
-type Sink<'s> = dyn FnMut(Departure) -> ControlFlow<()> + 's;
-
-/// What a packet has been through in the switch, besides its path.
-#[derive(Clone)]
-struct Visit {
-    arrival: Arrival,
-    arrived: Rc<[Value]>,
-    copy: Vec<usize>,
-    returns: usize,
-}
-
 pub struct Switch<'a> {
-    executor: Executor<'a>,
+    pub executor: Executor<'a>,
     model: &'a Model<'a>,
     max_returns: usize,
 }
@@ -93,24 +29,12 @@ impl<'a> Switch<'a> {
     ) -> Self {
         // What is recirculated must be known.
         let needs_frames = options.merge == Merge::Everything && model.recirculates;
-        let executor = Executor {
-            world,
-            code: &model.code,
-            snapshot,
-            externs: model,
-            merge: if needs_frames { Merge::Shapes } else { options.merge },
-            notes_details: options.notes_details,
-            cuts: RefCell::default(),
-        };
+        let options =
+            Options { merge: if needs_frames { Merge::Shapes } else { options.merge }, ..options };
+        let executor = options.executor(world, &model.code, snapshot, model);
         Switch { executor, model, max_returns: options.max_returns }
     }
 
-    /// What has been given up on since the last call.
-    pub fn take_cuts(&self) -> Vec<Cut> {
-        self.executor.cuts.take()
-    }
-
-    /// Gives `sink` every departure, depth first, until it breaks.
     pub fn receive(&self, arrival: &Arrival, sink: &mut Sink) -> ControlFlow<()> {
         self.parse(arrival).into_iter().try_for_each(|path| self.forward(arrival, path, sink))
     }
@@ -125,8 +49,8 @@ impl<'a> Switch<'a> {
 
     /// The second half, for one of those paths or a part of it.
     pub fn forward(&self, arrival: &Arrival, path: Path, sink: &mut Sink) -> ControlFlow<()> {
-        let (arrival, arrived) = (arrival.clone(), path.memory[..].into());
-        self.ingress(path, &Visit { arrival, arrived, copy: Vec::new(), returns: 0 }, sink)
+        let visit = Visit { arrived: path.memory[..].into(), ..Visit::new(arrival) };
+        self.ingress(path, &visit, sink)
     }
 
     fn stamp(&self, path: &mut Path, fields: &[&str], epoch: Epoch) {
@@ -165,29 +89,6 @@ impl<'a> Switch<'a> {
         paths
     }
 
-    fn depart(&self, path: Path, visit: &Visit, fate: Fate, sink: &mut Sink) -> ControlFlow<()> {
-        self.executor.world.logic.watch.count_path();
-        sink(Departure { path, arrived: Rc::clone(&visit.arrived), copy: visit.copy.clone(), fate })
-    }
-
-    /// The visit of a copy, or of a packet that goes round again.
-    fn fork(&self, visit: &Visit, copy: Option<usize>, step: usize) -> Visit {
-        let mut visit = visit.clone();
-        visit.copy.extend(copy);
-        visit.arrival.epoch = self.executor.world.after(visit.arrival.epoch, 4 + step);
-        visit
-    }
-
-    fn may_return(&self, path: &Path, visit: &mut Visit) -> bool {
-        visit.returns += 1;
-        if visit.returns > self.max_returns {
-            let reason =
-                format!("a packet goes round a switch more than {} times", self.max_returns);
-            self.executor.cut(path.when, reason, self.model.code.program.main.loc);
-        }
-        visit.returns <= self.max_returns
-    }
-
     fn ingress(&self, from: Path, visit: &Visit, sink: &mut Sink) -> ControlFlow<()> {
         let (model, world) = (self.model, self.executor.world);
         let body = |run: &mut Run| {
@@ -200,9 +101,7 @@ impl<'a> Switch<'a> {
                 (model.get(run.memory(), "mcast_grp"), model.get(run.memory(), "egress_spec"));
             let next = match model.requested(run, Request::Resubmit) {
                 Some(kept) => Next::Again(kept),
-                None if !run.decide(run.logic.is(&group, 0u8)) => {
-                    Next::Copies(self.copies(run, &group))
-                }
+                None if !run.decide(run.logic.is(&group, 0u8)) => Next::Copies(run.copies(&group)),
                 None if run.decide(run.logic.is(&port, DROP_PORT)) => Next::Drop(Drop::Ingress),
                 None => Next::Port(port),
             };
@@ -212,7 +111,7 @@ impl<'a> Switch<'a> {
         for (mut path, (clone, next)) in self.executor.explore(&from, at, body) {
             if let Some((kept, copies)) = clone {
                 // An ingress clone gets its headers from a second parse, which knows only the port.
-                let visit = self.fork(visit, Some(0), 0);
+                let visit = visit.fork(world, Some(0), 0);
                 let mut blank = model.blank(path.when, path.journal.clone());
                 model.set(&mut blank, "ingress_port", &visit.arrival.port);
                 for mut copy in self.run_parser(&blank, &visit.arrival) {
@@ -221,17 +120,17 @@ impl<'a> Switch<'a> {
                 }
             }
             match next {
-                Next::Drop(reason) => self.depart(path, visit, Fate::Dropped(reason), sink)?,
+                Next::Drop(reason) => visit.depart(world, path, Fate::Dropped(reason), sink)?,
                 Next::Again(kept) => {
-                    let visit = self.fork(visit, None, 1);
+                    let visit = visit.fork(world, None, 1);
                     self.start_again(&path, visit, (kept, Instance::Resubmitted), sink)?;
                 }
                 Next::Copies(copies) if copies.is_empty() => {
-                    self.depart(path, visit, Fate::Dropped(Drop::EmptyGroup), sink)?;
+                    visit.depart(world, path, Fate::Dropped(Drop::EmptyGroup), sink)?;
                 }
                 Next::Copies(copies) => {
                     model.set(&mut path, "instance_type", &number(Instance::Replicated as u8, 8));
-                    self.replicate(&path, &copies, &self.fork(visit, Some(1), 2), sink)?;
+                    self.replicate(&path, &copies, &visit.fork(world, Some(1), 2), sink)?;
                 }
                 Next::Port(port) => {
                     model.set(&mut path, "instance_type", &number(Instance::Normal as u8, 8));
@@ -242,6 +141,26 @@ impl<'a> Switch<'a> {
         ControlFlow::Continue(())
     }
 
+    /// The field list of the clone that was asked for, and where it goes.
+    fn requested_clone(&self, run: &mut Run) -> Option<(usize, Copies)> {
+        let kept = self.model.requested(run, Request::Clone)?;
+        Some((kept, run.mirrored(&Request::Session.get(run.memory()))?))
+    }
+
+    fn replicate(
+        &self,
+        from: &Path,
+        copies: &Copies,
+        visit: &Visit,
+        sink: &mut Sink,
+    ) -> ControlFlow<()> {
+        copies.iter().enumerate().try_for_each(|(at, (port, rid))| {
+            let mut path = from.clone();
+            rid.iter().for_each(|rid| self.model.set(&mut path, "egress_rid", rid));
+            self.egress(path, port, &visit.fork(self.executor.world, Some(at), 5 + at), sink)
+        })
+    }
+
     /// Sends the visit's frame to the parser, with no metadata but a field list.
     fn start_again(
         &self,
@@ -250,7 +169,7 @@ impl<'a> Switch<'a> {
         (kept, instance): (usize, Instance),
         sink: &mut Sink,
     ) -> ControlFlow<()> {
-        if !self.may_return(from, &mut visit) {
+        if !visit.may_return(&self.executor, from, self.max_returns) {
             return ControlFlow::Continue(());
         }
         let mut path = self.model.blank(from.when, from.journal.clone());
@@ -301,16 +220,16 @@ impl<'a> Switch<'a> {
         for (path, (clone, next)) in
             self.executor.explore(&from, (frame, world.after(*epoch, 3)), body)
         {
-            let mut visit_of_clone = self.fork(visit, Some(2), 3);
+            let mut visit_of_clone = visit.fork(world, Some(2), 3);
             if let Some((kept, copies)) =
-                clone.filter(|_| self.may_return(&path, &mut visit_of_clone))
+                clone.filter(|_| visit_of_clone.may_return(&self.executor, &path, self.max_returns))
             {
                 let mut copy = path.clone();
                 model.reset(&mut copy, &path.memory, kept, Instance::EgressClone);
                 self.replicate(&copy, &copies, &visit_of_clone, sink)?;
             }
             match next {
-                Next::Drop(reason) => self.depart(path, visit, Fate::Dropped(reason), sink)?,
+                Next::Drop(reason) => visit.depart(world, path, Fate::Dropped(reason), sink)?,
                 next => self.deparse(&path, next, visit, sink)?,
             }
         }
@@ -319,9 +238,9 @@ impl<'a> Switch<'a> {
 
     fn deparse(&self, from: &Path, next: Next, visit: &Visit, sink: &mut Sink) -> ControlFlow<()> {
         let (pipeline, Arrival { frame, epoch, .. }) = (&self.model.pipeline, &visit.arrival);
-        let mut from = from.clone();
+        let (world, mut from) = (self.executor.world, from.clone());
         // The packets that were dropped have been merged in, and have left choices that no longer matter.
-        if let Some(mut settler) = self.executor.world.logic.settler(from.when) {
+        if let Some(mut settler) = world.logic.settler(from.when) {
             from.memory[HEADERS].settle(&mut settler);
         }
         let from = &from;
@@ -336,16 +255,16 @@ impl<'a> Switch<'a> {
         for (mut path, frame) in self.executor.explore(from, (frame, *epoch), body) {
             match (&next, frame) {
                 (&Next::Again(kept), Some(frame)) => {
-                    let mut visit = self.fork(visit, None, 4);
+                    let mut visit = visit.fork(world, None, 4);
                     visit.arrival.frame = frame;
                     self.start_again(&path, visit, (kept, Instance::Recirculated), sink)?;
                 }
                 (Next::Port(port), frame) => {
                     let is_truncated = self.is_truncated(&path, frame.as_ref());
                     path.memory.clone_from(&from.memory);
-                    self.depart(
+                    visit.depart(
+                        world,
                         path,
-                        visit,
                         Fate::Sent { port: port.clone(), frame, is_truncated },
                         sink,
                     )?;

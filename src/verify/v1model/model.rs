@@ -9,8 +9,8 @@ use crate::p4::typed::{Callee, Expr, ExprKind, Node, Program, RecordKind, TypeId
 use crate::source::Diagnostic;
 use crate::verify::execute::{Code, Journal, Path, Run, Value};
 use crate::verify::logic::{Bit, Word, number, resize};
+use crate::verify::switch::HEADERS;
 
-pub const HEADERS: usize = 2;
 pub const METADATA: usize = 3;
 pub const STANDARD: usize = 4;
 pub(super) const REQUESTS: usize = 5;
@@ -88,6 +88,17 @@ impl<'p> Model<'p> {
         [self.pipeline.headers, self.pipeline.metadata, self.standard]
             .get(slot.checked_sub(HEADERS)?)
             .copied()
+    }
+
+    /// The slot that a path such as `hdr.ipv4.ttl` starts from, and its type.
+    pub fn root_of(&self, path: &str) -> Option<(usize, TypeId)> {
+        const USUAL_ROOTS: [&str; 3] = ["hdr", "meta", "standard_metadata"];
+        let (program, root) = (self.code.program, path.split(['.', '[']).next()?);
+        let own = [self.pipeline.ingress, self.pipeline.egress].into_iter().find_map(|block| {
+            program[block].parameters.iter().position(|it| program[it.variable].name == root)
+        });
+        let slot = HEADERS + own.or(USUAL_ROOTS.iter().position(|it| *it == root))?;
+        Some((slot, self.type_of(slot)?))
     }
 
     pub(super) fn blank(&self, when: Bit, journal: Journal) -> Path {

@@ -8,7 +8,7 @@ use std::hash::Hash;
 use super::execute::{Cut, Merge};
 use super::logic::{Answer, Bit, Position, Solution, Word};
 use super::snapshot::Snapshot;
-use super::v1model::{Arrival, Departure, Drop, Model, Options, Switch};
+use super::switch::{Arrival, Departure, Drop, Model, Options, Switch, Wiring};
 use super::{Epoch, Frame, World};
 use crate::bits::width_for;
 use crate::network::topology::{Endpoint, Port, Topology};
@@ -175,8 +175,11 @@ impl<'a> Net<'a> {
     }
 
     pub fn switch(&self, world: &'a World, position: usize) -> Option<Switch<'a>> {
-        self.switches[position]
-            .map(|(model, snapshot)| Switch::new(world, model, snapshot, OPTIONS))
+        let wiring = Wiring {
+            cpu_port: self.topology.switches[position].cpu_port,
+            is_linked: &|port| self.peers[position].contains_key(&port),
+        };
+        self.switches[position].map(|loaded| Switch::new(world, loaded, wiring, OPTIONS))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::network::topology::{Endpoint, Port};
 use crate::p4::typed::TypeId;
 use crate::verify::execute::Cut;
 use crate::verify::logic::{Bit, Word, number};
-use crate::verify::v1model::{Arrival, Drop, Fate, PORT_BITS};
+use crate::verify::switch::{Arrival, Drop, Fate, PORT_BITS};
 use crate::verify::{Epoch, Frame, World};
 
 /// No Ethernet link carries less.

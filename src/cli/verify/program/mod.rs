@@ -108,7 +108,9 @@ pub fn run(
     let (Session { cx, disk, .. }, program) = (&mut *session, &loaded.parsed.program);
     if loaded.device != Device::Bmv2 {
         let error = Diagnostic::error("this is a Tofino program");
-        return Err(cx.error(error.at(program.span(program.main.loc), "proofs cover only v1model")));
+        return Err(cx.error(
+            error.at(program.span(program.main.loc), "assertions are proved only in v1model"),
+        ));
     }
     // The simulator refuses what BMv2 would, and its messages say why.
     let executable = Executable::compile(program).map_err(|error| cx.error(error))?;

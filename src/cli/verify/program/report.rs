@@ -12,7 +12,7 @@ use crate::p4::typed::{self, BlockBody, Loc};
 use crate::scenario::describe;
 use crate::source::Sources;
 use crate::verify::assertions::{Check, Doubt, Effort, Example, Outcome, Step};
-use crate::verify::v1model::Drop;
+use crate::verify::switch::Drop;
 
 /// Longer pieces of a program are cut short.
 const MAX_QUOTED_LETTERS: usize = 200;
@@ -190,7 +190,7 @@ impl Teller<'_> {
             branches: self.branches(check, &example.steps[..end]),
             fate: match example.fate {
                 Ok(port) => format!("leaves by port {port}"),
-                Err(Drop::Ingress) => "is dropped in ingress".to_owned(),
+                Err(Drop::Parser | Drop::Ingress) => "is dropped in ingress".to_owned(),
                 Err(Drop::Egress) => "is dropped in egress".to_owned(),
                 Err(Drop::EmptyGroup) => "goes to a multicast group with no ports".to_owned(),
                 Err(Drop::Assertion) => "stops the switch".to_owned(),

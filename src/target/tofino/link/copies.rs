@@ -12,8 +12,8 @@ use super::survey::{Survey, member_of};
 use super::threads::{LENGTH, uses};
 use crate::arch::tna::Intrinsic;
 use crate::p4::Rewriter;
-use crate::p4::typed::{Expr, ExprKind, Loc, Program};
-use crate::target::edit::{Callable, Obstacle};
+use crate::p4::typed::{Callable, Expr, ExprKind, Loc, Program};
+use crate::target::edit::Obstacle;
 use crate::target::names::Names;
 
 pub struct Copy {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use crate::arch::tna::Chip;
 use crate::p4::typed::{
     BlockBody, BlockId, Call, Callee, Expr, Loc, Next, Node, Program, State, Stmt, StmtKind,
-    Transition,
+    Transition, call_in,
 };
-use crate::target::edit::{Obstacle, call_in, constant, flatten};
+use crate::target::edit::{Obstacle, flatten};
 
 const INTRINSIC_BITS: u32 = 64;
 
@@ -196,7 +196,7 @@ impl<'a> Walk<'a> {
             (_, [only]) if program.record(only.value.ty).is_some() => {
                 (program.bit_width(only.value.ty), true)
             }
-            (_, [only]) => (constant(&only.value).and_then(|bits| bits.try_into().ok()), true),
+            (_, [only]) => (only.value.as_u64().and_then(|bits| bits.try_into().ok()), true),
             _ => (None, true),
         };
         match bits.and_then(|bits| now.bits.checked_add(bits)).filter(|&end| end <= self.start) {

@@ -9,8 +9,8 @@ use super::frame::{FrameStart, postponed};
 use super::survey::{calls_of, receiver_of};
 use crate::arch::tna::Pipeline;
 use crate::p4::Rewriter;
-use crate::p4::typed::{BlockId, Call, ExprKind, Loc, Program, TypeId};
-use crate::target::edit::{Callable, Obstacle, token};
+use crate::p4::typed::{BlockId, Call, Callable, ExprKind, Loc, Program, TypeId};
+use crate::target::edit::{Obstacle, token};
 use crate::target::names::Names;
 
 #[derive(Default)]

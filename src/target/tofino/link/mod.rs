@@ -8,13 +8,12 @@ mod pragmas;
 mod survey;
 mod tag;
 mod threads;
-mod touches;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-pub use fields::{Moment, Reading, readings, types_of};
+pub use fields::{Reading, readings, types_of};
 pub use survey::Survey;
 
 use super::Checker;

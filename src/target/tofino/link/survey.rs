@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::touches::Touches;
-use crate::arch::tna::{Intrinsic, Pipeline};
+use crate::arch::tna::{Intrinsic, Pipeline, Touches};
 use crate::p4::typed::{
-    BlockId, Call, Callee, Expr, ExprKind, Node, Program, Stmt, StmtKind, Type,
+    BlockId, Call, Callable, Callee, Expr, ExprKind, Node, Program, Stmt, StmtKind, Type, call_in,
+    reach,
 };
-use crate::target::edit::{Callable, call_in, constant, reach};
 
 /// What the checker's own code depends on.
 #[derive(Clone, Copy, Default)]
@@ -40,8 +39,6 @@ impl Survey {
             );
         });
         let emits = |block, kind| !calls_of(program, block, kind, "emit").is_empty();
-        let blocks =
-            [pipeline.ingress_parser, pipeline.ingress, pipeline.egress_parser, pipeline.egress];
         Survey {
             habits: Habits {
                 bypasses: for_tm.contains("bypass_egress"),
@@ -56,7 +53,7 @@ impl Survey {
                 .filter(|it| for_tm.contains(it))
                 .collect(),
             mirror_types: mirror_types(program, pipeline),
-            touches: blocks.map(|block| Touches::of(program, block)),
+            touches: Touches::of_pipeline(program, pipeline),
             pipeline: pipeline.clone(),
         }
     }
@@ -125,10 +122,10 @@ fn mirror_types(program: &Program, pipeline: &Pipeline) -> BTreeSet<u64> {
     let mut types = BTreeSet::new();
     visit(program, &[pipeline.egress_deparser], |_, node| match node {
         Node::Stmt(Stmt { kind: StmtKind::If { condition, .. }, .. }) => {
-            condition.visit(&mut |expr| types.extend(constant(expr)));
+            condition.visit(&mut |expr| types.extend(expr.as_u64()));
         }
         Node::Expr(Expr { kind: ExprKind::Extern(id), .. }) => {
-            types.extend(program[*id].arguments.iter().filter_map(constant));
+            types.extend(program[*id].arguments.iter().filter_map(Expr::as_u64));
         }
         _ => {}
     });

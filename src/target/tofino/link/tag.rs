@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::frame::{FrameStart, packet_calls, statements, states, successors};
 use super::survey::{Survey, calls_of};
-use super::touches::Bindings;
-use crate::arch::tna::Intrinsic;
+use crate::arch::tna::{Bindings, Intrinsic};
 use crate::p4::Rewriter;
-use crate::p4::typed::{BlockId, Callee, Expr, Loc, Next, Program, Stmt, StmtKind, Transition};
+use crate::p4::typed::{
+    BlockId, Callable, Callee, Expr, Loc, Next, Program, Stmt, StmtKind, Transition, call_in, reach,
+};
 use crate::target::edit::{
-    Callable, HeaderPath, Obstacle, add_parameter, call_in, is_ethernet, leaves, packet_call,
-    path_of, reach, removal,
+    HeaderPath, Obstacle, add_parameter, is_ethernet, leaves, packet_call, path_of, removal,
 };
 use crate::target::fields::casts;
 use crate::target::names::Names;

@@ -12,10 +12,10 @@ use super::survey::{as_expr, calls_of, member_of, visit};
 use super::{Piped, packet_name};
 use crate::arch::tna::{Intrinsic, Pipeline};
 use crate::p4::Rewriter;
-use crate::p4::typed::{BlockId, Callee, Direction, Expr, Loc, ParameterList, Program};
-use crate::target::edit::{
-    Callable, Exits, Obstacle, add_argument, add_parameter, reach, scope, spread, token,
+use crate::p4::typed::{
+    BlockId, Callable, Callee, Direction, Expr, Loc, ParameterList, Program, reach,
 };
+use crate::target::edit::{Exits, Obstacle, add_argument, add_parameter, scope, spread, token};
 use crate::target::names::Names;
 
 /// The declarations that gain each parameter.

@@ -2,11 +2,7 @@
 
 use std::collections::HashSet;
 
-use num_traits::ToPrimitive;
-
-use crate::p4::typed::{
-    BlockId, Call, Callee, Expr, ExprKind, Node, ParameterList, Program, RoutineId,
-};
+use super::{BlockId, Call, Callee, Expr, ExprKind, Node, ParameterList, Program, RoutineId};
 
 /// Something with a body that can be called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -80,11 +76,4 @@ pub fn reach(program: &Program, start: BlockId) -> HashSet<Callable> {
         }
     }
     reached
-}
-
-pub fn constant(expr: &Expr) -> Option<u64> {
-    match &expr.kind {
-        ExprKind::Constant(value) => value.to_u64(),
-        _ => None,
-    }
 }

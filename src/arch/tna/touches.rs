@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::Pipeline;
 use crate::p4::typed::{
-    ActionRef, BlockBody, BlockId, BuiltinMethod, Call, Callee, Direction, Expr, ExprKind, Loc,
-    Node, Parameter, Program, Stmt, StmtKind, VariableId,
+    ActionRef, BlockBody, BlockId, BuiltinMethod, Call, Callable, Callee, Direction, Expr,
+    ExprKind, Loc, Node, Parameter, Program, Stmt, StmtKind, VariableId, call_in,
 };
-use crate::target::edit::{Callable, call_in};
 
 /// A path from a parameter, such as `0.ipv4.ttl`, where 0 is the headers and 1 the metadata.
 pub type Path = String;
@@ -72,7 +72,13 @@ pub struct Assignment {
 }
 
 impl Touches {
-    pub fn of(program: &Program, block: BlockId) -> Touches {
+    /// Of the ingress parser and control, then of the egress ones.
+    pub fn of_pipeline(program: &Program, pipeline: &Pipeline) -> [Touches; 4] {
+        [pipeline.ingress_parser, pipeline.ingress, pipeline.egress_parser, pipeline.egress]
+            .map(|block| Touches::of(program, block))
+    }
+
+    fn of(program: &Program, block: BlockId) -> Touches {
         let (bindings, touches, seen) =
             (Bindings::of(program, block), Touches::default(), HashSet::new());
         let mut walk = Walk { program, bindings, touches, seen };

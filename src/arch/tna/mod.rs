@@ -1,5 +1,14 @@
 //! The Tofino Native Architecture, for Tofino 1 (TNA) and Tofino 2 (T2NA).
 
+mod chip;
+mod externs;
+mod fields;
+mod touches;
+
+pub use self::chip::*;
+pub use self::externs::*;
+pub use self::fields::*;
+pub use self::touches::*;
 use super::{Architecture, TOFINO_MACRO, blocks_of, other_package, parser_structs};
 use crate::p4::Options;
 use crate::p4::typed::{
