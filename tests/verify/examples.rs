@@ -41,14 +41,34 @@ pub fn trials() -> Vec<Trial> {
             _ => &[],
         };
         [
-            needs::trial(format!("examples::proved::{name}"), &[], || is_proved(name)),
-            needs::trial(format!("examples::sim::{name}"), &[], || is_caught(name, fault, "sim")),
+            needs::trial(format!("examples::proved::{name}"), &[], || is_proved(name, &examples())),
+            needs::trial(format!("examples::sim::{name}"), &[], || {
+                is_caught(name, &examples(), fault, "sim")
+            }),
             needs::trial(format!("examples::bmv2::{name}"), &[TOOLS, hosts].concat(), || {
-                is_caught(name, fault, "bmv2")
+                is_caught(name, &examples(), fault, "bmv2")
             }),
         ]
     });
-    each.collect()
+    // Tofino switches do not write INT.
+    let on_tofino = EXAMPLES.iter().filter(|it| it.0 != "int-core").map(|(name, fault)| {
+        needs::trial(format!("examples::tofino::{name}"), &[], move || {
+            let project = examples();
+            let settings = format!("{name}/tpc.toml");
+            let router = ["source-router.p4", "router.p4"]
+                .into_iter()
+                .find(|it| project.read(&settings).contains(it))
+                .unwrap();
+            project.edit(&settings, router, &format!("tna-{router}"));
+            is_proved(name, &project);
+            is_caught(name, &project, fault, "sim")
+        })
+    });
+    each.chain(on_tofino).collect()
+}
+
+fn examples() -> Project {
+    Project::copy_of("examples")
 }
 
 fn verify(name: &str, project: &Project, arguments: &[&str], status: i32) -> serde_json::Value {
@@ -61,20 +81,19 @@ fn verify(name: &str, project: &Project, arguments: &[&str], status: i32) -> ser
     .json()
 }
 
-fn is_proved(name: &str) {
-    let proved = verify(name, &Project::copy_of("examples"), &[], 0);
+fn is_proved(name: &str, project: &Project) {
+    let proved = verify(name, project, &[], 0);
     assert_eq!([&proved["properties"][0]["answer"], &proved["loops"]["answer"]], ["holds"; 2]);
     assert!(proved["longest_path"]["switches"].as_u64() >= Some(3), "{proved}");
 }
 
-fn is_caught(name: &str, fault: &Fault, engine: &str) {
-    let project = Project::copy_of("examples");
+fn is_caught(name: &str, project: &Project, fault: &Fault, engine: &str) {
     let arguments = match fault {
         Fault::Scenario(words) => ["--scenario", words],
         Fault::Routes => ["--assume", "!%hdr.route[5].isValid()"],
         Fault::AnyTraffic => ["--assume", "true"],
     };
-    let found = verify(name, &project, &arguments, 1);
+    let found = verify(name, project, &arguments, 1);
     assert_eq!(found["properties"][0]["answer"], "violated", "{found:#}");
     let scenario = found["properties"][0]["violations"][0]["scenario"].as_str().unwrap();
     let expects =

@@ -13,6 +13,7 @@ mod properties;
 #[path = "../support/mod.rs"]
 mod support;
 mod switch;
+mod tofino;
 mod words;
 
 use tpc::cli::Session;
@@ -28,6 +29,7 @@ fn main() {
         examples::trials(),
         commands::trials(),
         diff::trials(),
+        tofino::trials(),
     ])
 }
 

@@ -1,0 +1,140 @@
+//! Proofs of Tofino programs agree with the linked checker, and with those of their v1model twins.
+
+use std::collections::BTreeSet;
+
+use libtest_mimic::Trial;
+use serde_json::{Value, json};
+use tpc::cli::Session;
+use tpc::cli::deployment::Deployer;
+use tpc::cli::proof::{ProofFlags, Replay, Subject};
+use tpc::verify::logic::{Bit, Watch};
+use tpc::verify::property::Judge;
+use tpc::verify::walk::Sender;
+
+use crate::support::project::{Project, assert_has};
+use crate::support::trials;
+
+/// Each reads something in a place of its own: before or after ingress, after egress, or from the chip.
+const CONDITIONS: [&str; 9] = [
+    "last_hop && %hdr.orders.exit_egress == 1",
+    "%hdr.orders.ingress_note == 2",
+    "%hdr.orders.egress_note == 2",
+    "%hdr.orders.length == 68",
+    "arrived != %hdr.orders.ingress_note",
+    "!%hdr.own.isValid()",
+    "%standard_metadata.egress_port == 8",
+    "egress_port == 9",
+    "to_be_dropped",
+];
+
+pub fn trials() -> Vec<Trial> {
+    let each = CONDITIONS.iter().enumerate().map(|(at, condition)| {
+        Trial::test(format!("tofino::fires_where_the_linked_checker_does::{at}"), || {
+            compare(condition);
+            Ok(())
+        })
+    });
+    each.chain(trials![a_tofino_is_compared_with_its_twin, coverage_and_service_levels_are_alike])
+        .collect()
+}
+
+/// Two switches in a row. The first has hosts on the ports of its multicast group and its mirror.
+fn busy_line(condition: &str) -> Project {
+    let project = Project::empty();
+    let hosts = (1..=4).map(|it| {
+        let host =
+            json!({ "ip": format!("10.0.0.{it}/8"), "mac": format!("02:00:00:00:00:0{it}") });
+        (format!("h{it}"), host)
+    });
+    let switch = json!({ "cli_input": "commands.txt" });
+    let topology = json!({
+        "hosts": Value::from_iter(hosts),
+        "switches": { "s1": switch, "s2": switch },
+        "links": [["h1", "s1-p1"], ["s1-p2", "s2-p1"], ["s2-p2", "h2"], ["s1-p8", "h3"], ["s1-p9", "h4"]],
+    });
+    project.write("topology.json", topology.to_string());
+    project.write("commands.txt", include_str!("../linking/programs/tna-busy.commands"));
+    project.write("busy.p4", include_str!("../linking/programs/tna-busy.p4"));
+    let start = "bit<8> arrived;\ninit { arrived = %hdr.orders.ingress_note; }";
+    project.write("busy.tpc", format!("{start}\nchecker {{ if ({condition}) reject; }}"));
+    let files = "p4 = 'busy.p4'\ntopology = 'topology.json'\nproperties = ['busy.tpc']";
+    project.write("tpc.toml", format!("{files}\nmode = 'hop'\n"));
+    project
+}
+
+/// Tries every mixture of bypassing, leaving, mirroring, copying, resubmitting and dropping.
+fn compare(condition: &str) {
+    let (folder, session) = (busy_line(condition), &mut Session::default());
+    let (project, flags) = (crate::load(session, folder.folder()), ProofFlags::default());
+    let subject = Subject::new(session, project, &flags, None).unwrap();
+    let switches = subject.switches(&mut session.cx).unwrap();
+    let properties = subject.properties(&mut session.cx, &subject.project.monitors).unwrap();
+    let (net, world) = (&switches.net(), &flags.world(&Watch::default()));
+    let (logic, sender) = (&world.logic, Sender::new(world, net.topology.hosts.len()));
+    let sent = sender.share(world, &net.sources()[..1], Bit::TRUE);
+    let mut judge = Judge::new(world, net, &properties, subject.max_hops);
+    let luggage = judge.luggage();
+    assert!(net.walk(world, &sent, (&mut judge, luggage), 24).cuts.is_empty());
+
+    let (mut deployer, cx) = (Deployer::new(&subject.project), &mut session.cx);
+    let linked = deployer.usual(cx).unwrap_or_else(|_| panic!("{}", cx.render()));
+    let mut fired = 0;
+    for orders in 0..=u8::MAX {
+        let mut frame = vec![0; 64];
+        frame[14] = orders;
+        let solution = world.given(&frame, &[(&sender.choice, 0)]);
+        let found = judge.breaches.iter().filter(|it| solution.holds(logic, it.when));
+        let found = BTreeSet::from_iter(found.map(|it| it.switch));
+        let seen = Replay::run(cx, &mut deployer, &linked, (0, &frame)).unwrap().seen;
+        let expected = BTreeSet::from_iter(seen.reports.iter().map(|(switch, _)| *switch));
+        assert_eq!(found, expected, "{condition}, with orders {orders:08b}");
+        fired += usize::from(!found.is_empty());
+    }
+    // Only a mirror's copies leave by port 9, and they are not judged.
+    assert_eq!(fired == 0, condition == "egress_port == 9", "{condition}");
+    assert!(fired < 256, "{condition}");
+}
+
+fn a_tofino_is_compared_with_its_twin() {
+    let (view, physical) = (Project::copy_of("examples"), Project::copy_of("examples"));
+    physical.edit("slicing/tpc.toml", "router.p4", "tna-router.p4");
+    let both = format!("diff slicing {}", physical.path("slicing").display());
+    let short = view.run(&format!("{both} --max-classes 1"), 1).out;
+    // Only a Tofino drops a frame that ends inside a header.
+    assert_has(&short, "the length in 34..37\n");
+    assert_has(&short, "physical dropped");
+    let diff = |flags: &str, status| {
+        view.run(&format!("{both} --assume packet_length>=42 {flags}"), status).out
+    };
+    assert_eq!(diff("", 0), "The networks treat every packet alike.\n");
+
+    // Egress parses nothing, so only ingress can say where a field lies.
+    let parse = "packet.extract(eg_intr_md);\n        frame.apply(packet, hdr);";
+    physical.edit("common/tna-router.p4", parse, "packet.extract(eg_intr_md);");
+    physical.edit(
+        "common/tna-router.p4",
+        "hdr.ipv4.ttl - 1;",
+        "hdr.ipv4.ttl - 1; hdr.ipv4.id = 7;",
+    );
+    assert_has(&diff("--max-classes 1", 1), "changed  hdr.ipv4.id, hdr.ipv4.checksum\n");
+    diff("--ignore hdr.ipv4.id,hdr.ipv4.checksum", 0);
+
+    physical.edit(
+        "common/tna-router.p4",
+        "hdr.ipv4.ttl > 1",
+        "hdr.ipv4.ttl > 1 && hdr.ipv4.ttl != 99",
+    );
+    let reversed = format!(
+        "diff slicing {} --ignore hdr.ipv4 --assume packet_length>=42",
+        view.path("slicing").display()
+    );
+    assert_has(&physical.run(&reversed, 1).out, "hdr.ipv4.ttl in 99..101");
+}
+
+fn coverage_and_service_levels_are_alike() {
+    let examples = Project::copy_of("examples");
+    for (command, status) in [("verify coverage", 0), ("cover coverage", 0), ("sla sla", 1)] {
+        let on_tofino = examples.run(&format!("{command} --p4 common/tna-router.p4"), status);
+        assert_eq!(on_tofino.out, examples.run(command, status).out);
+    }
+}
