@@ -1,6 +1,5 @@
 //! What terms refer to: the statics, fields, sensors and statements of all the properties.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::term::Range;
@@ -114,13 +113,18 @@ impl Bounds {
         };
         let roles = checked().flat_map(|(_, switch)| &switch.roles);
         let mut fabric = roles.filter(|(_, role)| **role == PortRole::Fabric).map(|(p, _)| *p);
-        let id_of = |id: u16| Arc::new(Contents::from([(Vec::new(), vec![id.into()])]));
-        let switches: BTreeMap<_, _> = checked().map(|(at, s)| (at, id_of(s.id))).collect();
         Bounds {
             max_hops,
             switch_ids: hull(&mut checked().map(|(_, switch)| switch.id), 16),
             fabric_ports: hull(&mut fabric, 9),
-            id_values: Assignment { default: None, switches },
+            id_values: ids_of(topology),
         }
     }
+}
+
+/// Each checked switch's id, as the values of a static.
+pub fn ids_of(topology: &Topology) -> Assignment {
+    let checked = topology.switches.iter().enumerate().filter(|(_, switch)| switch.checked);
+    let id_of = |id: u16| Arc::new(Contents::from([(Vec::new(), vec![id.into()])]));
+    Assignment { default: None, switches: checked.map(|(at, it)| (at, id_of(it.id))).collect() }
 }

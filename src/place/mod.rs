@@ -19,13 +19,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use cases::Case;
+pub use catalog::ids_of;
 pub use catalog::{Outcome, Static};
 pub use hand_off::handed;
 pub use machine::{Check, Machine, SensorAccess, Shown, State, Workspace};
 pub use passes::PASS_NAMES;
 pub use print::leaf_name;
 pub use roles::Role;
-pub use statics::shape_of;
+pub use statics::{shape_of, values_of};
 
 use crate::monitor::Monitor;
 use crate::network::topology::Topology;

@@ -1,11 +1,12 @@
 //! Entering each property's statics, with their values, and its sensors into the catalog.
 
 use super::Problem;
-use super::catalog::Static;
+use super::catalog::{Static, ids_of};
 use super::lower::Property;
 use super::machine::Workspace;
 use crate::monitor::{self, Sensor, Type};
-use crate::network::values::Shape;
+use crate::network::topology::Topology;
+use crate::network::values::{Assignment, Shape, Values};
 use crate::source::{Context, Diagnostic, Reported};
 
 pub fn enter<'a>(
@@ -39,14 +40,29 @@ fn enter_one(
     space: &mut Workspace,
     declared: &monitor::Static,
 ) -> Result<Option<usize>, Reported> {
-    let monitor::Static { name, ty, span } = declared;
+    let monitor::Static { name, ty, .. } = declared;
     let known = |s: &Static| s.name == *name && s.ty == *ty;
     if let Some(position) = space.catalog.statics.iter().position(known) {
         return Ok(Some(position));
     }
-    let shape = shape_of(declared, problem.max_hops);
-    let mut values = problem.values.resolve(cx, &shape, problem.topology)?;
-    let switches = problem.topology.switches.iter().enumerate().filter(|(_, s)| s.checked);
+    let given = (problem.values, problem.topology);
+    let Some(values) = values_of(cx, declared, given, problem.max_hops)? else { return Ok(None) };
+    let entered = Static { name: name.clone(), ty: ty.clone(), values, book: None };
+    Ok(Some(space.catalog.add_static(entered)))
+}
+
+/// A static's values, with a warning for switches that have none. One named `switch_id` takes the
+/// built-in's value there, and is nothing but the built-in if no switch has a value.
+pub fn values_of(
+    cx: &mut Context,
+    declared: &monitor::Static,
+    (given, topology): (&Values, &Topology),
+    max_hops: u32,
+) -> Result<Option<Assignment>, Reported> {
+    let monitor::Static { name, ty, span } = declared;
+    let shape = shape_of(declared, max_hops);
+    let mut values = given.resolve(cx, &shape, topology)?;
+    let switches = topology.switches.iter().enumerate().filter(|(_, s)| s.checked);
     let unset: Vec<_> = switches.filter(|(position, _)| values.on(*position).is_none()).collect();
     let is_given = values.default.is_some() || !values.switches.is_empty();
 
@@ -61,7 +77,7 @@ fn enter_one(
         if !is_given {
             return Ok(None);
         }
-        let ids = &space.bounds.id_values.switches;
+        let ids = ids_of(topology).switches;
         values
             .switches
             .extend(unset.iter().map(|(position, _)| (*position, ids[position].clone())));
@@ -78,8 +94,7 @@ fn enter_one(
                 .hint("give it one in the values file (`--values`)"),
         );
     }
-    let entered = Static { name: name.clone(), ty: ty.clone(), values, book: None };
-    Ok(Some(space.catalog.add_static(entered)))
+    Ok(Some(values))
 }
 
 /// What the values file must hold for a static.

@@ -8,6 +8,7 @@ use crate::support::trials;
 pub fn trials() -> Vec<Trial> {
     let plain = trials![
         a_witness_is_a_capture_and_goes_once_the_fault_does,
+        statics_are_given_their_values_as_for_a_checker,
         a_loop_is_found_and_replayed,
         a_path_longer_than_max_hops_is_told,
         what_depends_on_state_is_unknown,
@@ -24,6 +25,15 @@ fn with_property(text: &str) -> Project {
     let project = Project::example("slicing");
     project.write("slicing.tpc", text);
     project
+}
+
+fn statics_are_given_their_values_as_for_a_checker() {
+    let project = Project::example("slicing");
+    project.write("values.toml", "switches.s1.slice = 0\n");
+    assert_has(&project.run("verify", 0).err, "`slice` has no value on `s2` and 3 more");
+    project
+        .write("slicing.tpc", "control bit<2> switch_id;\ncheck { if (@switch_id == 0) reject; }");
+    assert_has(&project.run("verify", 2).err, "the id of `s4` does not fit");
 }
 
 fn a_witness_is_a_capture_and_goes_once_the_fault_does() {

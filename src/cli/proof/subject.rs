@@ -1,7 +1,6 @@
 //! A project as a proof sees it: unlinked programs, their entries, and what hosts may send.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::ProofFlags;
 use crate::cli::Session;
@@ -10,8 +9,7 @@ use crate::cli::project::{Project, Setup, all};
 use crate::lang;
 use crate::monitor::Monitor;
 use crate::network::topology::Topology;
-use crate::network::values::{Assignment, Contents, Values};
-use crate::place::shape_of;
+use crate::place::{ids_of, values_of};
 use crate::scenario::{Absent, Scenario};
 use crate::source::{Context, Diagnostic, Reported, Severity};
 use crate::target::ProgramFields;
@@ -106,10 +104,10 @@ impl Subject {
     ) -> Result<Vec<Property<'m>>, Reported> {
         let Project { values, topology, .. } = &self.project;
         all(monitors.iter().map(|monitor| {
-            let statics = monitor
-                .statics
-                .iter()
-                .map(|it| assignment(cx, values, topology, it, self.max_hops));
+            let statics = monitor.statics.iter().map(|it| {
+                let given = values_of(cx, it, (values, topology), self.max_hops)?;
+                Ok(given.unwrap_or_else(|| ids_of(topology)))
+            });
             Ok(Property { monitor, statics: all(statics)? })
         }))
     }
@@ -172,34 +170,4 @@ pub fn condition(
     let said = cx.diagnostics.split_off(known);
     cx.diagnostics.extend(said.into_iter().filter(|it| it.severity == Severity::Error));
     monitor
-}
-
-/// A static named `switch_id` takes the built-in's value where it is given none.
-fn assignment(
-    cx: &mut Context,
-    values: &Values,
-    topology: &Topology,
-    declared: &crate::monitor::Static,
-    max_hops: u32,
-) -> Result<Assignment, Reported> {
-    let shape = shape_of(declared, max_hops);
-    let mut assignment = values.resolve(cx, &shape, topology)?;
-    let is_id =
-        declared.name == "switch_id" && shape.key_widths.is_empty() && shape.capacity.is_none();
-    if is_id && assignment.default.is_none() {
-        for (at, switch) in topology.switches.iter().enumerate() {
-            let id = || Arc::new(Contents::from([(Vec::new(), vec![switch.id.into()])]));
-            assignment.switches.entry(at).or_insert_with(id);
-        }
-    } else if assignment.default.is_none() && assignment.switches.is_empty() {
-        let warning = Diagnostic::warning(format!("`{}` has no value", declared.name));
-        let label =
-            if shape.key_widths.is_empty() && shape.capacity.is_none() { "zero" } else { "empty" };
-        cx.warn(
-            warning
-                .at(declared.span, format!("so this is {label}"))
-                .hint("give it one in the values file (`--values`)"),
-        );
-    }
-    Ok(assignment)
 }
