@@ -18,7 +18,7 @@ use crate::support::{needs, programs};
 type Target = fn(&[u8]) -> bool;
 
 /// Each with how many mutations a test tries.
-const TARGETS: [(&str, Target, usize); 11] = [
+const TARGETS: [(&str, Target, usize); 13] = [
     ("property", targets::property, 150),
     ("p4", targets::p4, 100),
     ("preprocessor", targets::preprocessor, 1000),
@@ -30,6 +30,8 @@ const TARGETS: [(&str, Target, usize); 11] = [
     ("values", targets::values, 1000),
     ("scenario", targets::scenario, 1000),
     ("invariants", targets::invariants, 500),
+    ("traffic", targets::traffic, 300),
+    ("performance", targets::performance, 300),
 ];
 
 fn main() {
@@ -57,6 +59,8 @@ fn seeds(target: &str) -> Vec<Vec<u8>> {
         "runtime_json" => vec![targets::as_runtime_json(&targets::TABLES.commands).into()],
         "report" => vec![full_report()],
         "scenario" => files("examples/slicing", "scenarios.toml"),
+        "traffic" => files("examples/sla", "traffic.toml"),
+        "performance" => files("examples/sla", "topology.json"),
         _ => Vec::new(),
     };
     let all = contents(&repository().join("tests/fuzzing/seeds")).into_iter();

@@ -10,13 +10,15 @@ use std::{panic, thread};
 use serde_json::json;
 use tpc::cover::{evaluate, facts::Facts, language};
 use tpc::network::entries::{self, Catalog, Command};
-use tpc::network::topology::{NamedPath, Switch, Topology};
+use tpc::network::topology::{Files, NamedPath, Switch, Topology};
 use tpc::network::values::{Shape, Values};
 use tpc::operate::Atlas;
 use tpc::p4::{Options, Parsed, Rewriter};
 use tpc::place::Mode;
 use tpc::scenario::{Absent, Names};
 use tpc::sim::{self, Executable};
+use tpc::sla::performance::Performance;
+use tpc::sla::traffic::Traffic;
 use tpc::source::{Context, FileId, MemoryLoader, Reported, Span};
 use tpc::target::Manifest;
 use tpc::verify::World;
@@ -260,4 +262,33 @@ pub fn invariants(bytes: &[u8]) -> bool {
         )
     });
     questions.is_some()
+}
+
+/// The service-level example's topology and traffic, of which `bytes` take the place of one.
+fn service_levels(replaced: &str, bytes: &[u8]) -> bool {
+    let mut loader = MemoryLoader::default()
+        .with("topology.json", include_str!("../../examples/sla/topology.json"))
+        .with("traffic.toml", include_str!("../../examples/sla/traffic.toml"))
+        .with("dpi-delays.txt", "900\n1200\n")
+        .with(replaced, bytes);
+    for routes in ["ovs1", "ovs2", "through"] {
+        loader = loader.with(format!("routes/{routes}.txt"), "");
+    }
+    let read = checked(|cx| {
+        let path = Path::new("topology.json");
+        let (topology, files) =
+            (Topology::load(cx, &loader, path, None, None)?, Files::new(&loader, path, None));
+        let file = cx.load(&loader, Path::new("traffic.toml"), None)?;
+        let traffic = Traffic::parse(cx, (file, &files), &topology)?;
+        Performance::read(cx, &files, &topology, &traffic.classes).map(drop)
+    });
+    read.is_some()
+}
+
+pub fn traffic(bytes: &[u8]) -> bool {
+    service_levels("traffic.toml", bytes)
+}
+
+pub fn performance(bytes: &[u8]) -> bool {
+    service_levels("topology.json", bytes)
 }

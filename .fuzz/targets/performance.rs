@@ -1,0 +1,3 @@
+#![no_main]
+
+tpc_fuzz::fuzzer!(performance);
