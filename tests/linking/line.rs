@@ -27,9 +27,16 @@ pub fn relay() -> Program {
 }
 
 pub fn relay_with(old: &str, new: &str) -> Program {
-    let text = std::fs::read_to_string(crate::rig::file("linking/programs/relay.p4")).unwrap();
-    assert!(text.contains(old));
-    Program::from_text(&text.replace(old, new)).unwrap()
+    relay_edited(&[(old, new)])
+}
+
+pub fn relay_edited(edits: &[(&str, &str)]) -> Program {
+    let mut text = std::fs::read_to_string(crate::rig::file("linking/programs/relay.p4")).unwrap();
+    for (old, new) in edits {
+        assert!(text.contains(old));
+        text = text.replace(old, new);
+    }
+    Program::from_text(&text).unwrap()
 }
 
 pub fn frame() -> Vec<u8> {

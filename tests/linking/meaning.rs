@@ -53,6 +53,12 @@ fn properties_and_programs_never_see_the_telemetry() {
     let drops_others = "^ 3; if (std.packet_length != 414) { mark_to_drop(std); }";
     let property = r#"check { report("saw", path_length); }"#;
     assert_reports(&relay_with("^ 3;", drops_others), property, json!({ "path_length": 3 }));
+
+    // This one has the length only as a part of the whole struct.
+    let hashes = "^ 3; hash(hdr.ethernet.source, HashAlgorithm.crc32, 48w0, { std }, 48w0xffffff);";
+    let (topology, hashes) = (line(), relay_with("^ 3;", hashes));
+    let rig = Rig::new(&topology, &[&hashes], property);
+    assert_eq!(rig.linked().send(H1, &frame()).out, rig.unlinked().unwrap().send(H1, &frame()).out);
 }
 
 fn the_port_of_arrival_survives_a_program_that_rewrites_it() {
@@ -107,10 +113,19 @@ fn a_packet_that_egress_drops_is_not_judged() {
 }
 
 fn only_a_property_that_watches_drops_sees_them() {
-    let (topology, drops) = (line(), relay_with("^ 3;", "^ 3; mark_to_drop(std);"));
-    let properties = vec!["check { if (to_be_dropped) report; }", "check { reject; }"];
-    let rig = Rig { properties, ..Rig::new(&topology, &[&drops], "") };
-    assert_dropped(&rig.linked().send(H1, &frame()), &["report@1"]);
+    for (old, new) in [
+        ("^ 3;", "^ 3; mark_to_drop(std);"),
+        ("^ 3;", "^ 3; mark_to_drop(std); exit;"),
+        (
+            "std) { apply { } }",
+            "std) { apply { recirculate_preserving_field_list(0); mark_to_drop(std); } }",
+        ),
+    ] {
+        let (topology, drops) = (line(), relay_with(old, new));
+        let properties = vec!["check { if (to_be_dropped) report; }", "check { reject; }"];
+        let rig = Rig { properties, ..Rig::new(&topology, &[&drops], "") };
+        assert_dropped(&rig.linked().send(H1, &frame()), &["report@1"]);
+    }
 }
 
 fn sensors_run_only_when_the_property_applies() {

@@ -9,8 +9,8 @@ use tpc::report::{Damage, FRAME_BYTES};
 use tpc::target::{Encapsulation, Rollout};
 
 use crate::line::{
-    H1, assert_delivered, assert_dropped, frame, in_each_encapsulation, line, line_with, relay,
-    relay_with,
+    H1, H2, assert_delivered, assert_dropped, frame, in_each_encapsulation, line, line_with, relay,
+    relay_edited, relay_with,
 };
 use crate::p4c::{self, P4C};
 use crate::rig::{Rig, Running, Seen, topology};
@@ -40,6 +40,8 @@ pub fn trials() -> Vec<Trial> {
         a_damaged_report_is_refused,
         the_tag_is_refused_with_its_reason,
         a_refused_frame_never_reaches_the_program,
+        a_frame_with_no_ethernet_header_gets_no_tag,
+        reports_keep_clear_of_the_programs_own_clones,
     ];
     trials.extend(trials![needs &[P4C]; p4c_has_no_warning_about_our_code]);
     trials
@@ -223,7 +225,18 @@ fn a_damaged_report_is_refused() {
 }
 
 fn the_tag_is_refused_with_its_reason() {
-    let topology = line();
+    const SPARE_PARTS: &[(&str, &str)] = &[
+        ("struct headers_t { ", "header label_t { bit<16> id; } struct headers_t { label_t label; "),
+        (
+            "control Deparse",
+            "control Sum(inout headers_t hdr, inout metadata_t meta) { apply {
+                update_checksum(true, { hdr.ethernet.type }, hdr.label.id, HashAlgorithm.csum16); } }
+            control Deparse",
+        ),
+    ];
+    let (topology, harmless) = (line(), relay_edited(SPARE_PARTS));
+    let manifest = Rig::new(&topology, &[&harmless], SLICING).built().manifest;
+    assert_eq!(manifest.encapsulation, Encapsulation::Tag);
     for (old, new, reason) in [
         (
             "{ packet.extract",
@@ -239,8 +252,26 @@ fn the_tag_is_refused_with_its_reason() {
         ("packet.emit(hdr.ethernet);", "", "first header emitted"),
         ("^ 3;", "^ 3; hdr.ethernet.setInvalid();", "off the frame"),
         ("^ 3;", "^ 3; truncate(13);", "off the frame"),
+        ("^ 3;", "^ 3; ethernet_t none; hdr.ethernet = none;", "off the frame"),
+        (
+            "apply { std.egress_spec",
+            "action forget(out headers_t all) { } apply { forget(hdr); std.egress_spec",
+            "off the frame",
+        ),
+        (
+            "{ packet.extract",
+            "{ bit<32> all = std.packet_length; packet.extract",
+            "first header parsed",
+        ),
+        ("Nothing(), Deparse())", "Sum(), Deparse())", "a checksum would cover"),
+        (
+            "packet.emit(hdr.ethernet);",
+            "packet.emit(hdr.label); packet.emit(hdr.ethernet);",
+            "first header emitted",
+        ),
+        ("V1Switch(Parse(),", "Parse() spare; V1Switch(Parse(),", "instantiated twice"),
     ] {
-        let program = relay_with(old, new);
+        let program = relay_edited(&[SPARE_PARTS, &[(old, new)]].concat());
         let rig = Rig::new(&topology, &[&program], SLICING);
         assert_eq!(rig.built().manifest.encapsulation, Encapsulation::Prefix, "{new}");
         let said = Rig { encapsulation: Some(Encapsulation::Tag), ..rig }.compile().err().unwrap();
@@ -256,6 +287,40 @@ fn a_refused_frame_never_reaches_the_program() {
         &Rig::new(&topology, &[&drops], SLICING).linked().send(H1, &forged),
         &["forged@1"],
     );
+}
+
+fn a_frame_with_no_ethernet_header_gets_no_tag() {
+    let (topology, relay, runt) = (line(), relay(), &frame()[..13]);
+    let seen = Rig::new(&topology, &[&relay], SLICING).linked().send(H1, runt);
+    assert!(seen.arrivals.iter().all(|(.., frame)| frame == runt), "{seen}");
+    assert_eq!(seen.out, [(H2, runt.to_vec())]);
+}
+
+/// The first switch sends a clone in place of each packet, by the session that reports usually have.
+fn reports_keep_clear_of_the_programs_own_clones() {
+    let (topology, relay, property) = (line(), relay(), "telemetry { report; }");
+    let session = Rig::new(&topology, &[&relay], property).built().manifest.mirror_session;
+    let egress = format!(
+        "std) {{ apply {{ if (std.instance_type == 0) {{ clone(CloneType.E2E, {session}); mark_to_drop(std); }} }} }}"
+    );
+    let mut clones = relay_with("std) { apply { } }", &egress);
+    let rig = Rig::new(&topology, &[&clones, &relay], property);
+    assert_ne!(rig.built().manifest.mirror_session, session);
+    clones.commands.push(Command::MirrorToPort { session, port: 2 });
+    let seen = Rig::new(&topology, &[&clones, &relay], property).linked().send(H1, &frame());
+    assert_delivered(&seen, &["report@1", "report@2", "report@3"]);
+
+    // Only a clone that egress asks for takes a report's place.
+    let shares = relay_edited(&[
+        ("control Pass", "action copy(CloneType kind) { clone(kind, 5); } control Pass"),
+        ("^ 3;", "^ 3; copy(CloneType.I2E);"),
+        (
+            "std) { apply { } }",
+            "std) { apply { if (std.egress_port == 7) { copy(CloneType.E2E); } } }",
+        ),
+    ]);
+    let seen = Rig::new(&topology, &[&shares], property).linked().send(H1, &frame());
+    assert_delivered(&seen, &["report@1", "report@2", "report@3"]);
 }
 
 fn p4c_has_no_warning_about_our_code() {
