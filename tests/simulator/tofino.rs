@@ -21,6 +21,8 @@ pub fn trials() -> Vec<Trial> {
         egress_sees_only_bytes_and_the_length_that_arrived,
         copies_go_to_groups_and_the_cpu,
         mirrors_copy_the_input_of_ingress_and_the_output_of_egress,
+        egress_is_told_of_the_queue_and_the_first_copy,
+        a_mirror_may_name_its_type_and_choose_its_side,
         resubmits_once_and_recirculates,
         registers_are_per_pipe,
         hashes_and_arithmetic,
@@ -120,6 +122,30 @@ fn mirrors_copy_the_input_of_ingress_and_the_output_of_egress() -> Result<(), Fa
     Sketch { egress, egress_deparse, ..Sketch::default() }.check("mirroring_add 5 8", &cases)
 }
 
+fn egress_is_told_of_the_queue_and_the_first_copy() -> Result<(), Failed> {
+    let ingress = "tm.mcast_grp_a = 1; tm.qid = 3; tm.ingress_cos = 5;";
+    let egress =
+        "hdr.h = { (bit<8>)md.egress_rid_first, (bit<4>)md.egress_qid ++ 1w0 ++ md.egress_cos };";
+    let commands = "mc_mgrp_create 1\nmc_node_create 7 2 3\nmc_node_create 8 4
+        mc_node_associate 1 0\nmc_node_associate 1 1";
+    Sketch { ingress, egress, ..Sketch::default() }
+        .check(commands, &[("00dd", "2:0135 3:0035 4:0135")])
+}
+
+fn a_mirror_may_name_its_type_and_choose_its_side() -> Result<(), Failed> {
+    let main = "control Typed(packet_out p, inout H hdr, in M m, in ingress_intrinsic_metadata_for_deparser_t dp) {
+            Mirror(2) mirror; apply { mirror.emit(m.session); p.emit(hdr); } }
+        Switch(Pipeline(IP(), I(), Typed(), EP(), E(), ED())) main;";
+    let ingress = "dp.mirror_type = (MirrorType_t)hdr.h.a; hdr.h.b = 7;";
+    let sketch = Sketch { main, ingress, ..Sketch::default() };
+    sketch.check("mirroring_add 5 8", &[("0100", "1:0107"), ("0200", "8:0200 1:0207")])?;
+
+    let ingress = &format!("{ingress} dp.mirror_io_select = 1;");
+    let sketch = Sketch { ingress, is_tofino2: true, ..sketch };
+    assert_eq!(send(&mut sketch.switch("mirroring_add 5 8")?, 0, "0200"), "8:0207 1:0207");
+    sketch.execute("mirroring_add 5 8", &[(0, "0200")])
+}
+
 fn resubmits_once_and_recirculates() -> Result<(), Failed> {
     let deparse = "if (dp.resubmit_type == 1) { again.emit<T>({ 0x55, hdr.h.a }); }";
     let ingress = "if (md.resubmit_flag == 0 || hdr.h.a == 2) { dp.resubmit_type = 1; } else { hdr.h = m.first; }
@@ -164,7 +190,15 @@ fn registers_are_per_pipe() -> Result<(), Failed> {
     );
     let cells = [0, 1, 2].map(|pipe| switch.register_in_pipe("I.r", pipe, 0));
     assert_eq!(cells, [0x0b05u32, 0x0605, 0x0102].map(|it| Some(it.into())));
-    Ok(())
+
+    // One packet meets the cell twice, in the same pipe or in two.
+    let ingress = "hdr.h.b = add.execute(0); if (md.ingress_port == 0) { tm.ucast_egress_port = (bit<9>)hdr.h.a; }";
+    let sketch = Sketch { ingress, ..sketch };
+    assert_eq!(
+        ["4405", "c405"].map(|it| send(&mut sketch.switch("").unwrap(), 0, it)),
+        ["1:4406", "1:c401"]
+    );
+    sketch.execute("", &[(0, "4405"), (0, "c405")])
 }
 
 /// The CRCs are the catalogued check values, of the text `123456789`.
@@ -204,6 +238,8 @@ fn checksums_and_counters_in_the_parser() -> Result<(), Failed> {
     let parse = "p.extract(hdr.more); sum.add(hdr.h); sum.add(hdr.more); m.sum = (bit<16>)(bit<1>)sum.verify(); transition accept;";
     let cases = [("fffc00010002", "1:00fc00010002"), ("fffc00010003", "1:01fc00010003")];
     Sketch { parse, ingress: "hdr.h.a = (bit<8>)m.sum;", ..Sketch::default() }.check("", &cases)?;
+    let deparse = "bit<16> all = sum.update(hdr.h, true); hdr.h = { all[15:8], all[7:0] };";
+    Sketch { deparse, ..Sketch::default() }.check("", &[("ffff", "1:ffff"), ("fffe", "1:0001")])?;
     // `h` is a checksum over `more` and a payload that sums to 0x10.
     let deparse =
         "bit<16> all = sum.update({ hdr.more.w, m.sum }); hdr.h = { all[15:8], all[7:0] };";
@@ -251,8 +287,13 @@ fn direct_registers_selectors_and_prefixes() -> Result<(), Failed> {
         "t.apply(); if (md.resubmit_flag == 0 && hdr.h.a[7:7] == 1) { dp.resubmit_type = 1; }";
     let deparse = "if (dp.resubmit_type == 1) { again.emit(); }";
     let cases = [("0400", "1:0404"), ("8200", "1:8205"), ("0000", "1:0001"), ("8000", "1:8001")];
-    Sketch { locals, ingress, deparse, ..Sketch::default() }
-        .check("table_add t count 4/1 =>\ntable_add t count 2/2 =>", &cases)?;
+    let (sketch, commands) = (
+        Sketch { locals, ingress, deparse, ..Sketch::default() },
+        "table_add t count 4/1 =>\ntable_add t count 2/2 =>",
+    );
+    sketch.check(commands, &cases)?;
+    let ingress = &format!("if (md.resubmit_flag == 1) {{ hdr.h.a = 4; }} {ingress}");
+    Sketch { ingress, ..sketch }.check(commands, &[("8200", "1:0404")])?;
 
     let locals = "Hash<bit<16>>(HashAlgorithm_t.XOR8) fold; ActionSelector(8, fold, SelectorMode_t.FAIR) spread;
         action go(bit<9> port) { tm.ucast_egress_port = port; }

@@ -34,8 +34,14 @@ pub fn trials() -> Vec<Trial> {
             Ok(())
         })
     });
-    each.chain(trials![a_tofino_is_compared_with_its_twin, coverage_and_service_levels_are_alike])
-        .collect()
+    each.chain(trials![
+        what_egress_never_sees_is_not_taken_for_zero,
+        a_recirculation_port_with_a_link_is_a_link,
+        init_sees_a_packet_before_it_is_recirculated,
+        a_tofino_is_compared_with_its_twin,
+        coverage_and_service_levels_are_alike
+    ])
+    .collect()
 }
 
 /// Two switches in a row. The first has hosts on the ports of its multicast group and its mirror.
@@ -56,7 +62,7 @@ fn busy_line(condition: &str) -> Project {
     project.write("commands.txt", include_str!("../linking/programs/tna-busy.commands"));
     project.write("busy.p4", include_str!("../linking/programs/tna-busy.p4"));
     let start = "bit<8> arrived;\ninit { arrived = %hdr.orders.ingress_note; }";
-    project.write("busy.tpc", format!("{start}\nchecker {{ if ({condition}) reject; }}"));
+    project.write("busy.tpc", format!("{start}\ntelemetry {{ if ({condition}) reject; }}"));
     let files = "p4 = 'busy.p4'\ntopology = 'topology.json'\nproperties = ['busy.tpc']";
     project.write("tpc.toml", format!("{files}\nmode = 'hop'\n"));
     project
@@ -93,6 +99,35 @@ fn compare(condition: &str) {
     // Only a mirror's copies leave by port 9, and they are not judged.
     assert_eq!(fired == 0, condition == "egress_port == 9", "{condition}");
     assert!(fired < 256, "{condition}");
+}
+
+fn what_egress_never_sees_is_not_taken_for_zero() {
+    // Frames that are too short for the parser are dropped before a checker sees them.
+    let project = busy_line("to_be_dropped && packet_length < 19");
+    assert_has(&project.run("verify", 0).out, "holds    busy");
+
+    let project = busy_line("to_be_dropped && %hdr.orders.bypass == 1 && %meta.length == 7");
+    project.edit("busy.p4", "tm.bypass_egress = 1;", "invalidate(tm.ucast_egress_port);");
+    assert_has(&project.run("verify", 1).out, "unknown  busy");
+}
+
+fn a_recirculation_port_with_a_link_is_a_link() {
+    let project = busy_line("egress_port == 68 && %hdr.orders.bypass == 0");
+    project.edit("busy.p4", "intrinsic.ingress_port ^ 3", "68");
+    project.edit("topology.json", "s1-p2", "s1-p68");
+    let found = project.run("verify --assume switch_id==1", 1).out;
+    assert_has(&found, "violated busy");
+    assert_has(&found, "caught at s1");
+}
+
+fn init_sees_a_packet_before_it_is_recirculated() {
+    let project = busy_line("arrived != 0");
+    project.edit(
+        "busy.p4",
+        "intrinsic.ingress_port ^ 3",
+        "intrinsic.ingress_port == 1 ? 9w68 : 9w2",
+    );
+    assert_has(&project.run("verify --assume %hdr.orders.ingress_note==0", 0).out, "holds    busy");
 }
 
 fn a_tofino_is_compared_with_its_twin() {
