@@ -37,6 +37,7 @@ pub fn trials() -> Vec<Trial> {
     each.chain(trials![
         what_egress_never_sees_is_not_taken_for_zero,
         a_recirculation_port_with_a_link_is_a_link,
+        a_network_may_mix_targets,
         init_sees_a_packet_before_it_is_recirculated,
         a_tofino_is_compared_with_its_twin,
         coverage_and_service_levels_are_alike
@@ -128,6 +129,27 @@ fn init_sees_a_packet_before_it_is_recirculated() {
         "intrinsic.ingress_port == 1 ? 9w68 : 9w2",
     );
     assert_has(&project.run("verify --assume %hdr.orders.ingress_note==0", 0).out, "holds    busy");
+
+    // The linked checker loses the packet's trace, and so cannot bear this out.
+    project.write(
+        "busy.tpc",
+        "when switch_id == 1 && ingress_port == 1;\ncheck { if (switch_id == 2) reject; }",
+    );
+    let found = project.run("verify", 1).out;
+    assert_has(&found, "unknown  busy");
+    assert_has(&found, "    it does not happen in the simulator\n");
+}
+
+fn a_network_may_mix_targets() {
+    let examples = Project::copy_of("examples");
+    for (switch, target) in [("s1", "tofino"), ("s4", "tofino2")] {
+        let start = format!(r#""{switch}": {{"#);
+        let own = format!(r#"{start}"program": "tna-router.p4", "target": "{target}", "#);
+        examples.edit("common/routed.json", &start, &own);
+    }
+    assert_has(&examples.run("verify vlan-isolation", 0).out, "holds    vlan-isolation");
+    let found = examples.run("verify vlan-isolation --scenario rewrites", 1).out;
+    assert_has(&found, "violated vlan-isolation");
 }
 
 fn a_tofino_is_compared_with_its_twin() {

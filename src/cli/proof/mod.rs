@@ -85,7 +85,7 @@ pub fn why_unconfirmed(witness: &Witness) -> String {
     let state: Vec<_> =
         witness.state.iter().map(|(name, value)| format!("{name} = {value}")).collect();
     match state.is_empty() {
-        true => "it depends on state, and does not happen in the simulator".to_owned(),
+        true => "it does not happen in the simulator".to_owned(),
         false => format!("it depends on state: {}", state.join(", ")),
     }
 }

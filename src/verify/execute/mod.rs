@@ -1,4 +1,4 @@
-//! Runs a parser or control on symbolic values. It knows no architecture.
+//! Runs a parser or control on symbolic values. Of an architecture it knows only the dialect.
 //!
 //! A [`Run`] is an ordinary interpreter. At a branch it either runs every side and merges what they
 //! leave ([`Run::cases`]), or follows one side ([`Run::choose`]); [`Executor::explore`] then repeats the
