@@ -64,7 +64,22 @@ class Checker(TypedDict):
     is_xdp: bool
 
 
+class Step(TypedDict, total=False):
+    """One of: a link's new state, a wait, and commands for a switch."""
+
+    # By position.
+    link: int
+    is_up: bool
+    seconds: float
+    switch: int
+    commands: str
+    # Whether a new process gets the commands.
+    restarts: bool
+
+
 class Packet(TypedDict):
+    # What happens before it.
+    steps: list[Step]
     host: str
     frame: str
     # How many frames the simulator says will leave switches.

@@ -4,6 +4,7 @@ A host's checker counts as part of its leaf. `tpc` runs those, and answers reque
 """
 
 import ctypes
+import errno
 import json
 import os
 import select
@@ -13,8 +14,9 @@ import sys
 import time
 
 from checkers import interface_of, publish
-from job import Packet, read_job
+from job import Packet, Step, read_job
 from launch import FAILED
+from links import set_interface
 from switch import Process, start_all
 
 from network import Network, run_until_interrupted
@@ -29,6 +31,7 @@ CLONE_NEWNET = 0x40000000
 # How long to wait for a frame that the forecast promises, and for one that it does not.
 PATIENT_SECONDS = 10.0
 QUIET_SECONDS = 0.003
+STEP_QUIET_SECONDS = 0.02
 FINAL_QUIET_SECONDS = 0.1
 # After this many packets have fallen short of their forecast, the forecast is no guide.
 MAX_SHORTFALLS = 3
@@ -100,7 +103,9 @@ class Tap:
             try:
                 sender.sendto(frame, (interface, 0))
             except OSError as error:
-                sys.exit(f"a veth cannot carry a frame of {len(frame)} bytes: {error}")
+                # A link that is down has a queue with no room.
+                if error.errno != errno.ENOBUFS:
+                    sys.exit(f"a veth cannot carry a frame of {len(frame)} bytes: {error}")
 
     def collect(self, at_least: int, quiet_seconds: float) -> list[Emission]:
         frames: list[Emission] = []
@@ -130,10 +135,33 @@ class Tap:
         return [] if self.checkers[place]["is_xdp"] else ask({"offer": (*place, frame.hex())})
 
 
-def exchange(tap: Tap, packets: list[Packet], processes: list[Process]) -> list[list[Emission]]:
+def take_step(step: Step, network: Network, processes: list[Process]) -> None:
+    if "seconds" in step:
+        time.sleep(step["seconds"])
+    elif "link" in step:
+        link = network.net.links[step["link"]]
+        for interface in (link.intf1, link.intf2):
+            if said := set_interface(interface, step["is_up"]):
+                sys.exit(said)
+    else:
+        process = next(it for it in processes if it.index == step["switch"])
+        if step["restarts"]:
+            process.check_alive()
+            process.stop()
+            process.start()
+        process.run(network.job["cli_script"], step["commands"])
+
+
+def exchange(network: Network, processes: list[Process]) -> list[list[Emission]]:
+    tap = Tap(network)
     results: list[list[Emission]] = []
     shortfalls = 0
-    for packet in packets:
+    for packet in network.job["packets"]:
+        if results and packet["steps"]:
+            # A frame that is still on its way must not meet the change.
+            results[-1] += tap.collect(0, STEP_QUIET_SECONDS)
+        for step in packet["steps"]:
+            take_step(step, network, processes)
         tap.send(packet)
         if shortfalls < MAX_SHORTFALLS:
             results.append(tap.collect(packet["forecast"], QUIET_SECONDS))
@@ -154,7 +182,7 @@ def main() -> None:
     processes = start_all(job, network.ports)
     publish(network)
     ask("attach")
-    print(json.dumps({"done": exchange(Tap(network), job["packets"], processes)}))
+    print(json.dumps({"done": exchange(network, processes)}))
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ class Process:
 
     def __init__(self, job: Job, index: int, ports: dict[int, str], usage: str) -> None:
         switch = self.switch = job["switches"][index]
+        self.index, self.folder = index, job["folder"]
         self.thrift_port = switch["thrift_port"]
         self.log = Path(job["folder"], f"{switch['name']}.log")
         program = "simple_switch" if switch["grpc_port"] is None else "simple_switch_grpc"
@@ -59,12 +60,15 @@ class Process:
             own += ["--grpc-server-addr", f"0.0.0.0:{switch['grpc_port']}"]
         if switch["cpu_port"] is not None:
             own += ["--cpu-port", str(switch["cpu_port"])]
-        command += ["--", *own] if own else []
+        self.command = command + (["--", *own] if own else [])
+        self.start()
+
+    def start(self) -> None:
         with self.log.open("w") as log:
             # In a session of its own, so that Ctrl-C at the prompt leaves it running.
             self.process = subprocess.Popen(
-                command,
-                cwd=job["folder"],
+                self.command,
+                cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -89,9 +93,12 @@ class Process:
         sys.exit(f"{self.switch['name']} did not start")
 
     def load(self, cli_script: str | None) -> None:
+        self.run(cli_script, self.switch["commands"] or "")
+
+    def run(self, cli_script: str | None, commands: str) -> None:
         self.wait_until_listening()
         arguments = ["--thrift-ip", "127.0.0.1", "--thrift-port", str(self.thrift_port)]
-        output = run_cli(cli_script, arguments, self.switch["commands"] or "")
+        output = run_cli(cli_script, arguments, commands)
         if errors := CLI_ERROR.findall(output):
             sys.exit("\n".join([f"{self.switch['name']} refused its commands:", *errors[:10]]))
 

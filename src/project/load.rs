@@ -7,7 +7,7 @@ use super::library::ProgramCache;
 use super::paths::Input;
 use super::program::{Program, Setup, stem};
 use super::settings::{Settings, Target};
-use super::{Project, field_reads, nics, rollout, snapshot};
+use super::{Project, field_reads, link_down, nics, rollout, snapshot};
 use crate::backend::FieldsOfAny;
 use crate::lang;
 use crate::monitor::Monitor;
@@ -100,6 +100,7 @@ impl Project {
             places: places.into(),
         };
         field_reads::check(cx, &project, &project.values)?;
+        link_down::check(cx, &project)?;
         snapshot::warn_of_unread(cx, &project);
         Ok(project)
     }

@@ -4,6 +4,7 @@ pub mod field_reads;
 pub mod init;
 pub mod int;
 mod library;
+mod link_down;
 mod load;
 mod nics;
 mod paths;

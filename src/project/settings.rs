@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::int;
+use super::link_down::LinkCommand;
 use super::paths::{Input, Paths};
 use super::rollout::Rule;
 use super::snapshot::{OfSwitch, read_entries, read_unread};
@@ -37,6 +38,7 @@ const KEYS: &[&str] = &[
     "format",
     "scenarios",
     "assume",
+    "link_down",
     "traffic",
     "origin",
     "entries",
@@ -160,6 +162,8 @@ pub struct Settings {
     pub format: Format,
     /// What proofs may take for granted of the packets that hosts send.
     pub assume: Vec<String>,
+    /// What tells the switch at each end of a failed link.
+    pub link_down: Vec<LinkCommand>,
     /// The flows and queries of `tpc sla`.
     pub traffic: Option<Input>,
     /// Command files that replace what the topology loads.
@@ -257,6 +261,7 @@ impl Settings {
                 .or(project.get("format", |it| it.choice(FORMATS))?)
                 .unwrap_or(Format::Text),
             traffic: input(None, "traffic")?,
+            link_down: project.list("link_down", LinkCommand::read)?,
             assume: project.list("assume", |node| node.text().map(str::to_owned))?,
         })
     }

@@ -34,6 +34,7 @@ pub fn project_file(settings: &Settings, folder: &Path, loader: &dyn Loader) -> 
         ("scenarios", inputs(&settings.scenarios)),
         ("traffic", input(&settings.traffic)),
         ("assume", list(settings.assume.iter().cloned())),
+        ("link_down", list(settings.link_down.iter().map(|it| it.text.clone()))),
         ("mode", word(MODES, settings.mode)),
         ("max_hops", settings.max_hops.map(Value::from)),
         ("target", settings.target.and_then(|it| word(TARGETS, it))),

@@ -4,13 +4,15 @@ mod enforcement;
 mod expectation;
 mod judge;
 mod packet;
+mod step;
 
 pub use enforcement::Enforcement;
 pub use expectation::Expectations;
 pub use judge::{ExpectationChecker, Observation};
 pub use packet::{fill_addresses, ordinary_packets};
+pub use step::{Step, StepKind, end_name};
 
-use crate::network::document::{self, Checked, Node, read_each};
+use crate::network::document::{self, Checked, Member, Node, read_each};
 use crate::network::entries::{self, Catalog, Command, InstalledEntries};
 use crate::network::topology::Topology;
 use crate::network::values::Values;
@@ -39,15 +41,17 @@ pub struct Scenario {
 
 /// A planted change to one switch's entries.
 #[derive(Debug, Clone)]
-struct Change {
-    switch: usize,
-    removes: bool,
-    text: String,
+pub struct Change {
+    pub switch: usize,
+    pub removes: bool,
+    pub text: String,
     span: Span,
 }
 
 #[derive(Debug, Clone)]
 pub struct Send {
+    /// What happens before it.
+    pub steps: Vec<Step>,
     pub host: usize,
     pub frame: Vec<u8>,
     pub count: u32,
@@ -81,27 +85,41 @@ pub fn parse(cx: &mut Context, file: FileId, names: Names) -> Result<Vec<Scenari
 
 impl Scenario {
     fn read(node: &Node, names: Names) -> Checked<Scenario> {
-        node.allow_only(&["name", "mode", "max_hops", "values", "entries", "remove", "send"])?;
+        node.allow_only(&[
+            "name", "mode", "max_hops", "values", "entries", "remove", "step", "send",
+        ])?;
         let modes = [("hop", Mode::Hop), ("edge", Mode::Edge), ("last-hop", Mode::Edge)];
         let mut changes = Vec::new();
         for (key, removes) in [("remove", true), ("entries", false)] {
-            for member in node.members_of(key)? {
-                let switch = names.topology.switch_named(&member.key, member.key_span)?;
-                for line in member.node.one_or_more() {
-                    let text = line.text()?.to_owned();
-                    changes.push(Change { switch, removes, text, span: line.span });
-                }
-            }
+            changes.extend(Change::read(node.members_of(key)?, removes, names.topology)?);
         }
         let sends = node.required("send")?.one_or_more().iter();
+        let mut sends = sends.map(|send| Send::read(send, names)).collect::<Checked<Vec<_>>>()?;
+        for step in node.get("step").map_or(&[][..], Node::one_or_more) {
+            let next = sends.partition_point(|send| send.span.start < step.span.start);
+            let late = || {
+                step.error("no packet follows this step")
+                    .note("steps and packets run in the order of the file")
+            };
+            sends.get_mut(next).ok_or_else(late)?.steps.extend(step::read(step, names.topology)?);
+        }
         Ok(Scenario {
             name: node.required("name")?.text()?.to_owned(),
             mode: node.optional("mode", |mode| mode.choice(&modes))?,
             max_hops: node.optional("max_hops", |hops| hops.between(1, u8::MAX.into()))?,
             values: node.optional("values", Values::read)?.unwrap_or_default(),
             changes,
-            sends: sends.map(|send| Send::read(send, names)).collect::<Checked<_>>()?,
+            sends,
         })
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.sends.iter().any(|send| !send.steps.is_empty())
+    }
+
+    /// Those that meet the network as it starts.
+    pub fn sends_before_steps(&self) -> impl Iterator<Item = &Send> {
+        self.sends.iter().take_while(|send| send.steps.is_empty())
     }
 
     /// Every frame in the order of sending, and the host that sends it.
@@ -129,11 +147,34 @@ impl Scenario {
     ) -> Result<Vec<Command>, Reported> {
         let mut installed = InstalledEntries::replay(commands, catalog);
         for change in self.changes.iter().filter(|change| change.switch == switch) {
-            let plant =
-                if change.removes { entries::plant_removal } else { entries::plant_command };
-            plant(cx, &change.text, change.span, catalog, &mut installed)?;
+            change.plant(cx, catalog, &mut installed)?;
         }
         Ok(installed.into_commands())
+    }
+}
+
+impl Change {
+    /// From lists of commands, each under its switch's name.
+    fn read(members: &[Member], removes: bool, topology: &Topology) -> Checked<Vec<Change>> {
+        let mut changes = Vec::new();
+        for member in members {
+            let switch = topology.switch_named(&member.key, member.key_span)?;
+            for line in member.node.one_or_more() {
+                let text = line.text()?.to_owned();
+                changes.push(Change { switch, removes, text, span: line.span });
+            }
+        }
+        Ok(changes)
+    }
+
+    pub fn plant(
+        &self,
+        cx: &mut Context,
+        catalog: &Catalog,
+        installed: &mut InstalledEntries,
+    ) -> Result<(), Reported> {
+        let plant = if self.removes { entries::plant_removal } else { entries::plant_command };
+        plant(cx, &self.text, self.span, catalog, installed)
     }
 }
 
@@ -144,6 +185,7 @@ impl Send {
         let from = node.required("from")?;
         let host = names.topology.host_named(from.text()?, from.span)?;
         Ok(Send {
+            steps: Vec::new(),
             host,
             frame: packet::read(node, host, names)?,
             count: node.optional("count", |count| count.between(1, MAX_COUNT))?.unwrap_or(1),

@@ -128,6 +128,8 @@ pub enum DropReason {
     /// An L2 device has no other port to send it to, or the frame has no Ethernet header.
     Filtered,
     NoLink,
+    /// It was sent into a failed link, by this port or else by a host.
+    LinkDown(Option<Port>),
     /// Too many frames are waiting for a link that has a rate.
     LinkFull,
     /// `assert` or `assume` failed, which stops a real BMv2.
@@ -164,6 +166,8 @@ impl fmt::Display for DropReason {
             Self::NoSuchQueue(priority) => write!(out, "no queue has priority {priority}"),
             Self::Filtered => write!(out, "filtered by an L2 device"),
             Self::NoLink => write!(out, "the host has no link"),
+            Self::LinkDown(Some(port)) => write!(out, "the link of port {port} is down"),
+            Self::LinkDown(None) => write!(out, "the host's link is down"),
             Self::LinkFull => write!(out, "the link's queue is full"),
             Self::Assertion(_) => write!(out, "an assertion failed"),
             Self::EndlessLoop(_) => write!(out, "stopped in a loop that does not end"),

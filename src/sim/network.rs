@@ -26,6 +26,7 @@ struct Lane {
     /// When each frame that it holds will have been sent.
     departures: VecDeque<u64>,
     filter: Option<HostFilter>,
+    is_up: bool,
 }
 
 impl Lane {
@@ -112,6 +113,10 @@ impl Fabric {
             }
         };
         let last = match (lane.and_then(Option::as_mut), from) {
+            (Some(lane), _) if !lane.is_up => {
+                let port = if let Endpoint::Switch(_, port) = from { Some(port) } else { None };
+                EventKind::Dropped { switch, reason: DropReason::LinkDown(port) }
+            }
             (Some(lane), _) => match (lane.arrival(context.now, frame.len()), lane.to) {
                 (Some(time), to) => {
                     if let (Some(_), Endpoint::Switch(switch, port), Endpoint::Host(host)) =
@@ -168,6 +173,7 @@ impl Network {
                     bits_per_second,
                     departures: VecDeque::new(),
                     filter: None,
+                    is_up: true,
                 });
             }
         }
@@ -201,6 +207,28 @@ impl Network {
         if let Some(lane) = self.fabric.lane_from(switch, port) {
             lane.filter = Some(filter);
         }
+    }
+
+    /// A frame that is sent into a link which is down is lost. The switches are not told.
+    pub fn set_link(&mut self, ends: [Endpoint; 2], is_up: bool) {
+        for (from, to) in [(ends[0], ends[1]), (ends[1], ends[0])] {
+            let lane = match from {
+                Endpoint::Host(host) => {
+                    self.fabric.host_lanes.get_mut(host).and_then(Option::as_mut)
+                }
+                Endpoint::Switch(switch, port) => self.fabric.lane_from(switch, port),
+            };
+            lane.filter(|lane| lane.to == to).into_iter().for_each(|lane| lane.is_up = is_up);
+        }
+    }
+
+    /// Puts `switch` in the place of one that has no packet in it. The clock goes on.
+    pub fn restart(&mut self, index: usize, mut switch: Switch) {
+        let Some(old) = self.switch_mut(index) else { return };
+        switch.state.externs.random.seed(index as u64);
+        switch.state.linked_ports = std::mem::take(&mut old.state.linked_ports);
+        switch.state.cpu_port = old.state.cpu_port;
+        *old = switch;
     }
 
     pub fn switch(&self, index: usize) -> Option<&Switch> {

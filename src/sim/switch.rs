@@ -9,7 +9,7 @@ use super::device::objects::Count;
 use super::device::{Driver, State};
 use super::{DropReason, Event, EventKind, pna, tna, v1model};
 use crate::arch::Architecture;
-use crate::network::entries::Command;
+use crate::network::entries::{Command, Update};
 use crate::network::topology::Port;
 use crate::p4::typed::Program;
 use crate::source::Diagnostic;
@@ -70,6 +70,10 @@ impl Switch {
     /// Objects go by their full control-plane names.
     pub fn apply(&mut self, command: &Command) -> Result<(), String> {
         self.state.apply(command)
+    }
+
+    pub fn update(&mut self, update: &Update) -> Result<(), String> {
+        self.state.update(update)
     }
 
     /// Gives each port `count` queues, as `simple_switch --priority-queues` does.

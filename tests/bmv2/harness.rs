@@ -182,10 +182,11 @@ impl Run<'_> {
         let transcriber =
             Transcriber { topology: &project.topology, deployment, blur: self.case.blur };
         let heading = format!("{}, {label}", scenario.name);
-        let mut emissions = run::run_on_simulator(cx, builder, deployment, &packets)?;
+        let stages = run::stages(cx, builder, scenario, deployment)?;
+        let mut emissions = run::run_in_stages(cx, builder, deployment, &packets, &stages)?;
         if let Some(bmv2) = self.bmv2 {
             let simulated = transcriber.transcribe(&heading, &emissions);
-            emissions = bmv2.run(cx, project, deployment, &packets, &emissions)?;
+            emissions = bmv2.run(cx, project, deployment, &packets, &stages, &emissions)?;
             if let Some(difference) =
                 first_difference(&simulated, &transcriber.transcribe(&heading, &emissions))
             {

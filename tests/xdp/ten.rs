@@ -217,7 +217,7 @@ fn run(mode: Mode, rollout: &str) {
     let cx = &mut cx;
     let bmv2 = Bmv2::new(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("bmv2")).unwrap();
     let results = run::run_on_simulator(cx, &mut Builder::new(&project), &deployment, &packets)
-        .and_then(|it| bmv2.run(cx, &project, &deployment, &packets, &it))
+        .and_then(|it| bmv2.run(cx, &project, &deployment, &packets, &[], &it))
         .unwrap_or_else(|_| panic!("{}", cx.render()));
 
     let (mut violations, mut good) = (BTreeMap::<&str, usize>::new(), 0);

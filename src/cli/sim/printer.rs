@@ -85,6 +85,15 @@ impl<'a> Printer<'a> {
         (self.summary, self.scenario) = (summary, scenario.map(str::to_owned));
     }
 
+    /// Tells what a scenario does between two packets.
+    pub fn steps(&mut self, session: &mut Session, told: &[String]) {
+        self.release(session);
+        if self.is_text() {
+            told.iter()
+                .for_each(|step| session.terminal.line(format_args!("-- {}", printable(step))));
+        }
+    }
+
     /// Takes out the steps of the code that linking added.
     pub fn hide_generated(&mut self, session: &Session, journey: &mut Journey) {
         let (lines, sources) = (&mut self.source_lines, &session.cx.sources);

@@ -4,7 +4,7 @@ use super::printer::Printer;
 use crate::cli::session::Session;
 use crate::driver::build::{Builder, Deployment};
 use crate::driver::run::journey::{Journey, Tracker};
-use crate::driver::run::{EntryIndex, PageRecorder, warn_of_fault};
+use crate::driver::run::{EntryIndex, PageRecorder, Stage, stages, warn_of_fault};
 use crate::network::topology::Endpoint;
 use crate::scenario::{self, ExpectationChecker, Scenario};
 use crate::sim::Network;
@@ -85,10 +85,17 @@ impl<'a> Run<'a> {
 
     pub fn scenario(&mut self, scenario: &Scenario) -> Result<(), Reported> {
         let deployment = self.builder.for_scenario(&mut self.session.cx, scenario)?;
+        let stages = stages(&mut self.session.cx, &mut self.builder, scenario, &deployment)?;
         let mut network = self.start(&deployment, Some(scenario))?;
         let (topology, modes) = (&self.builder.project.topology, deployment.modes());
         let mut tracker = self.tracker(&deployment);
-        for send in &scenario.sends {
+        for (position, send) in scenario.sends.iter().enumerate() {
+            if let Some(stage) = Stage::before(&stages, position) {
+                stage.simulate(&mut self.session.cx, &mut self.builder, &mut network)?;
+                tracker = self.tracker(&stage.deployment);
+                self.html.iter_mut().for_each(|it| it.change(&self.session.cx, &stage.deployment));
+                self.printer.steps(self.session, &stage.told);
+            }
             let mut judge = ExpectationChecker::new(send, topology, &modes);
             for _ in 0..send.count {
                 if let Some(journey) =

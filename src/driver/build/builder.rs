@@ -13,7 +13,7 @@ use crate::backend::{self, Build, File, HostEntries, Manifest};
 use crate::p4;
 use crate::project::{Nics, Program, Project, Setup};
 use crate::scenario::Scenario;
-use crate::sim::Network;
+use crate::sim::{Network, Switch};
 use crate::source::{Context, MemoryLoader, Reported, Severity};
 
 /// Builds the deployments of one project, and keeps what they share.
@@ -64,6 +64,7 @@ impl<'a> Builder<'a> {
             setups,
             hosts: build.hosts.map(Rc::new),
             printed: build.printed,
+            down: Vec::new(),
         })
     }
 
@@ -94,6 +95,16 @@ impl<'a> Builder<'a> {
         deployment: &Deployment,
     ) -> Result<Network, Reported> {
         cx.check(self.simulator.network(&self.project.topology, deployment))
+    }
+
+    /// One simulated switch, freshly loaded.
+    pub fn start_switch(
+        &mut self,
+        cx: &mut Context,
+        switch: usize,
+        setup: &Setup,
+    ) -> Result<Switch, Reported> {
+        cx.check(self.simulator.start(setup, &self.project.topology.switches[switch], &[]))
     }
 
     /// Following every packet takes time, so it is done only once items turn out to travel.

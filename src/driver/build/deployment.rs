@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::backend::hosts::HostsBuild;
 use crate::backend::{Manifest, Rollout, int};
-use crate::network::topology::{Port, Topology};
+use crate::network::topology::{Endpoint, Port, Topology};
 use crate::place::Placement;
 use crate::project::{Nics, Project, Setup};
 use crate::report::Report;
@@ -22,6 +22,8 @@ pub struct Deployment {
     pub nics: Nics,
     /// What the passes printed.
     pub printed: String,
+    /// The links that have failed, each by its ends.
+    pub down: Vec<[Endpoint; 2]>,
 }
 
 impl Deployment {
@@ -29,7 +31,7 @@ impl Deployment {
     pub fn unlinked(cx: &mut Context, project: &Project) -> Result<Deployment, Reported> {
         project.require_programs(cx)?;
         let (setups, nics, printed) = (project.setups.clone(), Nics::new(), String::new());
-        Ok(Deployment { manifest: None, setups, hosts: None, nics, printed })
+        Ok(Deployment { manifest: None, setups, hosts: None, nics, printed, down: Vec::new() })
     }
 
     /// Which statements drop packets.
@@ -53,6 +55,29 @@ impl Deployment {
             setup.commands = scenario.plant(cx, switch, &setup.commands, &setup.program.catalog)?;
         }
         Ok(self)
+    }
+
+    /// With these links down too, and the switches at their ends told so by `link_down`.
+    pub fn with_failures(
+        mut self,
+        cx: &mut Context,
+        project: &Project,
+        links: &[[Endpoint; 2]],
+    ) -> Result<Deployment, Reported> {
+        self.down.extend(links);
+        for (switch, setup) in self.setups.iter_mut().enumerate() {
+            let ports = ports_of(links, switch);
+            if let Some(Setup { program, commands }) = setup.as_mut().filter(|_| !ports.is_empty())
+            {
+                *commands = project.told_of_failures(cx, switch, commands, program, &ports)?;
+            }
+        }
+        Ok(self)
+    }
+
+    /// The ports of a switch whose links have failed.
+    pub fn down_ports(&self, switch: usize) -> Vec<Port> {
+        ports_of(&self.down, switch)
     }
 
     /// Each property, and where it is checked.
@@ -121,4 +146,11 @@ impl Deployment {
             handed.unwrap_or_default(),
         ))
     }
+}
+
+fn ports_of(links: &[[Endpoint; 2]], switch: usize) -> Vec<Port> {
+    Vec::from_iter(links.iter().flatten().filter_map(|end| match *end {
+        Endpoint::Switch(at, port) if at == switch => Some(port),
+        _ => None,
+    }))
 }

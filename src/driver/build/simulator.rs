@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::deployment::Deployment;
 use crate::backend::hosts::{HostCheck, HostModel};
 use crate::backend::pna::NicProgram;
-use crate::network::topology::{self, CheckerHost, Topology};
+use crate::network::entries::suspensions;
+use crate::network::topology::{self, CheckerHost, Port, Topology};
 use crate::project::{Program, Setup};
 use crate::sim::{self, Admission, Executable, HostFilter, Network, Switch};
 use crate::source::Diagnostic;
@@ -23,10 +24,12 @@ impl Simulator {
         topology: &Topology,
         deployment: &Deployment,
     ) -> Result<Network, Diagnostic> {
-        let switches = topology.switches.iter().zip(&deployment.setups).map(|(switch, setup)| {
-            setup.as_ref().map(|setup| self.start(setup, switch)).transpose()
+        let switches = deployment.setups.iter().enumerate().map(|(at, setup)| {
+            let (switch, down) = (&topology.switches[at], deployment.down_ports(at));
+            setup.as_ref().map(|setup| self.start(setup, switch, &down)).transpose()
         });
         let mut network = Network::new(topology, switches.collect::<Result<_, _>>()?);
+        deployment.down.iter().for_each(|&ends| network.set_link(ends, false));
         for (host, filter) in host_filters(topology, deployment)? {
             let Some(port) = host.port else { continue };
             network.set_filter(host.switch, port, filter);
@@ -34,7 +37,13 @@ impl Simulator {
         Ok(network)
     }
 
-    fn start(&mut self, setup: &Setup, described: &topology::Switch) -> Result<Switch, Diagnostic> {
+    /// `down` are its ports whose links have failed.
+    pub fn start(
+        &mut self,
+        setup: &Setup,
+        described: &topology::Switch,
+        down: &[Port],
+    ) -> Result<Switch, Diagnostic> {
         let known =
             self.executables.iter().find(|(program, _)| Rc::ptr_eq(program, &setup.program));
         let mut switch = match known {
@@ -47,11 +56,11 @@ impl Simulator {
         };
         switch.set_priority_queues(described.priority_queues);
         let name = &described.name;
-        for command in &setup.commands {
-            let refusal =
-                |why| Diagnostic::error(format!("`{name}` refuses one of its entries: {why}"));
-            switch.apply(command).map_err(refusal)?;
-        }
+        let refusal =
+            |why| Diagnostic::error(format!("`{name}` refuses one of its entries: {why}"));
+        setup.commands.iter().try_for_each(|command| switch.apply(command)).map_err(refusal)?;
+        let suspended = suspensions(&setup.commands, down);
+        suspended.iter().try_for_each(|update| switch.update(update)).map_err(refusal)?;
         Ok(switch)
     }
 }

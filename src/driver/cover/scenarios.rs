@@ -8,6 +8,7 @@ use crate::cover::usage::possible;
 use crate::driver::build::Builder;
 use crate::driver::facts::Probe;
 use crate::driver::proof::Subject;
+use crate::driver::run::stages;
 use crate::network::topology::Endpoint;
 use crate::report::{Fired, Kind};
 use crate::scenario::Scenario;
@@ -42,7 +43,11 @@ pub fn simulate(
     for scenario in scenarios {
         let deployment = builder.for_scenario(cx, scenario)?;
         let mut probe = Probe::new(cx, &mut builder, &deployment, facts)?;
-        for (host, frame) in scenario.packets() {
+        let stages = stages(cx, &mut builder, scenario, &deployment)?;
+        for (sent, (host, frame)) in scenario.packets().enumerate() {
+            if let Some(stage) = stages.iter().find(|it| it.sent == sent) {
+                probe.enter(cx, &mut builder, stage)?;
+            }
             let seen = probe.send(Endpoint::Host(host), frame);
             met.extend(seen.facts);
             unfired.retain(|statement| !seen.fired.iter().any(|it| is_of(it, statement)));
@@ -83,7 +88,7 @@ pub fn statics(
         symbolic.is_idle = true;
         let (symbolic, logic) = (&symbolic, &symbolic.logic);
         let sender = Sender::new(symbolic, changed.project.topology.hosts.len());
-        let packets = group.iter().flat_map(|it| &it.sends).map(|send| {
+        let packets = group.iter().flat_map(|it| it.sends_before_steps()).map(|send| {
             logic.and(sender.is(symbolic, send.host), is_packet(symbolic, &send.frame))
         });
         let sent = sender.share(symbolic, &net.sources(), logic.any(packets));

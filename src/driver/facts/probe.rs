@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::cover::facts::{FactId, Facts};
 use crate::driver::build::{Builder, Deployment};
+use crate::driver::run::Stage;
 use crate::network::topology::{Endpoint, Port, Topology};
 use crate::report::Fired;
 use crate::sim::{Event, EventKind, Network, Step};
@@ -14,8 +15,17 @@ pub struct Probe<'a> {
     topology: &'a Topology,
     deployment: &'a Deployment,
     network: Network,
-    /// By switch, table and handle.
-    entries: Vec<FxHashMap<String, FxHashMap<Option<u32>, FactId>>>,
+    entries: Handles,
+}
+
+/// By switch, table and handle.
+type Handles = Vec<FxHashMap<String, FxHashMap<Option<u32>, FactId>>>;
+
+fn handles(facts: &Facts, deployment: &Deployment) -> Handles {
+    Vec::from_iter(deployment.setups.iter().enumerate().map(|(switch, setup)| match setup {
+        Some(setup) => facts.handles(switch, &setup.commands, &setup.program.catalog),
+        None => FxHashMap::default(),
+    }))
 }
 
 #[derive(Default)]
@@ -39,17 +49,19 @@ impl<'a> Probe<'a> {
     ) -> Result<Probe<'a>, Reported> {
         let mut network = builder.simulate(cx, deployment)?;
         network.set_tracing(true);
-        let entries = deployment.setups.iter().enumerate().map(|(switch, setup)| match setup {
-            Some(setup) => facts.handles(switch, &setup.commands, &setup.program.catalog),
-            None => FxHashMap::default(),
-        });
-        Ok(Probe {
-            facts,
-            topology: &builder.project.topology,
-            deployment,
-            network,
-            entries: entries.collect(),
-        })
+        let (topology, entries) = (&builder.project.topology, handles(facts, deployment));
+        Ok(Probe { facts, topology, deployment, network, entries })
+    }
+
+    /// Carries out a scenario's steps.
+    pub fn enter(
+        &mut self,
+        cx: &mut Context,
+        builder: &mut Builder,
+        stage: &Stage,
+    ) -> Result<(), Reported> {
+        self.entries = handles(self.facts, &stage.deployment);
+        stage.simulate(cx, builder, &mut self.network)
     }
 
     pub fn send(&mut self, from: Endpoint, frame: &[u8]) -> Seen {

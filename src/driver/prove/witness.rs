@@ -167,6 +167,7 @@ impl<'a> WitnessChecker<'a> {
         }
         scenario.insert("name".into(), name.into());
         scenario.remove("mode");
+        scenario.remove("step");
         scenario.extend(
             mode.map(|it| ("mode".to_owned(), if it == Mode::Hop { "hop" } else { "edge" }.into())),
         );

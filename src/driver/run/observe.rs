@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::stages::Stage;
 use crate::driver::build::{Builder, Deployment};
 use crate::network::topology::{Endpoint, Port, Topology};
 use crate::scenario::Observation;
@@ -70,8 +71,26 @@ pub fn run_on_simulator(
     deployment: &Deployment,
     packets: &[Packet],
 ) -> Result<Vec<Vec<Emission>>, Reported> {
-    let mut network = builder.simulate(cx, deployment)?;
-    Ok(packets.iter().map(|&packet| simulate_packet(cx, &mut network, packet)).collect())
+    run_in_stages(cx, builder, deployment, packets, &[])
+}
+
+/// The same, with steps between the packets.
+pub fn run_in_stages(
+    cx: &mut Context,
+    builder: &mut Builder,
+    deployment: &Deployment,
+    packets: &[Packet],
+    stages: &[Stage],
+) -> Result<Vec<Vec<Emission>>, Reported> {
+    let (mut network, mut stages) = (builder.simulate(cx, deployment)?, stages.iter().peekable());
+    let mut emissions = Vec::new();
+    for (sent, &packet) in packets.iter().enumerate() {
+        if let Some(stage) = stages.next_if(|it| it.sent == sent) {
+            stage.simulate(cx, builder, &mut network)?;
+        }
+        emissions.push(simulate_packet(cx, &mut network, packet));
+    }
+    Ok(emissions)
 }
 
 /// Works out what became of a packet from what left the switches.
@@ -107,7 +126,10 @@ impl<'a> Observer<'a> {
     }
 
     fn cross(&self, from: Endpoint, observation: &mut Observation) {
-        match self.peers.get(&from) {
+        let is_up = |to: &&Endpoint| {
+            !self.deployment.down.iter().any(|ends| ends.contains(&from) && ends.contains(to))
+        };
+        match self.peers.get(&from).filter(is_up) {
             Some(&Endpoint::Host(host)) => observation.delivered.push(host),
             Some(&Endpoint::Switch(switch, _)) => observation.path.push(switch),
             None => {}

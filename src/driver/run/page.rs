@@ -6,6 +6,7 @@ use super::entries::EntryIndex;
 use super::follower::Follower;
 use super::lookups::Lookups;
 use super::observe::{Emission, Packet};
+use super::stages::stages;
 use crate::driver::build::{BuildOptions, Builder, Deployment};
 use crate::driver::plan;
 use crate::network::topology::Endpoint;
@@ -80,6 +81,13 @@ impl<'a> PageRecorder<'a> {
             kept: Vec::new(),
             bytes_sent: 0,
         });
+    }
+
+    /// Goes on with the network that a scenario's steps have left.
+    pub fn change(&mut self, cx: &Context, deployment: &Deployment) {
+        let Some(current) = &mut self.current else { return };
+        let lookups = Lookups::new(EntryIndex::new(&cx.sources, self.project, deployment));
+        current.follower = Follower::new(deployment.clone(), Some(lookups));
     }
 
     /// Announces each packet that is injected. One with no time runs alone.
@@ -157,17 +165,24 @@ impl<'a> PageRecorder<'a> {
                 if let Some(scenario) = scenario {
                     deployment = deployment.planted(cx, scenario)?;
                 }
-                Ok((builder.simulate(cx, &deployment)?, deployment))
+                let stages = scenario.map(|it| stages(cx, &mut builder, it, &deployment));
+                let stages = stages.transpose()?.unwrap_or_default();
+                Ok((builder.simulate(cx, &deployment)?, deployment, stages, builder))
             });
-            run.begin_replay(placement, built.as_ref().and_then(|(_, it)| it.manifest.clone()));
-            let Some((mut network, deployment)) = built else { continue };
+            run.begin_replay(placement, built.as_ref().and_then(|it| it.1.manifest.clone()));
+            let Some((mut network, deployment, stages, mut builder)) = built else { continue };
             let mut follower = Follower::new(deployment, None);
             let mut take = |follower: &mut Follower, event: Event| {
                 if let Some(trail) = follower.record(topology, event) {
                     self.page.add_replayed(topology, event.packet, &trail);
                 }
             };
-            for (host, frame, time) in &current.kept {
+            for (sent, (host, frame, time)) in current.kept.iter().enumerate() {
+                if let Some(stage) = stages.iter().find(|it| it.sent == sent)
+                    && cx.quietly(|cx| stage.simulate(cx, &mut builder, &mut network)).is_none()
+                {
+                    break;
+                }
                 let packet =
                     network.inject(Endpoint::Host(*host), time.unwrap_or(network.now()), frame);
                 follower.begin(packet, self.hosts.sends(*host, frame));

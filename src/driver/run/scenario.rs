@@ -1,7 +1,8 @@
 //! Running a scenario, and holding it to its expectations.
 
-use super::observe::{Emission, Observer, Packet, run_on_simulator, watch_packet};
+use super::observe::{Emission, Observer, Packet, run_in_stages, watch_packet};
 use super::page::PageRecorder;
+use super::stages::{Stage, stages};
 use crate::driver::build::{Builder, Deployment};
 use crate::project::Project;
 use crate::scenario::{ExpectationChecker, Scenario};
@@ -16,6 +17,7 @@ pub trait Engine {
         project: &Project,
         deployment: &Deployment,
         packets: &[Packet],
+        stages: &[Stage],
         forecast: &[Vec<Emission>],
     ) -> Result<Vec<Vec<Emission>>, Reported>;
 }
@@ -30,20 +32,26 @@ pub fn scenario(
 ) -> Result<Vec<Diagnostic>, Reported> {
     let project = builder.project;
     let deployment = builder.for_scenario(cx, scenario)?;
+    let stages = stages(cx, builder, scenario, &deployment)?;
     let mut network = builder.simulate(cx, &deployment)?;
     network.set_tracing(page.is_some());
     let mut from_engine = match engine {
         None => None,
         Some(engine) => {
             let packets: Vec<Packet> = scenario.packets().collect();
-            let forecast = run_on_simulator(cx, builder, &deployment, &packets)?;
-            Some(engine.run(cx, project, &deployment, &packets, &forecast)?.into_iter())
+            let forecast = run_in_stages(cx, builder, &deployment, &packets, &stages)?;
+            Some(engine.run(cx, project, &deployment, &packets, &stages, &forecast)?.into_iter())
         }
     };
-    let (observer, modes) = (Observer::new(&project.topology, &deployment), deployment.modes());
+    let (mut observer, modes) = (Observer::new(&project.topology, &deployment), deployment.modes());
     let mut failures = Vec::new();
     page.iter_mut().for_each(|page| page.start(cx, &deployment, Some(scenario)));
-    for send in &scenario.sends {
+    for (position, send) in scenario.sends.iter().enumerate() {
+        if let Some(stage) = Stage::before(&stages, position) {
+            stage.simulate(cx, builder, &mut network)?;
+            observer = Observer::new(&project.topology, &stage.deployment);
+            page.iter_mut().for_each(|page| page.change(cx, &stage.deployment));
+        }
         let mut judge = ExpectationChecker::new(send, &project.topology, &modes);
         for _ in 0..send.count {
             let packet = (send.host, &send.frame[..]);

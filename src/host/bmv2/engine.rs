@@ -3,10 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
+use serde_json::{Value, json};
+
 use super::{Bmv2, Compiled, HostLoads, Injection, Load};
 use crate::arch::v1model::Pipeline;
 use crate::driver::build::Deployment;
-use crate::driver::run::{Emission, Engine, Packet};
+use crate::driver::run::{Emission, Engine, Operation, Packet, Stage};
 use crate::network::entries::write_commands;
 use crate::project::{Program, Project, Setup};
 use crate::source::{Context, Diagnostic, Reported};
@@ -18,15 +20,51 @@ impl Engine for Bmv2 {
         project: &Project,
         deployment: &Deployment,
         packets: &[Packet],
+        stages: &[Stage],
         forecast: &[Vec<Emission>],
     ) -> Result<Vec<Vec<Emission>>, Reported> {
         let loads = loads(cx, self, project, deployment)?;
-        let injections: Vec<Injection> = (packets.iter().zip(forecast))
-            .map(|(&(host, frame), forecast)| Injection { host, frame, forecast })
+        let mut injections: Vec<Injection> = (packets.iter().zip(forecast))
+            .map(|(&(host, frame), forecast)| Injection {
+                host,
+                frame,
+                forecast,
+                steps: Vec::new(),
+            })
             .collect();
+        for stage in stages {
+            let steps = stage.operations.iter().map(|it| step(it, project, deployment));
+            injections[stage.sent].steps = cx.check(steps.collect())?;
+        }
         let hosts = cx.check(HostLoads::new(&project.topology, deployment))?;
         cx.check(self.send(&project.topology, (&loads, hosts), &injections))
     }
+}
+
+fn step(
+    operation: &Operation,
+    project: &Project,
+    deployment: &Deployment,
+) -> Result<Value, Diagnostic> {
+    Ok(match operation {
+        Operation::Link { ends, is_up } => {
+            let link = project.topology.links.iter().position(|it| it.ends == *ends);
+            json!({"link": link, "is_up": is_up})
+        }
+        Operation::Wait { nanoseconds } => json!({"seconds": *nanoseconds as f64 / 1e9}),
+        Operation::Update { switch, updates } => {
+            let catalogs = deployment.setups[*switch].iter().map(|it| &it.program.catalog);
+            let lines = catalogs.flat_map(|catalog| updates.iter().map(|it| it.write(catalog)));
+            let commands = lines
+                .collect::<Result<String, _>>()
+                .map_err(|why| Diagnostic::error(format!("a step cannot run on BMv2: {why}")))?;
+            json!({"switch": switch, "commands": commands, "restarts": false})
+        }
+        Operation::Restart { switch, setup } => {
+            let commands = write_commands(&setup.commands, &setup.program.catalog);
+            json!({"switch": switch, "commands": commands, "restarts": true})
+        }
+    })
 }
 
 /// What each switch runs, compiled with p4c.

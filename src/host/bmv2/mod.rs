@@ -44,6 +44,8 @@ pub struct Injection<'a> {
     /// What the simulator emits. BMv2 never says that it has finished with a packet, so this
     /// decides how long to wait for it, and which ports without a link to listen on.
     pub forecast: &'a [Emission],
+    /// What happens before it, as `job.py` takes it.
+    pub steps: Vec<serde_json::Value>,
 }
 
 /// What p4c made of a program.
@@ -162,7 +164,8 @@ impl Bmv2 {
         };
         let packets = injections.iter().map(|it| {
             let host = &topology.hosts[it.host].name;
-            json!({"host": host, "frame": hex::encode(it.frame), "forecast": it.forecast.len()})
+            let (frame, forecast) = (hex::encode(it.frame), it.forecast.len());
+            json!({"host": host, "frame": frame, "forecast": forecast, "steps": it.steps})
         });
         let command = spec.command(scratch.path(), ("packets", packets.collect()))?;
         driver::run(command, scratch.path(), topology, hosts)

@@ -33,6 +33,7 @@ pub enum ProfileChange {
     DeleteGroup(u32),
     AddToGroup { member: u32, group: u32 },
     RemoveFromGroup { member: u32, group: u32 },
+    WatchPort { member: u32, group: u32, port: Port },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -75,6 +76,9 @@ impl From<Command> for Change {
             }
             Command::AddMemberToGroup { profile, member, group } => {
                 Change::Profile(profile, ProfileChange::AddToGroup { member, group })
+            }
+            Command::WatchPort { profile, member, group, port } => {
+                Change::Profile(profile, ProfileChange::WatchPort { member, group, port })
             }
             Command::CreateMulticastGroup { group } => {
                 MulticastChange::CreateGroup(group, Vec::new()).into()

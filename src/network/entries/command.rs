@@ -50,6 +50,13 @@ pub enum Command {
         member: u32,
         group: u32,
     },
+    /// The member leaves the group while the port is down, as under P4Runtime's `watch_port`.
+    WatchPort {
+        profile: String,
+        member: u32,
+        group: u32,
+        port: Port,
+    },
     CreateMulticastGroup {
         group: u16,
     },

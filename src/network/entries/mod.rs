@@ -13,16 +13,18 @@ mod runtime_json;
 mod show;
 mod spelling;
 mod unread;
+mod update;
 
 pub use bfrt::{LinkedChecker, write_bfrt_script};
 pub use calculations::{CrcId, CustomCrc, HashSite, configured_crcs, custom_crcs};
 pub use catalog::Catalog;
 pub use command::*;
-pub use command_file::{plant_command, plant_removal, write_commands};
+pub use command_file::{plant_command, plant_removal, suits, write_commands};
 pub use installed::InstalledEntries;
 pub use places::{Places, fingerprint};
 pub use runtime_json::write_runtime_json;
 pub use unread::{Unread, UnreadKind};
+pub use update::{Update, suspensions, updates};
 
 use std::path::Path;
 

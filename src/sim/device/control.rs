@@ -5,7 +5,7 @@ use num_bigint::BigUint;
 use super::State;
 use super::objects::{Count, Object};
 use super::replication::Session;
-use crate::network::entries::{Command, Entry};
+use crate::network::entries::{Command, Entry, Update};
 use crate::sim::machine::table::Tables;
 use crate::sim::machine::words::from_natural;
 
@@ -113,8 +113,48 @@ impl State {
             Command::PortAdd { .. }
             | Command::PortRemove { .. }
             | Command::TableSetTimeout { .. }
+            | Command::WatchPort { .. }
             | Command::Verbatim(_) => Ok(()),
         }
+    }
+
+    pub fn update(&mut self, update: &Update) -> Done {
+        match update {
+            Update::Run(command) => return self.apply(command),
+            Update::ResetTable(table) => {
+                let image = std::sync::Arc::clone(&self.image);
+                return self.change_tables(table, |tables, at| {
+                    tables.tables[at].reset(&image.tables.tables[at]);
+                    Ok(())
+                });
+            }
+            Update::ResetProfile { profile, .. } => {
+                return self.change_profiles(profile, |tables, at| {
+                    tables.reset_profile(at);
+                    Ok(())
+                });
+            }
+            Update::Suspend { profile, member, group } => {
+                return self.change_profiles(profile, |tables, at| {
+                    let members = tables.profiles[at].groups.get_mut(*group as usize);
+                    members.into_iter().for_each(|members| members.retain(|it| it != member));
+                    Ok(())
+                });
+            }
+            Update::ResetCell { register, index } => {
+                return self.change_objects("register", register, |object| {
+                    object.forget((*index).into());
+                    Some(Ok(()))
+                });
+            }
+            Update::ResetMulticast { .. } => self.replication.reset_multicast(),
+            Update::DeleteMirror(session) => self.replication.delete_mirror(*session),
+            Update::ClearValueSet(name) => {
+                let sets = self.image.value_sets.iter().zip(&mut self.machine.value_sets);
+                sets.filter(|(known, _)| known.0 == *name).for_each(|(_, members)| members.clear());
+            }
+        }
+        Ok(())
     }
 
     fn change_tables(

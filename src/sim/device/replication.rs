@@ -67,6 +67,15 @@ impl Replication {
         Ok(())
     }
 
+    pub fn reset_multicast(&mut self) {
+        self.groups.clear();
+        self.nodes.clear();
+    }
+
+    pub fn delete_mirror(&mut self, number: u32) {
+        self.sessions.remove(&number);
+    }
+
     pub fn session(&self, number: u32) -> Option<Session> {
         self.sessions.get(&number).copied()
     }

@@ -266,6 +266,11 @@ impl Table {
         Ok(())
     }
 
+    /// Back to `initial`, but for the members of its profile.
+    pub fn reset(&mut self, initial: &Table) {
+        *self = Table { members: std::mem::take(&mut self.members), ..initial.clone() };
+    }
+
     pub fn reset_default(&mut self) {
         self.default = self.schema.default.clone();
     }
@@ -307,6 +312,13 @@ impl Tables {
         Ok(())
     }
 
+    pub fn reset_profile(&mut self, profile: usize) {
+        let users = self.tables.iter_mut().filter(|table| table.schema.profile == Some(profile));
+        users.for_each(|table| table.members.clear());
+        self.profiles[profile].members = 0;
+        self.profiles[profile].groups.clear();
+    }
+
     /// Looks the key up and stores the result. Returns the position of the action to run, which is
     /// the number of actions if there is none.
     #[inline]
@@ -330,7 +342,8 @@ impl Tables {
             (Some(&Action::Group(group)), Some(profile)) => {
                 let members = &self.profiles[profile].groups[group as usize];
                 let hash = target.select(application.table, &application.selector, memory);
-                Some(members[(hash % members.len() as u64) as usize])
+                // A group whose watched ports are all down is empty, and runs no action.
+                hash.checked_rem(members.len() as u64).map(|at| members[at as usize])
             }
             _ => None,
         };

@@ -103,6 +103,11 @@ pub(super) fn offer(text: &str, span: Span, catalog: &Catalog, installed: &mut I
     }
 }
 
+/// Whether `text` is a command that changes a switch, and fits the program.
+pub fn suits(text: &str, span: Span, catalog: &Catalog) -> bool {
+    matches!(read::command(&mut Line::in_string(text, span), catalog), Ok(Meaning::Change(_)))
+}
+
 /// Runs one command that a scenario gives at `span`. An entry replaces one with the same key.
 pub fn plant_command(
     cx: &mut Context,

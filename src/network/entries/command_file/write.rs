@@ -18,7 +18,8 @@ pub fn write_commands<'a>(
     catalog: &Catalog,
 ) -> String {
     let mut text = String::new();
-    for command in commands {
+    // That program has no command for a watched port, which is a P4Runtime server's affair.
+    for command in commands.into_iter().filter(|it| !matches!(it, Command::WatchPort { .. })) {
         // Writing to a string cannot fail.
         let _ = line(&mut text, command, catalog);
         text.truncate(text.trim_end_matches(' ').len());
@@ -74,6 +75,7 @@ fn line(out: &mut String, command: &Command, catalog: &Catalog) -> fmt::Result {
         Command::AddMemberToGroup { profile, member, group } => {
             write!(out, "act_prof_add_member_to_group {profile} {member} {group}")
         }
+        Command::WatchPort { .. } => Ok(()),
         Command::CreateMulticastGroup { group } => write!(out, "mc_mgrp_create {group}"),
         Command::CreateMulticastNode { rid, ports } => {
             write!(out, "mc_node_create {rid}{}", spaced(ports))

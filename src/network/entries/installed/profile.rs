@@ -1,18 +1,22 @@
 //! The members and groups of an action profile.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::handles::Handles;
 use super::refused;
 use crate::network::entries::change::ProfileChange;
 use crate::network::entries::{ActionCall, Command, EntryAction};
+use crate::network::topology::Port;
 use crate::source::Diagnostic;
 
 #[derive(Debug, Default)]
 pub struct Profile {
     members: Handles<ActionCall>,
-    groups: Handles<BTreeSet<u32>>,
+    groups: Handles<Group>,
 }
+
+/// The members, each with the port that it watches.
+type Group = BTreeMap<u32, Option<Port>>;
 
 fn no_member(member: u32) -> Diagnostic {
     Diagnostic::error(format!("the profile has no member {member}"))
@@ -45,13 +49,13 @@ impl Profile {
                 *self.members.get_mut(member).ok_or_else(|| no_member(member))? = action;
             }
             ProfileChange::DeleteMember(member) => {
-                let is_grouped = self.groups.iter().any(|group| group.contains(&member));
+                let is_grouped = self.groups.iter().any(|group| group.contains_key(&member));
                 if is_grouped || is_used(EntryAction::Member(member)) {
                     return Err(refused("this member is still in use"));
                 }
                 self.members.remove(member).ok_or_else(|| no_member(member))?;
             }
-            ProfileChange::CreateGroup => _ = self.groups.add(BTreeSet::new()),
+            ProfileChange::CreateGroup => _ = self.groups.add(Group::new()),
             ProfileChange::DeleteGroup(group) if is_used(EntryAction::Group(group)) => {
                 return Err(refused("this group is still in use"));
             }
@@ -59,12 +63,18 @@ impl Profile {
                 self.groups.remove(group).ok_or_else(|| no_group(group))?;
             }
             ProfileChange::AddToGroup { member, group } => {
-                if !self.group_for(member, group)?.insert(member) {
+                let members = self.group_for(member, group)?;
+                if members.contains_key(&member) {
                     return Err(refused("this member is already in the group"));
                 }
+                members.insert(member, None);
+            }
+            ProfileChange::WatchPort { member, group, port } => {
+                let absent = || Diagnostic::error("this member is not in the group");
+                *self.group_for(member, group)?.get_mut(&member).ok_or_else(absent)? = Some(port);
             }
             ProfileChange::RemoveFromGroup { member, group } => {
-                if !self.group_for(member, group)?.remove(&member) {
+                if self.group_for(member, group)?.remove(&member).is_none() {
                     return Err(refused("this member is not in the group"));
                 }
             }
@@ -72,7 +82,7 @@ impl Profile {
         Ok(())
     }
 
-    fn group_for(&mut self, member: u32, group: u32) -> Result<&mut BTreeSet<u32>, Diagnostic> {
+    fn group_for(&mut self, member: u32, group: u32) -> Result<&mut Group, Diagnostic> {
         self.check(&EntryAction::Member(member))?;
         self.groups.get_mut(group).ok_or_else(|| no_group(group))
     }
@@ -92,11 +102,12 @@ impl Profile {
         out.extend(members.map(|action| Command::CreateMember { profile: profile(), action }));
         for (members, group) in self.groups.iter().zip(0..) {
             out.push(Command::CreateGroup { profile: profile() });
-            out.extend(members.iter().map(|&member| Command::AddMemberToGroup {
-                profile: profile(),
-                member: self.members.renumbered(member),
-                group,
-            }));
+            for (&member, watched) in members {
+                let member = self.members.renumbered(member);
+                out.push(Command::AddMemberToGroup { profile: profile(), member, group });
+                let watch = |port| Command::WatchPort { profile: profile(), member, group, port };
+                out.extend(watched.map(watch));
+            }
         }
     }
 }

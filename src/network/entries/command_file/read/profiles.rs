@@ -1,7 +1,7 @@
 //! The commands for action profiles. Each has an older name, which takes a table for the profile.
 
 use super::tables::{arguments, table};
-use super::{Reader, handle, named};
+use super::{Reader, handle, named, port};
 use crate::network::document::Checked;
 use crate::network::entries::catalog::{Action, Catalog, Names};
 use crate::network::entries::change::{Change, ProfileChange};
@@ -38,6 +38,10 @@ pub const COMMANDS: &[(&str, Reader)] = under_both_names! {
     },
     "remove_member_from_group" => |line, _| {
         Ok(ProfileChange::RemoveFromGroup { member: handle(line)?, group: handle(line)? })
+    },
+    "watch_port" => |line, _| {
+        let (member, group) = (handle(line)?, handle(line)?);
+        Ok(ProfileChange::WatchPort { member, group, port: port(line)? })
     },
 };
 
