@@ -6,14 +6,13 @@ use std::process::{Command, Output};
 
 use libtest_mimic::Trial;
 
+use crate::support::built::tna_program;
+
 /// Those that read `to_be_dropped`.
-const ONLY_EVERY_HOP: [&str; 1] = ["black-hole"];
+const ONLY_EVERY_HOP: [&str; 2] = ["black-hole", "fast-reroute"];
 
 /// Those that use standard INT.
 const ONLY_AT_THE_EDGE: [&str; 1] = ["int-core"];
-
-/// Tofino switches do not write INT.
-const ONLY_BMV2: [&str; 1] = ["int-core"];
 
 fn tpc(arguments: &[&str]) -> (Option<i32>, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tpc"));
@@ -25,7 +24,7 @@ fn tpc(arguments: &[&str]) -> (Option<i32>, String, String) {
 fn run_scenarios(example: &str, mode: &str, target: &str) {
     let folder = format!("examples/{example}");
     let mut arguments = vec!["test", &folder, "--mode", mode, "--format", "json"];
-    let router = tna_router(&folder).filter(|_| !target.is_empty());
+    let router = tna_program(example).filter(|_| !target.is_empty());
     arguments.extend(router.iter().flat_map(|router| ["--target", target, "--p4", router]));
     let (status, results, diagnostics) = tpc(&arguments);
     if mode == "edge" && ONLY_EVERY_HOP.contains(&example) {
@@ -37,17 +36,6 @@ fn run_scenarios(example: &str, mode: &str, target: &str) {
     assert!(!diagnostics.contains("warning"), "{diagnostics}");
     let results: serde_json::Value = serde_json::from_str(&results).unwrap();
     assert!(results["passed"].as_u64() >= Some(2) && results["skipped"] == 0, "{results}");
-}
-
-/// The Tofino version of an example's forwarding program, if it runs one of the common ones.
-fn tna_router(folder: &str) -> Option<String> {
-    let settings =
-        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("tpc.toml"))
-            .unwrap();
-    let is_used = |file: &&str| settings.contains(&format!("../common/{file}"));
-    let router = ["router.p4", "source-router.p4"].into_iter().find(is_used)?;
-    (!ONLY_BMV2.iter().any(|name| folder.ends_with(name)))
-        .then(|| format!("examples/common/tna-{router}"))
 }
 
 pub fn trials() -> Vec<Trial> {
@@ -68,7 +56,7 @@ pub fn trials() -> Vec<Trial> {
             if mode == "hop" && ONLY_AT_THE_EDGE.contains(&&example[..]) {
                 continue;
             }
-            let on_tofino = mode != "auto" && tna_router(&format!("examples/{example}")).is_some();
+            let on_tofino = mode != "auto" && tna_program(&example).is_some();
             for target in
                 ["", "tofino", "tofino2"].into_iter().filter(|it| it.is_empty() || on_tofino)
             {

@@ -5,6 +5,7 @@ mod command_files;
 mod control;
 mod limits;
 mod networks;
+mod steps;
 mod stf;
 mod tna_sketch;
 mod tofino;
@@ -58,6 +59,7 @@ pub fn trials() -> Vec<Trial> {
         control::trials(),
         limits::trials(),
         networks::trials(),
+        steps::trials(),
         stf::trials(),
         tofino::trials(),
     ]

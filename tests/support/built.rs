@@ -41,6 +41,18 @@ pub fn examples() -> Vec<(String, PathBuf, Mode)> {
     found
 }
 
+/// The Tofino version of an example's forwarding program, from the repository's root. Tofino
+/// switches do not write INT.
+pub fn tna_program(example: &str) -> Option<String> {
+    let folder = Path::new("examples").join(example);
+    let text = fs::read_to_string(repository().join(&folder).join("tpc.toml")).unwrap();
+    let settings: toml::Table = text.parse().unwrap();
+    let own = folder.join(settings.get("p4")?.as_str()?);
+    let path = own.with_file_name(format!("tna-{}", own.file_name()?.to_str()?));
+    let exists = repository().join(&path).exists() && !settings.contains_key("telemetry");
+    exists.then(|| path.display().to_string())
+}
+
 pub struct Built {
     pub cx: Context,
     pub project: Project,
@@ -89,7 +101,11 @@ impl Built {
                 network.set_filter(host.switch, host.port.unwrap(), Box::new(filter));
             }
             let (observer, modes) = (Observer::new(topology, &deployment), deployment.modes());
-            for send in &scenario.sends {
+            let stages = run::stages(cx, &mut builder, scenario, &deployment).unwrap();
+            for (position, send) in scenario.sends.iter().enumerate() {
+                if let Some(stage) = run::Stage::before(&stages, position) {
+                    stage.simulate(cx, &mut builder, &mut network).unwrap();
+                }
                 let mut judge = ExpectationChecker::new(send, topology, &modes);
                 for _ in 0..send.count {
                     let sent = run::simulate_packet(cx, &mut network, (send.host, &send.frame));

@@ -6,7 +6,7 @@ use crate::driver::build::{BuildOptions, Builder, Deployment};
 use crate::network::entries::{InstalledEntries, Update, suspensions, updates};
 use crate::network::quantity::Quantity;
 use crate::network::topology::{Endpoint, Port};
-use crate::place::{Mode, Placement};
+use crate::place::Mode;
 use crate::project::Setup;
 use crate::scenario::{Change, Scenario, Step, StepKind, end_name};
 use crate::sim::Network;
@@ -214,22 +214,24 @@ impl<'a> Planner<'a, '_> {
             );
         }
         let (scenario, previous) = (Some(&self.scenario), Some(&*manifest));
-        // The run may have forced a placement.
-        let placed = |it| manifest.properties.values().all(|property| property.mode == it);
-        let modes = [(Placement::Hop, Mode::Hop), (Placement::Edge, Mode::Edge)];
-        let mode = modes.into_iter().find(|(placement, _)| placed(*placement)).map(|it| it.1);
-        let options = BuildOptions { scenario, mode, previous, ..BuildOptions::default() };
-        let linked = self.builder.link(cx, options)?.planted(cx, &self.scenario)?;
-        let mut pairs = linked.setups.iter().flatten().zip(self.loaded.setups.iter().flatten());
-        if !pairs.all(|(new, old)| Rc::ptr_eq(&new.program, &old.program)) {
+        let runs_the_same = |linked: &Deployment| {
+            let mut pairs = linked.setups.iter().flatten().zip(self.loaded.setups.iter().flatten());
+            pairs.all(|(new, old)| Rc::ptr_eq(&new.program, &old.program))
+        };
+        let options = |mode| BuildOptions { scenario, mode, previous, ..BuildOptions::default() };
+        let usual = Some(self.builder.link(cx, options(None))?).filter(runs_the_same);
+        // A page also runs the scenario in the placement that the project does not use.
+        let forced = |mode| cx.quietly(|cx| self.builder.link(cx, options(Some(mode))));
+        let mut forced = [Mode::Hop, Mode::Edge].into_iter().filter_map(forced);
+        let Some(linked) = usual.or_else(|| forced.find(runs_the_same)) else {
             return Err(cx.error(
                 Diagnostic::error("these values need other programs than the switches run")
                     .at(span, "")
                     .note("the telemetry's codes and the tables' sizes follow the first values")
                     .hint("give the scenario itself these `values`"),
             ));
-        }
-        self.loaded = linked;
+        };
+        self.loaded = linked.planted(cx, &self.scenario)?;
         (0..self.edits.len())
             .try_for_each(|switch| self.refresh(cx, switch, &self.down_ports(switch)))
     }
