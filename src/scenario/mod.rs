@@ -96,12 +96,13 @@ impl Scenario {
         let sends = node.required("send")?.one_or_more().iter();
         let mut sends = sends.map(|send| Send::read(send, names)).collect::<Checked<Vec<_>>>()?;
         for step in node.get("step").map_or(&[][..], Node::one_or_more) {
+            let steps = step::read(step, names.topology)?;
             let next = sends.partition_point(|send| send.span.start < step.span.start);
             let late = || {
                 step.error("no packet follows this step")
                     .note("steps and packets run in the order of the file")
             };
-            sends.get_mut(next).ok_or_else(late)?.steps.extend(step::read(step, names.topology)?);
+            sends.get_mut(next).ok_or_else(late)?.steps.extend(steps);
         }
         Ok(Scenario {
             name: node.required("name")?.text()?.to_owned(),

@@ -14,7 +14,10 @@ use crate::network::topology::Port;
 pub enum Update {
     Run(Command),
     /// Back to the program's own entries and default action.
-    ResetTable(String),
+    ResetTable {
+        table: String,
+        entries: usize,
+    },
     ResetProfile {
         profile: String,
         members: usize,
@@ -112,7 +115,10 @@ pub fn updates(old: &[Command], new: &[Command], catalog: &Catalog) -> Vec<Updat
 fn reset(object: Object, loaded: &[&Command]) -> Option<Update> {
     let count = |is_kind: fn(&Command) -> bool| loaded.iter().filter(|it| is_kind(it)).count();
     Some(match object {
-        Object::Table(table) => Update::ResetTable(table.to_owned()),
+        Object::Table(table) => Update::ResetTable {
+            table: table.to_owned(),
+            entries: count(|it| matches!(it, Command::TableAdd(_))),
+        },
         Object::Profile(profile) => Update::ResetProfile {
             profile: profile.to_owned(),
             members: count(|it| matches!(it, Command::CreateMember { .. })),
@@ -178,7 +184,7 @@ impl Update {
         };
         Ok(match self {
             Update::Run(command) => write_commands([command], catalog),
-            Update::ResetTable(name) => {
+            Update::ResetTable { table: name, entries } => {
                 let table = catalog.tables.get(name).ok_or(format!("there is no `{name}`"))?;
                 if table.initial_entries > 0 && !table.entries_are_const {
                     return Err(format!("BMv2 cannot get back the program's entries of `{name}`"));
@@ -188,7 +194,10 @@ impl Update {
                     (!table.default_is_const)
                         .then(|| Command::TableResetDefault { table: name.clone() }),
                 ];
-                write_commands(resets.iter().flatten(), catalog)
+                // After `table_clear` alone, BMv2 takes their members and groups to be still in use.
+                let indirect = if table.profile.is_some() { *entries } else { 0 };
+                each(&format!("table_indirect_delete {name}"), indirect)
+                    + &write_commands(resets.iter().flatten(), catalog)
             }
             Update::ResetProfile { profile, members, groups } => {
                 each(&format!("act_prof_delete_group {profile}"), *groups)

@@ -121,7 +121,7 @@ impl State {
     pub fn update(&mut self, update: &Update) -> Done {
         match update {
             Update::Run(command) => return self.apply(command),
-            Update::ResetTable(table) => {
+            Update::ResetTable { table, .. } => {
                 let image = std::sync::Arc::clone(&self.image);
                 return self.change_tables(table, |tables, at| {
                     tables.tables[at].reset(&image.tables.tables[at]);
