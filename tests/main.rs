@@ -5,6 +5,7 @@ mod bmv2;
 mod cli;
 mod cover;
 mod driver;
+mod editing;
 mod equivalence;
 mod examples;
 mod explain;
@@ -30,7 +31,7 @@ use libtest_mimic::{Arguments, Trial};
 type Area = (&'static str, fn() -> Vec<Trial>);
 
 /// Those with short tests come last, so that the threads finish together.
-const AREAS: [Area; 23] = [
+const AREAS: &[Area] = &[
     ("equivalence", equivalence::trials),
     ("bmv2", bmv2::trials),
     ("mininet", mininet::trials),
@@ -48,6 +49,7 @@ const AREAS: [Area; 23] = [
     ("sla", sla::trials),
     ("p4", p4::trials),
     ("cli", cli::trials),
+    ("editing", editing::trials),
     ("simulator", simulator::trials),
     ("linking", linking::trials),
     ("driver", driver::trials),
@@ -64,7 +66,7 @@ fn main() {
     // Listing an area looks for its tools, which a run of one test elsewhere need not wait for.
     let only = arguments.filter.as_deref().filter(|_| arguments.exact);
     let mut trials = Vec::new();
-    for (area, list) in AREAS {
+    for &(area, list) in AREAS {
         let prefix = format!("{area}::");
         if only.is_some_and(|name| !name.starts_with(&prefix)) {
             continue;

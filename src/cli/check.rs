@@ -19,6 +19,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     let settings = session.settings(arguments.flags);
     let format = settings.as_ref().map_or(format_flag, |settings| Some(settings.format));
     let project = settings.and_then(|settings| check(&mut session.cx, &session.disk, settings));
+    let project = project.and_then(|project| session.cx.heed_warnings().map(|()| project));
     session.show_diagnostics();
     if format == Some(Format::Json) {
         let monitors = project.iter().flat_map(|project| &project.monitors);

@@ -10,9 +10,11 @@ mod deploy;
 mod diff;
 mod explain;
 mod flags;
+mod fmt;
 mod follow;
 mod html;
 mod init;
+mod junit;
 mod live;
 mod plan;
 mod proof;
@@ -48,6 +50,9 @@ const INTERRUPTED: u8 = 130;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Stop at a warning, with exit status 2
+    #[arg(long, global = true)]
+    deny_warnings: bool,
 }
 
 #[derive(Subcommand)]
@@ -127,6 +132,9 @@ enum Command {
         after_help = "Examples:\n  tpc explain reports.jsonl\n  tpc explain reports.pcap --live --before before"
     )]
     Explain(explain::Arguments),
+    /// Lay out properties in the usual way, keeping their comments
+    #[command(after_help = "Examples:\n  tpc fmt slicing.tpc\n  tpc fmt --check .")]
+    Fmt(fmt::Arguments),
     /// Print the JSON Schema of a kind of file, for an editor
     #[command(after_help = "Example:\n  tpc schema scenarios > scenarios.schema.json")]
     Schema(schema::Arguments),
@@ -139,10 +147,9 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let matches = Cli::command().mut_subcommands(flags::regroup).get_matches();
-    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let invocation = Invocation::new(&Cli::command(), &matches);
-    let worker =
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command, invocation));
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli, invocation));
     match worker.map(|worker| worker.join()) {
         Ok(Ok(status)) => status,
         Ok(Err(panic)) => std::panic::resume_unwind(panic),
@@ -155,9 +162,10 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(command: Command, invocation: Option<Invocation>) -> ExitCode {
+fn run(cli: Cli, invocation: Option<Invocation>) -> ExitCode {
     let session = &mut Session { invocation, ..Session::default() };
-    let mut result = match command {
+    session.cx.denies_warnings = cli.deny_warnings;
+    let mut result = match cli.command {
         Command::Init(arguments) => init::run(session, arguments),
         Command::Up(arguments) => up::run(session, arguments),
         Command::Check(arguments) => check::run(session, arguments),
@@ -175,6 +183,7 @@ fn run(command: Command, invocation: Option<Invocation>) -> ExitCode {
         Command::Counters(arguments) => counters::run(session, arguments),
         Command::Snapshot(arguments) => snapshot::run(session, arguments),
         Command::Explain(arguments) => explain::run(session, arguments),
+        Command::Fmt(arguments) => fmt::run(session, arguments),
         Command::Schema(arguments) => Ok(schema::run(session, arguments)),
         Command::Completions(arguments) => Ok(completions::run(session, arguments, Cli::command())),
     };
@@ -182,6 +191,8 @@ fn run(command: Command, invocation: Option<Invocation>) -> ExitCode {
     if let (Ok(_), Some(unread)) = (result, unread) {
         session.warn_of_unused(&unread);
     }
+    result = result.and_then(|verdict| session.cx.heed_warnings().map(|()| verdict));
+    result = junit::finish(session, result);
     if let Some(lost_output) = session.terminal.failure() {
         result = Err(session.cx.error(lost_output));
     }

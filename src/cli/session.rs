@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::flags::Flags;
+use super::junit::JunitReport;
 use super::unused::{Invocation, Unused};
 use crate::driver::OutputFiles;
 use crate::host::{self, Disk, Terminal};
@@ -28,6 +29,8 @@ pub struct Session {
     pub disk: Disk,
     pub terminal: Terminal,
     pub invocation: Option<Invocation>,
+    /// Written when the command ends, however it ends.
+    pub junit: Option<JunitReport>,
 }
 
 impl Session {
@@ -48,7 +51,8 @@ impl Session {
     }
 
     pub fn load(&mut self, settings: Settings) -> Result<Project, Reported> {
-        Project::load(&mut self.cx, &self.disk, settings)
+        let project = Project::load(&mut self.cx, &self.disk, settings)?;
+        self.cx.heed_warnings().map(|()| project)
     }
 
     pub fn project(&mut self, flags: Flags) -> Result<Project, Reported> {
@@ -61,6 +65,7 @@ impl Session {
     }
 
     pub fn write(&mut self, output: &OutputFiles) -> Result<(), Reported> {
+        self.cx.heed_warnings()?;
         self.cx.check(host::write_files(&self.disk, output))
     }
 

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::flags::Flags;
 use super::html::HtmlFlag;
+use super::junit::{self, JunitFlag, Outcome, TestCase};
 use super::session::{Session, Verdict};
 use crate::driver::build::Builder;
 use crate::driver::run;
@@ -21,6 +22,8 @@ pub struct Arguments {
     flags: Flags,
     #[command(flatten)]
     page: HtmlFlag,
+    #[command(flatten)]
+    junit: JunitFlag,
     /// What runs the packets
     #[arg(long, ignore_case = true, default_value = "sim")]
     engine: Engine,
@@ -55,6 +58,7 @@ struct Tally {
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
+    arguments.junit.open(session, "tpc test")?;
     let settings = session.settings(arguments.flags)?;
     if settings.scenarios.is_empty() && settings.packet_tests.is_empty() {
         let error = Diagnostic::error("there is nothing to test");
@@ -115,7 +119,14 @@ impl Tally {
             failures.clone().for_each(|failure| terminal.result(failure, sources));
             terminal.flush();
         }
-        let failures = failures.map(|failure| failure.render(sources, false)).collect();
+        let message = failures.clone().next().map(|it| it.title.clone()).unwrap_or_default();
+        let failures = Vec::from_iter(failures.map(|failure| failure.render(sources, false)));
+        let outcome = match status {
+            Status::Passed => Outcome::Passed,
+            Status::Skipped => Outcome::Skipped,
+            Status::Failed => Outcome::Failed { kind: "failed", message, text: failures.concat() },
+        };
+        junit::record(session, [TestCase { name: name.to_owned(), outcome }]);
         self.outcomes.push(TestResult { name: name.to_owned(), status, failures });
     }
 

@@ -11,6 +11,7 @@ pub mod follow;
 pub mod network;
 mod output;
 pub mod page_file;
+mod rewrite;
 mod staging;
 mod terminal;
 pub mod tofino;
@@ -20,6 +21,7 @@ pub use clock::Clock;
 pub use disk::Disk;
 pub use folder_lock::FolderLock;
 pub use output::OutputFolder;
+pub use rewrite::rewrite;
 pub use staging::{Staging, defer_signals, was_interrupted, write_files};
 pub use terminal::{Terminal, tell};
 

@@ -57,6 +57,7 @@ impl<'a> OutputFolder<'a> {
             builder.link(cx, BuildOptions { print_after, ..record.variation() })
         };
         let deployment = link(&self.record, cx)?;
+        cx.heed_warnings()?;
         if self.lock(cx, notify)? { link(&self.record, cx) } else { Ok(deployment) }
     }
 
@@ -104,6 +105,7 @@ impl BuildStore for OutputFolder<'_> {
         deployment: &Deployment,
     ) -> Result<Vec<String>, Reported> {
         let files = self.record.files(cx, project, deployment, |name| self.read(name))?;
+        cx.heed_warnings()?;
         if !files.is_empty() {
             cx.check(self.replace(&files))?;
         }

@@ -1,15 +1,18 @@
 //! The TPC front end: source text to a [`Monitor`].
 
 mod clocks;
+mod format;
 mod infer;
 mod lexer;
 mod limits;
 mod lint;
 mod literal;
 mod lower;
+pub mod outline;
 mod parse;
 mod syntax;
 
+pub use self::format::format;
 pub use crate::monitor::{FieldError, FieldTypes};
 use crate::monitor::{Monitor, Scalar};
 use crate::source::{Context, Diagnostic, FileId, Reported, Severity};

@@ -29,6 +29,8 @@ pub fn all<T>(steps: impl Iterator<Item = Result<T, Reported>>) -> Result<Vec<T>
 pub struct Context {
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
+    /// Whether a warning stops the run, at the next [`Context::heed_warnings`].
+    pub denies_warnings: bool,
 }
 
 impl Context {
@@ -62,6 +64,15 @@ impl Context {
         let result = step(self).ok();
         self.diagnostics.truncate(known);
         result
+    }
+
+    /// Called before a step that changes a file or a switch, and at the end of a run.
+    pub fn heed_warnings(&mut self) -> Result<(), Reported> {
+        let mut severities = self.diagnostics.iter().map(|it| it.severity);
+        match self.denies_warnings && severities.any(|it| it == Severity::Warning) {
+            true => Err(self.error(Diagnostic::error("`--deny-warnings` allows no warning"))),
+            false => Ok(()),
+        }
     }
 
     pub fn error_count(&self) -> usize {

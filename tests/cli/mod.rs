@@ -1,6 +1,7 @@
 //! The `tpc` binary, run as a user runs it.
 
 mod captures;
+mod ci;
 mod compile;
 mod general;
 mod generated;
@@ -24,6 +25,7 @@ use libtest_mimic::Trial;
 pub fn trials() -> Vec<Trial> {
     [
         captures::trials(),
+        ci::trials(),
         compile::trials(),
         general::trials(),
         generated::trials(),

@@ -3,11 +3,13 @@
 mod captures;
 mod printer;
 mod run;
+mod summary;
 
 use std::path::PathBuf;
 
 use self::printer::Printer;
 use self::run::Run;
+use self::summary::Show;
 use super::flags::Flags;
 use super::html::HtmlFlag;
 use super::live::LiveFlags;
@@ -30,6 +32,9 @@ pub struct Arguments {
     /// Show each entry, register cell and branch of your program; `all` adds the checker's
     #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "program")]
     trace: Option<run::Trace>,
+    /// Which packets to print [default: all, or exceptions for the pairs of over 32 hosts as text]
+    #[arg(long, value_name = "WHICH", ignore_case = true)]
+    show: Option<Show>,
 }
 
 fn host_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -49,12 +54,17 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         true => project.scenarios(&mut session.cx, &session.disk, Absent::Unjudged)?,
         false => Vec::new(),
     };
-    let (builder, printer) = (Builder::new(&project), Printer::new(&project));
+    let tries_all_pairs = arguments.send.is_empty() && scenarios.is_empty();
+    let show = arguments.show.unwrap_or(match tries_all_pairs && arguments.trace.is_none() {
+        true => Show::for_all_pairs(&project),
+        false => Show::All,
+    });
+    let (builder, printer) = (Builder::new(&project), Printer::new(&project, show));
     let html = arguments.page.open(session, "sim", &project)?;
     let mut run = Run { session, builder, printer, html, trace: arguments.trace };
     if !arguments.send.is_empty() {
         captures::send(&mut run, &arguments.send)?;
-    } else if scenarios.is_empty() {
+    } else if tries_all_pairs {
         run.all_pairs()?;
     }
     for scenario in scenarios.iter().filter(|scenario| project.mode_for(scenario).is_some()) {

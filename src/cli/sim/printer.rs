@@ -4,6 +4,7 @@ use anstyle::AnsiColor;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::summary::{Show, Summary};
 use crate::cli::session::{Session, Verdict};
 use crate::driver::build::Deployment;
 use crate::driver::run::SourceLines;
@@ -38,6 +39,10 @@ pub struct NamedReport<'a> {
 pub struct Printer<'a> {
     project: &'a Project,
     pub totals: Totals,
+    /// The host that the next packets are meant for, where that is known.
+    pub addressee: Option<usize>,
+    /// Present where only the exceptions are told.
+    outcomes: Option<Summary>,
     summary: Option<String>,
     scenario: Option<String>,
     /// The last journey, and how many packets in a row have made it.
@@ -48,10 +53,12 @@ pub struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(project: &'a Project) -> Self {
+    pub fn new(project: &'a Project, show: Show) -> Self {
         Printer {
             project,
             totals: Totals::default(),
+            addressee: None,
+            outcomes: (show == Show::Exceptions).then(Summary::default),
             summary: None,
             scenario: None,
             held: None,
@@ -113,6 +120,10 @@ impl<'a> Printer<'a> {
         self.totals.reports += reports.len() as u64;
         self.totals.rejected +=
             reports.iter().filter(|(_, it)| enforcement.rejects(it)).count() as u64;
+        let (topology, addressee) = (&self.project.topology, self.addressee);
+        if self.outcomes.as_mut().is_some_and(|it| !it.add(topology, &journey, addressee)) {
+            return;
+        }
         match &mut self.held {
             Some((held, count)) if *held == journey => *count += 1,
             _ => {
@@ -135,15 +146,19 @@ impl<'a> Printer<'a> {
         let Totals { sent, delivered, rejected, reports } = self.totals;
         if self.is_text() {
             let gap = if self.has_written { "\n" } else { "" };
+            session.terminal.write(gap);
+            self.outcomes.iter().for_each(|it| it.write(&mut session.terminal));
             let (sent, reports) = (counted(sent, "packet"), counted(reports, "report"));
             session.terminal.line(format_args!(
-                "{gap}{sent} sent: {delivered} delivered, {rejected} rejected, {reports}"
+                "{sent} sent: {delivered} delivered, {rejected} rejected, {reports}"
             ));
         } else {
             let opening = if self.has_written { "" } else { "{\"packets\": [" };
             let (totals, failures) = (json!(self.totals), json!(self.failures));
+            let outcomes = self.outcomes.map(|it| format!(", \"outcomes\": {}", it.as_json()));
+            let outcomes = outcomes.unwrap_or_default();
             session.terminal.line(format_args!(
-                "{opening}\n], \"totals\": {totals}, \"failures\": {failures}}}"
+                "{opening}\n], \"totals\": {totals}{outcomes}, \"failures\": {failures}}}"
             ));
         }
         if self.failures.is_empty() { Verdict::Passed } else { Verdict::Failed }
@@ -256,7 +271,7 @@ fn path(topology: &Topology, journey: &Journey, route: &Route) -> String {
     text
 }
 
-fn verdict(topology: &Topology, route: &Route) -> (AnsiColor, String) {
+pub fn verdict(topology: &Topology, route: &Route) -> (AnsiColor, String) {
     match route.end {
         _ if route.is_rejected => (AnsiColor::Red, "rejected".to_owned()),
         End::Delivered { .. } => (AnsiColor::Green, "delivered".to_owned()),

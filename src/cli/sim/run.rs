@@ -73,6 +73,7 @@ impl<'a> Run<'a> {
             if self.is_unwatched() {
                 break;
             }
+            self.printer.addressee = Some(to);
             let frames = (from != to).then(|| scenario::ordinary_packets(topology, from, to));
             for frame in frames.into_iter().flatten() {
                 if let Some(journey) = follow(self, &mut network, &mut tracker, from, &frame) {

@@ -1,11 +1,13 @@
 //! `tpc verify`.
 
+mod cases;
 mod network;
 mod program;
 
 use std::path::PathBuf;
 
 use super::flags::Flags;
+use super::junit::{self, JunitFlag};
 use super::live::LiveFlags;
 use super::proof::ProofFlags;
 use super::session::{Session, Verdict};
@@ -30,10 +32,13 @@ pub struct Arguments {
     smtlib: Option<PathBuf>,
     #[command(flatten)]
     program: program::ProgramFlags,
+    #[command(flatten)]
+    junit: JunitFlag,
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
-    let Arguments { flags, live, proof, scenario, smtlib, program } = arguments;
+    let Arguments { flags, live, proof, scenario, smtlib, program, junit } = arguments;
+    junit.open(session, "tpc verify")?;
     let settings = session.settings(flags.clone())?;
     let (format, (clock, options)) = (settings.format, proof.start());
     if program.are_meant(&session.disk, &flags, &settings) {
@@ -52,6 +57,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
             prove::program::prove(cx, disk, &project, &options, &program.options(smtlib))?;
         drop(clock);
         outputs.iter().try_for_each(|it| session.write(it))?;
+        junit::record(session, cases::of_program(&report));
         session.show(format, &report, program::show);
         return Ok(Verdict::of(report.checks.iter().all(|it| it.answer == Answer::Holds)));
     }
@@ -64,6 +70,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         prove::network(cx, disk, &subject, &options, smtlib.as_deref())?;
     drop(clock);
     outputs.iter().try_for_each(|it| session.write(it))?;
+    junit::record(session, cases::of_network(&report));
     session.show(format, &report, network::show);
     Ok(Verdict::of(report.holds()))
 }

@@ -83,7 +83,7 @@ impl ValuesFollower {
             (self.retry, self.told) = (FIRST_RETRY, Vec::new());
         }
         self.due.take_if(|due| *due <= Instant::now())?;
-        let mut cx = Context { sources: loaded.sources.clone(), diagnostics: Vec::new() };
+        let mut cx = Context { sources: loaded.sources.clone(), ..Context::default() };
         let outcome = self.deploy(&mut cx, disk, followed, followers);
         if let Err(failure) = &outcome {
             cx.warn(failure.consequence(&file));
