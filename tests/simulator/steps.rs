@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = trials![
         every_step_runs_in_the_simulator,
         a_group_with_no_member_left_runs_no_action,
+        a_value_set_changes,
         sim_tells_each_step,
         a_wrong_step_is_refused_at_its_place,
         link_down_is_held_to_the_program,
@@ -41,6 +42,18 @@ fn a_group_with_no_member_left_runs_no_action() {
     let send = "[[scenario.send]]\nfrom = 'h1'\nto = 'h2'\npath = ['s1']\ndropped = true";
     project.write("scenarios.toml", format!("[[scenario]]\nname = 'x'\n{steps}\n{send}\n"));
     assert_has(&project.run("sim", 0).out, "dropped in ingress");
+}
+
+/// BMv2 stops at `pvs_add` for this set, with or without steps.
+fn a_value_set_changes() {
+    let project = project();
+    let turn = |command: &str, fate: &str| {
+        let step = format!("[[scenario.step]]\nentries.s2 = '{command} blocked 0x0800'");
+        format!("{step}\n[[scenario.send]]\nfrom = 'h1'\nto = 'h2'\n{fate}\n")
+    };
+    let turns = turn("pvs_add", "dropped = true") + &turn("pvs_remove", "delivered = 'h2'");
+    project.write("scenarios.toml", format!("[[scenario]]\nname = 'x'\n{turns}"));
+    assert_has(&project.run("test", 0).out, "1 passed");
 }
 
 fn sim_tells_each_step() {
