@@ -1,8 +1,9 @@
 //! Finding a property's `%` paths in the forwarding program.
 
+use super::constants;
 use super::targets::types_of;
 use crate::arch::v1model::Pipeline;
-use crate::monitor::{FieldError, FieldTypes, MAX_WIDTH, Scalar};
+use crate::monitor::{Constant, FieldError, FieldTypes, MAX_WIDTH, Scalar};
 use crate::p4::typed::{Program, RecordKind, Type, TypeId};
 use crate::source::closest;
 
@@ -22,6 +23,10 @@ impl FieldTypes for ProgramFields<'_> {
             }
         }
         Ok(found)
+    }
+
+    fn constant(&self, path: &str) -> Result<Option<Constant>, FieldError> {
+        constants::find(self.0.iter().copied(), path)
     }
 }
 
@@ -54,6 +59,10 @@ impl FieldTypes for FieldsOfAny<'_> {
             (None, Some(cause)) => Err(cause),
             _ => Ok(found.and_then(|(_, ty)| ty)),
         }
+    }
+
+    fn constant(&self, path: &str) -> Result<Option<Constant>, FieldError> {
+        constants::find(self.0.iter().map(|(_, program)| *program), path)
     }
 }
 

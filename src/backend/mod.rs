@@ -3,6 +3,7 @@
 mod build;
 mod compare;
 mod compare_text;
+mod constants;
 mod dissector;
 mod edit;
 mod fields;
@@ -16,6 +17,7 @@ mod names;
 mod negotiate;
 pub mod pna;
 pub mod policy;
+mod prefixes;
 pub mod stamp;
 mod statics;
 mod tables;

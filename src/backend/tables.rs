@@ -6,7 +6,9 @@ use serde::{Serialize, Serializer};
 use super::Request;
 use super::interface::Design;
 use super::names::Names;
+use super::prefixes;
 use super::statics::{Row, StaticValues};
+use crate::monitor::StaticType;
 use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch};
 use crate::place::term::Part;
 
@@ -25,6 +27,8 @@ pub struct Table {
     pub name: String,
     pub action: String,
     pub keys: Vec<String>,
+    /// Each key's kind of match.
+    pub kinds: Vec<&'static str>,
     pub body: Vec<String>,
     pub size: usize,
     #[serde(serialize_with = "comma_separated")]
@@ -34,6 +38,9 @@ pub struct Table {
     /// Whether the first key is the id of the switch whose statics are wanted.
     #[serde(skip)]
     is_copy: bool,
+    /// Set if some key is a prefix.
+    #[serde(skip)]
+    pub prefixed: Option<StaticType>,
     /// The control that declares it, and a dot.
     #[serde(skip)]
     pub scope: String,
@@ -49,11 +56,26 @@ pub struct TableLayout {
     pub is_copy: bool,
     /// Whether it has keys beside that.
     pub is_keyed: bool,
+    /// Set if some key is a prefix.
+    pub prefixed: Option<StaticType>,
     pub outputs: Vec<Output>,
 }
 
 fn comma_separated<S: Serializer>(parts: &[String], out: S) -> Result<S::Ok, S::Error> {
     out.serialize_str(&parts.join(", "))
+}
+
+impl TableLayout {
+    /// The stored key that an entry's fields after any switch's id stand for, unless `deploy` would not
+    /// write that entry.
+    pub fn stored_key(&self, fields: &[KeyMatch], priority: Option<u32>) -> Option<Vec<u128>> {
+        let exact =
+            |it: &KeyMatch| if let KeyMatch::Exact(it) = it { it.try_into().ok() } else { None };
+        match &self.prefixed {
+            Some(ty) => prefixes::stored_key(ty, fields, priority),
+            None => fields.iter().map(exact).collect(),
+        }
+    }
 }
 
 impl Table {
@@ -64,6 +86,18 @@ impl Table {
 
     pub fn named(name: String, action: String) -> Table {
         Table { name, action, ..Table::default() }
+    }
+
+    /// Adds the next key, and gives its kind of match.
+    pub fn add_kind(&mut self) -> &'static str {
+        let position = self.kinds.len().checked_sub(self.is_copy.into());
+        let ty = self
+            .prefixed
+            .as_ref()
+            .filter(|ty| position.is_some_and(|at| ty.prefixes.contains(&at)));
+        let kind = ty.map_or("exact", prefixes::match_kind);
+        self.kinds.push(kind);
+        kind
     }
 
     pub fn add_parameter(&mut self, parameter: &str, width: u32, output: Output) {
@@ -80,7 +114,8 @@ impl Table {
     pub fn layout(&self) -> TableLayout {
         let [name, action] = [&self.name, &self.action].map(|it| format!("{}{it}", self.scope));
         let (is_copy, is_keyed) = (self.is_copy, self.is_keyed());
-        TableLayout { name, action, is_copy, is_keyed, outputs: self.outputs.clone() }
+        let (prefixed, outputs) = (self.prefixed.clone(), self.outputs.clone());
+        TableLayout { name, action, is_copy, is_keyed, prefixed, outputs }
     }
 
     fn sources(&self) -> Vec<usize> {
@@ -140,9 +175,17 @@ impl<'a> TableFiller<'a> {
             action: self.action(table, (!table.is_copy).then_some(switch), &[]),
         });
         let entries = self.rows(table, switch).into_iter().map(|row| {
-            let keys = row.table_keys().map(|value| KeyMatch::Exact(value.into())).collect();
+            let exact = row.table_keys().map(|value| KeyMatch::Exact(value.into()));
+            let (keys, priority) = match &table.prefixed {
+                None => (exact.collect(), None),
+                Some(ty) => {
+                    let keys =
+                        exact.take(table.is_copy.into()).chain(prefixes::matches(ty, row.key));
+                    (keys.collect(), prefixes::priority(ty, row.key))
+                }
+            };
             let action = self.action(table, Some(row.owner), row.key);
-            Command::TableAdd(Entry { table: name.clone(), keys, action, priority: None })
+            Command::TableAdd(Entry { table: name.clone(), keys, action, priority })
         });
         default.into_iter().chain(entries).collect()
     }

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use petgraph::unionfind::UnionFind;
 
 use crate::monitor::{Capacity, Scalar};
+use crate::source::Span;
 
 const DEFAULT_WIDTH: u32 = 32;
 
@@ -19,8 +20,8 @@ pub enum Slot {
     Static(String),
     Key(String, usize),
     Field(String),
-    /// An expression made of bare numbers, such as `[1, 2]`, by its range in the file.
-    Literal(u32, u32),
+    /// An expression made of bare numbers, such as `[1, 2]`, by its place and the call that it is in.
+    Literal(Span, u64),
 }
 
 /// What an expression's type rests on.

@@ -162,26 +162,42 @@ fn scan_text(rest: &str) -> Scanned<'_> {
     )
 }
 
-/// `when`, `length` and `abs` are keywords only where a name could not stand.
+/// `when`, `import`, `def`, `property`, `length` and `abs` are keywords only where a name could not stand.
 fn mark_contextual_keywords(tokens: &mut [Located]) {
-    let mut open_braces = 0usize;
+    // For each open brace, whether it holds a property's items.
+    let (mut braces, mut opens_property) = (Vec::new(), false);
     for index in 0..tokens.len() {
         let previous = index.checked_sub(1).map(|previous| &tokens[previous].1);
-        let starts_item = matches!(previous, None | Some(Token::Fixed(";" | "}")));
+        let next = tokens.get(index + 1).map(|next| &next.1);
+        let is_among_items = braces.last().is_none_or(|holds_items| *holds_items);
+        let starts_item =
+            is_among_items && matches!(previous, None | Some(Token::Fixed(";" | "{" | "}")));
+        let follows_use = is_among_items && previous == Some(&Token::Fixed(")"));
         let is_qualified = matches!(previous, Some(Token::Fixed("." | "@")));
-        match tokens[index].1 {
-            Token::Fixed("{") => open_braces += 1,
-            Token::Fixed("}") => open_braces = open_braces.saturating_sub(1),
-            Token::Word("when") if starts_item && open_braces == 0 => {
-                tokens[index].1 = Token::Fixed("when");
+        tokens[index].1 = match (&tokens[index].1, next) {
+            (Token::Fixed("{"), _) => {
+                braces.push(std::mem::take(&mut opens_property));
+                continue;
             }
-            Token::Word(word @ ("length" | "abs"))
+            (Token::Fixed("}"), _) => {
+                braces.pop();
+                continue;
+            }
+            (Token::Word("when"), _) if starts_item || follows_use => Token::Fixed("when"),
+            (Token::Word("import"), Some(Token::Text(_) | Token::Word(_))) if starts_item => {
+                Token::Fixed("import")
+            }
+            (&Token::Word(word @ ("def" | "property")), Some(Token::Word(_))) if starts_item => {
+                opens_property = word == "property";
+                Token::Fixed(word)
+            }
+            (&Token::Word(word @ ("length" | "abs")), _)
                 if !is_qualified && starts_operand(tokens[index].2, &tokens[index + 1..]) =>
             {
-                tokens[index].1 = Token::PrefixFunction(word);
+                Token::PrefixFunction(word)
             }
-            _ => {}
-        }
+            _ => continue,
+        };
     }
 }
 

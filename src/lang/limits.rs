@@ -12,5 +12,9 @@ pub const SENSOR_CELLS: u32 = 1 << 20;
 pub const UNROLLED_SIZE: u64 = 200_000;
 /// The length assumed for `T[]` in that count, since the network is not known yet.
 pub const ASSUMED_HOPS: u32 = 8;
+/// That one property file imports, directly or not.
+pub const IMPORTS: usize = 64;
+/// Of properties, in one file.
+pub const USES: usize = 256;
 /// Shown for one file.
 pub const DIAGNOSTICS: usize = 100;

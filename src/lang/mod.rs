@@ -2,8 +2,10 @@
 
 mod clocks;
 mod format;
+mod imports;
 mod infer;
 mod lexer;
+pub mod library;
 mod limits;
 mod lint;
 mod literal;
@@ -12,10 +14,12 @@ pub mod outline;
 mod parse;
 mod syntax;
 
+use std::path::PathBuf;
+
 pub use self::format::format;
 pub use crate::monitor::{FieldError, FieldTypes};
 use crate::monitor::{Monitor, Scalar};
-use crate::source::{Context, Diagnostic, FileId, Reported, Severity};
+use crate::source::{Context, Diagnostic, FileId, Loader, MemoryLoader, Reported, Severity};
 
 /// For checking a property without a forwarding program.
 pub struct NoProgram;
@@ -26,37 +30,105 @@ impl FieldTypes for NoProgram {
     }
 }
 
-/// Checks the property in `file`, adding every error and warning to `cx`.
+/// What a property may name outside its own text.
+#[derive(Clone, Copy)]
+pub struct Environment<'a> {
+    pub fields: &'a dyn FieldTypes,
+    /// Empty with no topology.
+    pub switches: &'a [SwitchName],
+    /// Reads imports, whose paths start from the importing file's name.
+    pub loader: &'a dyn Loader,
+}
+
+#[derive(Debug, Clone)]
+pub struct SwitchName {
+    pub name: String,
+    pub id: u16,
+    /// Otherwise no path shows it.
+    pub is_checked: bool,
+}
+
+pub struct Compiled {
+    /// That of the file's own blocks, if it has any, and then one for each use of a property.
+    pub monitors: Vec<Monitor>,
+    /// The identity of each file that it imports, directly or not.
+    pub imports: Vec<PathBuf>,
+}
+
+/// Checks a text that is one property, and names no switch and no other file.
 pub fn compile(
     cx: &mut Context,
     file: FileId,
     name: &str,
     fields: &dyn FieldTypes,
 ) -> Result<Monitor, Reported> {
-    if cx.sources.text(file).len() > limits::FILE_BYTES {
-        let (path, mebibytes) = (cx.sources.name(file), limits::FILE_BYTES >> 20);
-        let title = format!("`{path}` is larger than the {mebibytes} MiB that a property may have");
-        return Err(cx.error(Diagnostic::error(title)));
-    }
+    let environment = Environment { fields, switches: &[], loader: &MemoryLoader::default() };
+    compile_one(cx, file, name, environment)
+}
+
+/// Checks a text that is one property.
+pub fn compile_one(
+    cx: &mut Context,
+    file: FileId,
+    name: &str,
+    environment: Environment,
+) -> Result<Monitor, Reported> {
+    let monitors = compile_file(cx, file, name, environment)?.monitors;
+    <[Monitor; 1]>::try_from(monitors).map(|[only]| only).map_err(|all| {
+        cx.error(Diagnostic::error(format!("`{name}` must be one property, not {}", all.len())))
+    })
+}
+
+/// Checks the properties in `file`, adding every error and warning to `cx`.
+pub fn compile_file(
+    cx: &mut Context,
+    file: FileId,
+    name: &str,
+    environment: Environment,
+) -> Result<Compiled, Reported> {
+    let needed = imports::load(cx, file, environment.loader)?;
     let mut diagnostics = Vec::new();
-    let monitor = parse::parse(file, cx.sources.text(file), &mut diagnostics)
-        .map(|syntax| lower::lower(&syntax, name, fields, &mut diagnostics));
-    let is_error = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Error;
-    let monitor = monitor.filter(|_| !diagnostics.iter().any(is_error));
-    match &monitor {
-        Some(monitor) => {
-            diagnostics.extend([lint::warnings(monitor), clocks::warnings(monitor)].concat())
+    let mut parse = |files: &[FileId]| {
+        let parsed =
+            files.iter().map(|&id| parse::parse(id, cx.sources.text(id), &mut diagnostics));
+        parsed.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()
+    };
+    let parsed = [&needed.library[..], &needed.imported, &[file]].map(&mut parse);
+    let monitors = match &parsed {
+        [Some(library), Some(imported), Some(own)] => {
+            let unit = lower::Unit { library, imported, own: &own[0], environment };
+            Some(lower::lower(&unit, name, &mut diagnostics))
         }
+        _ => None,
+    };
+    let is_error = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Error;
+    let monitors = monitors.filter(|_| !diagnostics.iter().any(is_error));
+    for monitor in monitors.iter().flatten() {
+        diagnostics.extend([lint::warnings(monitor), clocks::warnings(monitor)].concat());
+    }
+    if monitors.is_none() {
         // Most warnings about a broken file are only echoes of its errors.
-        None => diagnostics.retain(is_error),
+        diagnostics.retain(is_error);
     }
-    diagnostics.sort_by_key(|diagnostic| diagnostic.labels.first().map(|(span, _)| span.start));
-    diagnostics.dedup();
-    if diagnostics.len() > limits::DIAGNOSTICS {
-        let left_out = diagnostics.split_off(limits::DIAGNOSTICS).len();
-        let file = cx.sources.name(file);
-        diagnostics.push(Diagnostic::warning(format!("{left_out} more in `{file}` are not shown")));
-    }
+    let diagnostics = in_order(diagnostics, cx.sources.name(file));
     cx.diagnostics.extend(diagnostics);
-    monitor.ok_or(Reported)
+    Ok(Compiled { monitors: monitors.ok_or(Reported)?, imports: needed.identities })
+}
+
+/// The first few, each once. Each use of a property checks the file's declarations again.
+fn in_order(mut all: Vec<Diagnostic>, file: &str) -> Vec<Diagnostic> {
+    all.sort_by_key(|it| it.labels.first().map(|(span, _)| (span.file, span.start)));
+    all.dedup();
+    let (mut shown, mut left_out) = (Vec::new(), 0);
+    for diagnostic in all {
+        if shown.len() == limits::DIAGNOSTICS {
+            left_out += 1;
+        } else if !shown.contains(&diagnostic) {
+            shown.push(diagnostic);
+        }
+    }
+    if left_out > 0 {
+        shown.push(Diagnostic::warning(format!("{left_out} more in `{file}` are not shown")));
+    }
+    shown
 }

@@ -216,6 +216,9 @@ impl<'a> Builder<'a> {
             (_, Some((_, Token::Word("when"), _))) => {
                 error.hint("`when` goes among the declarations, outside every block")
             }
+            (_, Some((_, Token::Fixed("def"), _))) => {
+                error.hint("a function is written `def name(a, b) = value;`")
+            }
             (_, Some((_, Token::Word(word), _))) => error.suggest(word, KEYWORDS),
             _ => error,
         })
@@ -228,7 +231,7 @@ fn expectation(expected: &[String]) -> String {
     let summary = |word| tokens.contains(word);
     if summary("reject") {
         return "expected a statement".into();
-    } else if summary("when") {
+    } else if summary("def") {
         return "expected a declaration or a block".into();
     } else if summary("literal") {
         return "expected an expression".into();
@@ -239,6 +242,7 @@ fn expectation(expected: &[String]) -> String {
     for token in &tokens {
         match *token {
             "name" => choices.push("a name".to_string()),
+            "string" => choices.push("a path between two `\"`".to_string()),
             "joined >" => {}
             ")" | "]" | "," | ";" | ":" => choices.push(format!("`{token}`")),
             _ if !summary("*") => choices.push(format!("`{token}`")),

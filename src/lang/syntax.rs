@@ -29,6 +29,37 @@ pub enum Item<'a> {
         path: Name<'a>,
         items: Vec<Item<'a>>,
     },
+    /// `import "path";`, with the place of the path.
+    Import(String, Span),
+    Definition(Definition<'a>),
+    Use(Use<'a>),
+}
+
+/// `def name(parameters) = value;` or `property name(parameters) { ... }`
+pub struct Definition<'a> {
+    pub name: Name<'a>,
+    pub parameters: Vec<Parameter<'a>>,
+    pub body: Body<'a>,
+    pub span: Span,
+}
+
+pub struct Parameter<'a> {
+    pub ty: Option<Scalar<'a>>,
+    pub name: Name<'a>,
+}
+
+pub enum Body<'a> {
+    Function(Expr<'a>),
+    Property(Vec<Item<'a>>),
+}
+
+/// `name: property(arguments) when condition;`
+pub struct Use<'a> {
+    pub name: Option<Name<'a>>,
+    pub property: Name<'a>,
+    pub arguments: Vec<Expr<'a>>,
+    pub when: Option<Expr<'a>>,
+    pub span: Span,
 }
 
 pub struct Declaration<'a> {
@@ -55,8 +86,14 @@ pub struct Type<'a> {
 
 pub enum TypeKind<'a> {
     Value(ValueType<'a>),
-    Set(Vec<Scalar<'a>>),
-    Dict(Vec<Scalar<'a>>, ValueType<'a>),
+    Set(Vec<Key<'a>>),
+    Dict(Vec<Key<'a>>, ValueType<'a>),
+}
+
+pub enum Key<'a> {
+    Exact(Scalar<'a>),
+    /// `prefix<W>`, or another word in its place.
+    Prefix(Name<'a>, Box<Expr<'a>>),
 }
 
 pub struct ValueType<'a> {

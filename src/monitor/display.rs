@@ -32,9 +32,14 @@ impl Display for Type {
 
 impl Display for StaticType {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let keys = match &self.keys[..] {
+        let keys =
+            self.keys.iter().enumerate().map(|(at, key)| match self.prefixes.contains(&at) {
+                true => format!("prefix<{}>", key.width()),
+                false => key.to_string(),
+            });
+        let keys = match &keys.collect::<Vec<_>>()[..] {
             [] => return write!(f, "{}", self.value),
-            [key] => key.to_string(),
+            [key] => key.clone(),
             keys => format!("({})", commas(keys)),
         };
         if self.is_set {

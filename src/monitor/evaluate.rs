@@ -37,6 +37,7 @@ pub trait Switch {
     fn field(&self, field: &Field, block: Block) -> u128;
 
     /// The items stored under `keys`: one for a scalar, `[1]` for a set's member, none on a miss.
+    /// Where a key is a prefix, those of the longest match.
     fn lookup(&self, variable: &Static, keys: &[u128]) -> Vec<u128>;
 }
 
@@ -290,7 +291,11 @@ impl Visit<'_, '_> {
             }
             ExprKind::Cast(operand) => self.scalar(operand)?,
             ExprKind::Hash(arguments) => {
-                hash(self.scalars(arguments)?.into_iter().zip(arguments.iter().map(width)))
+                let mut data = Vec::new();
+                for argument in arguments {
+                    data.extend(self.items(argument)?.into_iter().map(|it| (it, width(argument))));
+                }
+                hash(data)
             }
             ExprKind::Length(list) => self.items(list)?.len() as u128,
             ExprKind::Item { list, index } => {

@@ -109,6 +109,8 @@ pub struct Static {
 pub struct StaticType {
     /// Empty unless it is a set or a dict.
     pub keys: Vec<Scalar>,
+    /// The positions of the keys that are prefixes. A lookup finds the longest match.
+    pub prefixes: Vec<usize>,
     /// `bool` for a set.
     pub value: Type,
     pub is_set: bool,
@@ -227,7 +229,8 @@ pub enum ExprKind {
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
     /// Zero-extends or cuts a scalar to this expression's width.
     Cast(Box<Expr>),
-    /// CRC-32 of the arguments, each as the fewest whole big-endian bytes of its type.
+    /// CRC-32 of the arguments, each as the fewest whole big-endian bytes of its type. One may be a
+    /// list, which stands for its items.
     Hash(Vec<Expr>),
     List(Vec<Expr>),
     /// `bit<32>`.

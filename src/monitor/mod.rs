@@ -5,10 +5,13 @@ mod display;
 mod evaluate;
 mod fields;
 mod form;
+mod prefixes;
 mod reads;
+mod relocate;
 mod size;
 
 pub use evaluate::{Block, Evaluation, Fired, Hop, Sensors, Switch, Trace, Value};
-pub use fields::{FieldError, FieldTypes};
+pub use fields::{Constant, FieldError, FieldTypes};
 pub use form::*;
+pub use prefixes::{KeyPart, MAX_PREFIXES};
 pub use reads::SwitchFacts;

@@ -1,5 +1,6 @@
 //! The writes that take a switch from one state to another, in an order that is safe to break off.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use super::{Config, Key, Limit, Mirror, Schema, State, TableState, ports, stamp};
@@ -23,8 +24,12 @@ pub enum Stage {
     /// Removals from a table that cannot hold the old entries and the new ones together.
     MakeRoom,
     AddStatics,
+    /// By rank, the longest first, so that no address meets a shorter prefix in place of its own.
+    AddPrefixes(u32),
     SetStatics,
     RemoveStatics,
+    /// The shortest first, for the same reason.
+    RemovePrefixes(Reverse<u32>),
     InnerPorts,
     EdgeExits,
     EdgeEntrances,
@@ -133,7 +138,7 @@ impl TableRole {
 
     fn stage_of(self, key: &Key, call: &ActionCall) -> Stage {
         match self {
-            TableRole::Statics => Stage::AddStatics,
+            TableRole::Statics => key.prefix_rank().map_or(Stage::AddStatics, Stage::AddPrefixes),
             _ if stamp::is_stamp(key) => Stage::AddStamps,
             _ if !call.action.ends_with("_edge") => Stage::InnerPorts,
             TableRole::EgressPorts => Stage::EdgeExits,
@@ -166,7 +171,7 @@ fn refill(name: &str, role: TableRole, size: usize, old: &TableState, new: &Tabl
         let stage = match stamp::is_stamp(key) {
             true => Stage::RemoveStamps,
             false if number < excess => Stage::MakeRoom,
-            false => late,
+            false => key.prefix_rank().map_or(late, |it| Stage::RemovePrefixes(Reverse(it))),
         };
         (stage, Change::Delete { table: name.to_owned(), key: key.clone() })
     }));

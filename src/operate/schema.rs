@@ -6,6 +6,7 @@ use num_bigint::BigUint;
 
 use super::State;
 use crate::backend::Manifest;
+use crate::network::entries::{KeyMatch, MatchKind};
 
 #[derive(Debug, Clone, Default)]
 pub struct Schema {
@@ -32,9 +33,21 @@ pub struct ActionInfo {
 pub struct Field {
     pub id: u32,
     pub width: u32,
+    /// Known only where a switch leaves out the keys that match everything.
+    pub kind: Option<MatchKind>,
 }
 
 impl Field {
+    /// The match that P4Runtime writes by leaving its field out.
+    pub fn every_value(self) -> KeyMatch {
+        let zero = BigUint::ZERO;
+        match self.kind {
+            Some(MatchKind::Prefix) => KeyMatch::Prefix { value: zero, length: 0 },
+            Some(MatchKind::Ternary) => KeyMatch::Ternary { value: zero.clone(), mask: zero },
+            _ => KeyMatch::Range { low: zero, high: (BigUint::from(1u8) << self.width) - 1u8 },
+        }
+    }
+
     /// `value` in as many bytes as the field has, the highest first.
     pub fn bytes(self, value: &BigUint) -> Vec<u8> {
         let mut bytes = value.to_bytes_le();
@@ -67,6 +80,23 @@ impl Schema {
             Some(build) => Err(format!("it runs build {build:08x}, not {expected:08x}")),
             None => Err("its program has no checker linked in".to_owned()),
         }
+    }
+
+    /// Removing a prefix early, to make room, would give its addresses neither their old value nor
+    /// their new one.
+    pub fn check_room_for_both(&self, current: &State, wanted: &State) -> Result<(), String> {
+        for (name, table) in &wanted.tables {
+            let old = current.entries(name).filter(|(key, _)| key.prefix_rank().is_some());
+            let stale = old.filter(|(key, _)| !table.entries.contains_key(*key)).count();
+            let (size, needed) =
+                (self.tables.get(name).map_or(0, |it| it.size), table.entries.len() + stale);
+            if stale > 0 && needed > size {
+                return Err(format!(
+                    "`{name}` has room for {size} entries, and the old and new prefixes are {needed}"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Says why `wanted` cannot be written to a switch of the right build, if it cannot.

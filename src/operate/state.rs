@@ -28,6 +28,17 @@ pub struct Key {
     pub priority: Option<u32>,
 }
 
+impl Key {
+    /// Set if it has a prefix. Where several keys match, that of the lowest rank wins.
+    pub fn prefix_rank(&self) -> Option<u32> {
+        self.fields.iter().find_map(|field| match field {
+            KeyMatch::Prefix { length, .. } => Some(u32::MAX - length),
+            KeyMatch::Ternary { .. } => self.priority,
+            _ => None,
+        })
+    }
+}
+
 /// Where the session that carries reports leads.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mirror {

@@ -81,6 +81,11 @@ impl Catalog {
 }
 
 impl Static {
+    /// Its type, if some key is a prefix.
+    pub fn prefixed(&self) -> Option<&StaticType> {
+        Some(&self.ty).filter(|ty| !ty.prefixes.is_empty())
+    }
+
     pub fn is_list(&self) -> bool {
         matches!(self.ty.value, Type::List(..))
     }

@@ -14,6 +14,7 @@ mod reach;
 mod roles;
 mod statics;
 pub mod term;
+mod tries;
 
 pub use cases::Case;
 pub use catalog::ids_of;
@@ -106,7 +107,8 @@ pub fn plan(cx: &mut Context, problem: &Problem) -> Result<Plan, Reported> {
     let watches_drops = problem.monitors.iter().any(|monitor| monitor.reads_dropped.is_some());
     let mut roles = roles::assign(&mut space, &machine, problem.topology, watches_drops);
     let host = (!problem.topology.checkers.is_empty()).then(|| {
-        let (host, handed) = hand_off::split(&mut space, &machine);
+        let (mut host, handed) = hand_off::split(&mut space, &machine);
+        tries::run(&mut space, &mut host);
         roles.iter_mut().filter(|role| role.is_leaf).for_each(|role| role.handed = handed.clone());
         host
     });

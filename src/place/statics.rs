@@ -105,6 +105,7 @@ pub fn shape_of(declared: &monitor::Static, max_hops: u32) -> Shape {
     Shape {
         name: name.clone(),
         key_widths: ty.keys.iter().map(|key| key.width()).collect(),
+        prefixes: ty.prefixes.clone(),
         is_set: ty.is_set,
         width: ty.value.scalar().width(),
         capacity: match ty.value {

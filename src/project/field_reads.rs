@@ -13,7 +13,7 @@ use crate::source::{Context, Diagnostic, Reported};
 struct Facts<'a> {
     position: usize,
     switch: &'a Switch,
-    /// By static. Absent for a list, and for a value that is wrong.
+    /// By static. Absent for a list, for prefixes, and for a value that is wrong.
     statics: &'a [Option<Assignment>],
     /// Any switch is the last hop of a packet that it drops.
     watches_drops: bool,
@@ -73,7 +73,9 @@ pub fn check(cx: &mut Context, project: &Project, values: &Values) -> Result<(),
 /// What is wrong with the values is reported where they are used.
 fn statics(project: &Project, monitor: &Monitor, values: &Values) -> Vec<Option<Assignment>> {
     let resolved = monitor.statics.iter().map(|declared| {
-        let Type::Scalar(_) = declared.ty.value else { return None };
+        let (Type::Scalar(_), []) = (declared.ty.value, &declared.ty.prefixes[..]) else {
+            return None;
+        };
         values.resolve(&mut Context::default(), &shape_of(declared, 1), &project.topology).ok()
     });
     resolved.collect()

@@ -1,16 +1,12 @@
 //! Reading all that a project's settings name.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::library::ProgramCache;
 use super::paths::Input;
-use super::program::{Program, Setup, stem};
+use super::program::{Program, Setup};
 use super::settings::{Settings, Target};
-use super::{Project, field_reads, link_down, nics, rollout, snapshot};
-use crate::backend::FieldsOfAny;
-use crate::lang;
-use crate::monitor::Monitor;
+use super::{Project, field_reads, link_down, nics, properties, rollout, snapshot};
 use crate::network::entries;
 use crate::network::topology::{Feed, Switch, Topology};
 use crate::network::values::Values;
@@ -54,7 +50,7 @@ impl Project {
             // Where all switches speak INT, the project's program only names the fields that hosts read.
             programs.extend(library.program_of(cx, &Switch::new("", 0))?);
         }
-        let monitors = load_properties(cx, loader, &settings.properties, &programs);
+        let monitors = properties::load(cx, loader, &settings.properties, &programs, described);
         let mut places = vec![entries::Places::default(); switches.len()];
         let running = switches.iter().zip(programs_by_switch?).zip(&mut places);
         let setups = all(running.map(|((switch, program), places)| {
@@ -164,27 +160,4 @@ fn give_checkers(cx: &mut Context, settings: &Settings, topology: &mut Topology)
             .note("a host with a checker needs a link to an edge port of a checked switch"),
         );
     }
-}
-
-fn load_properties(
-    cx: &mut Context,
-    loader: &dyn Loader,
-    inputs: &[Input],
-    programs: &[Rc<Program>],
-) -> Result<Vec<Monitor>, Reported> {
-    let typed: Vec<_> =
-        programs.iter().map(|it| (it.path.display().to_string(), &it.parsed.program)).collect();
-    let known = FieldsOfAny(&typed);
-    let fields: &dyn lang::FieldTypes = if typed.is_empty() { &lang::NoProgram } else { &known };
-    let mut paths_by_name = HashMap::new();
-    all(inputs.iter().map(|input| {
-        let name = stem(&input.path);
-        let file = cx.load(loader, &input.path, input.named_at)?;
-        if let Some(first) = paths_by_name.insert(name.clone(), &input.path) {
-            let both = format!("`{}` and `{}`", first.display(), input.path.display());
-            let error = Diagnostic::error(format!("two properties are named `{name}`: {both}"));
-            return Err(cx.error(error.note("a property takes its name from its file")));
-        }
-        lang::compile(cx, file, &name, fields)
-    }))
 }

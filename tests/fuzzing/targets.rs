@@ -223,7 +223,9 @@ pub fn values(bytes: &[u8]) -> bool {
         ];
         values.warn_unused(cx, shapes.iter().map(|shape| shape.0));
         for (name, key_widths, is_set, width, capacity) in shapes {
-            let shape = Shape { name: name.into(), key_widths, is_set, width, capacity, span };
+            let prefixes = Vec::from_iter(key_widths.iter().position(|&width| width == 32));
+            let shape =
+                Shape { name: name.into(), key_widths, prefixes, is_set, width, capacity, span };
             let assignment = values.resolve(cx, &shape, &TOPOLOGY)?;
             let mut items = assignment.on(0).into_iter().flat_map(|it| it.values()).flatten();
             assert!(items.all(|item| u128::BITS - item.leading_zeros() <= width));

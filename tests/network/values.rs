@@ -20,7 +20,15 @@ fn resolve(
     (keys, is_set, width, capacity): Type,
 ) -> Result<Assignment, Reported> {
     let span = Span::new(cx.sources.add("property.tpc", "x"), 0..1);
-    let shape = Shape { name: "x".into(), key_widths: keys.into(), is_set, width, capacity, span };
+    let shape = Shape {
+        name: "x".into(),
+        key_widths: keys.into(),
+        prefixes: Vec::new(),
+        is_set,
+        width,
+        capacity,
+        span,
+    };
     load(cx, text)?.resolve(cx, &shape, &topology(LINE))
 }
 

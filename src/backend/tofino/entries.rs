@@ -53,7 +53,7 @@ impl Checker {
 /// A key is only as wide as the values that it can take.
 fn can_match(command: &Command, lookup: &Lookup) -> bool {
     let Command::TableAdd(entry) = command else { return true };
-    let fits = |(key, &width): (&KeyMatch, &u32)| matches!(key, KeyMatch::Exact(value) if value.bits() <= width.into());
+    let fits = |(key, &width): (&KeyMatch, &u32)| !matches!(key, KeyMatch::Exact(value) if value.bits() > width.into());
     entry.keys.iter().zip(&lookup.key_widths).all(fits)
 }
 

@@ -112,17 +112,21 @@ impl Code {
         let space = block.scope.space;
         let mut groups: IndexMap<_, Vec<(Term, &Lookup)>> = IndexMap::new();
         for (term, lookup) in lookups {
-            groups.entry((lookup.owner, &lookup.keys)).or_default().push((term, lookup));
+            // Two statics' longest matches for one address need not be the same prefix.
+            let alone =
+                space.catalog.statics[lookup.source].prefixed().map(|it| (lookup.source, it));
+            groups.entry((lookup.owner, &lookup.keys, alone)).or_default().push((term, lookup));
         }
         let [mut copies, mut applications] = [(); 2].map(|()| IndexMap::<_, Vec<String>>::new());
         let mut key_fields = FxHashMap::default();
-        for ((owner, keys), members) in groups {
+        for ((owner, keys, alone), members) in groups {
             let guard = guards.get(&members[0].0);
             let guard =
                 guard.filter(|&g| members.iter().all(|(term, _)| guards.get(term) == Some(g)));
             let source = &space.catalog.statics[members[0].1.source].name;
             let subject = if keys.is_empty() { "statics" } else { source };
             let mut table = Table::new(&mut block.scope.names, subject, owner.is_some());
+            table.prefixed = alone.map(|(_, ty)| ty.clone());
             let roles =
                 owner.iter().map(|&id| (id, "switch")).chain(keys.iter().map(|&k| (k, "key")));
             for (key, role) in roles {
@@ -138,7 +142,8 @@ impl Code {
                     copies.entry(guard).or_default().push(fill(&field, block.text(key)));
                     field
                 });
-                table.keys.push(format!("{field}: exact @name(\"{name}\")"));
+                let kind = table.add_kind();
+                table.keys.push(format!("{field}: {kind} @name(\"{name}\")"));
             }
             for (term, lookup) in members {
                 let (name, width) = (leaf_name(space, term), space.terms.width(term));

@@ -175,7 +175,7 @@ impl Facts {
     }
 }
 
-fn prefix(value: &BigUint, length: u32, width: usize) -> Option<IpNet> {
+pub(super) fn prefix(value: &BigUint, length: u32, width: usize) -> Option<IpNet> {
     let address = match width {
         32 => Ipv4Addr::from_bits(value.try_into().ok()?).into(),
         128 => Ipv6Addr::from_bits(value.try_into().ok()?).into(),

@@ -2,10 +2,11 @@
 
 use indexmap::IndexSet;
 
+use super::entries::prefix;
 use super::kind::STATIC_FIELDS;
 use super::{FactId, Facts, Kind, ThingId};
 use crate::cover::value::{Item, Value};
-use crate::monitor::{Scalar, Static, Type};
+use crate::monitor::{KeyPart, Scalar, Static, Type};
 use crate::network::topology::Topology;
 use crate::network::values::{Contents, Values};
 use crate::verify::property::{Property, StaticRead};
@@ -61,14 +62,14 @@ impl Facts {
     fn add_static(&mut self, node: ThingId, Static { name, ty, .. }: &Static, contents: &Contents) {
         let mut items = Vec::new();
         for (raw_key, raw_value) in contents {
-            let key =
-                match &Vec::from_iter(raw_key.iter().zip(&ty.keys).map(|(&it, &ty)| typed(it, ty)))
-                    [..]
-                {
-                    [] => Value::Absent,
-                    [only] => only.clone(),
-                    parts => Value::list(parts.iter().cloned()),
-                };
+            let key = match &Vec::from_iter(
+                ty.parts(raw_key).zip(&ty.keys).map(|(it, &ty)| key_part(it, ty)),
+            )[..]
+            {
+                [] => Value::Absent,
+                [only] => only.clone(),
+                parts => Value::list(parts.iter().cloned()),
+            };
             let mut parts = raw_value.iter().map(|&it| typed(it, ty.value.scalar()));
             let value = match ty.value {
                 Type::Scalar(_) => parts.next().unwrap_or(Value::Absent),
@@ -92,7 +93,7 @@ impl Facts {
                 .iter()
                 .zip(fields)
                 .for_each(|(field, value)| self.set(thing, field, value));
-            let seen_as = match raw_key.len() {
+            let seen_as = match ty.keys.len() {
                 0 => value,
                 1 if ty.is_set => key,
                 _ => Value::Thing(thing),
@@ -104,6 +105,14 @@ impl Facts {
             _ => Value::List(items.into()).into(),
         };
         self.things[node].fields.entry(name.clone()).or_insert(field);
+    }
+}
+
+fn key_part(part: KeyPart, ty: Scalar) -> Value {
+    match prefix(&part.value.into(), part.length, part.width as usize) {
+        _ if !part.is_prefix => typed(part.value, ty),
+        Some(prefix) => Value::Prefix(prefix),
+        None => Value::text(&part.to_string()),
     }
 }
 

@@ -148,6 +148,12 @@ impl Running {
         self.schema
             .check_room(&wanted)
             .map_err(|why| self.failure("deploy to", &why).hint(RESTART))?;
+        if !closes {
+            self.schema.check_room_for_both(&self.state, &wanted).map_err(|why| {
+                self.failure("deploy to", &why)
+                    .hint(format!("change fewer at once, {OR_START_OVER}"))
+            })?;
+        }
         let changes = if closes { operate::changes_while_closed } else { operate::changes };
         self.changes = changes(manifest, &self.schema, &self.state, &wanted);
         self.wanted = wanted;

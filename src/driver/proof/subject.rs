@@ -6,9 +6,9 @@ use crate::driver::symbolic::Switches;
 use crate::lang;
 use crate::monitor::Monitor;
 use crate::place::{ids_of, values_of};
-use crate::project::Project;
+use crate::project::{Project, switch_names};
 use crate::scenario::{Absent, Scenario};
-use crate::source::{Context, Diagnostic, Loader, Reported, Severity, all};
+use crate::source::{Context, Diagnostic, Loader, MemoryLoader, Reported, Severity, all};
 use crate::verify::SymbolicInputs;
 use crate::verify::logic::{Bit, Solver, Watch};
 use crate::verify::property::{Property, SymbolicChecker};
@@ -149,7 +149,9 @@ pub fn condition(
 ) -> Result<Monitor, Reported> {
     let typed: Vec<_> = project.programs.iter().map(|program| &program.parsed.program).collect();
     let (file, known) = (cx.sources.add(name, &format!("when {text}\n;")), cx.diagnostics.len());
-    let monitor = lang::compile(cx, file, name, &ProgramFields(&typed));
+    let (switches, loader) = (&switch_names(&project.topology), &MemoryLoader::default());
+    let environment = lang::Environment { fields: &ProgramFields(&typed), switches, loader };
+    let monitor = lang::compile_one(cx, file, name, environment);
     // Its warnings are about a property that checks nothing.
     let said = cx.diagnostics.split_off(known);
     cx.diagnostics.extend(said.into_iter().filter(|it| it.severity == Severity::Error));

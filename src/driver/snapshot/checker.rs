@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use num_bigint::BigUint;
 
 use super::SwitchSnapshot;
 use super::statics::HeldStatics;
 use crate::backend::{Build, Manifest, Rollout};
 use crate::network::entries::live::{HeldTable, ReadError, StateReader};
-use crate::network::entries::{EntryAction, KeyMatch, UnreadKind};
+use crate::network::entries::{EntryAction, UnreadKind};
 use crate::operate::{Config, Key, Schema, State, TableInfo, TableState};
 use crate::operate::{has_foreign_codes, port_tables};
 use crate::project::Project;
@@ -59,14 +58,12 @@ impl HeldChecker {
     }
 }
 
-/// The checker's tables have only exact keys and ranges, and no profiles.
+/// The checker's tables have no profiles.
 fn table_state(held: HeldTable, info: &TableInfo) -> TableState {
     let call = |action| if let EntryAction::Direct(call) = action { Some(call) } else { None };
     let entries = held.entries.into_iter().filter_map(|entry| {
-        let fields = entry.keys.into_iter().zip(&info.keys).map(|(given, field)| {
-            let high = || (BigUint::from(1u8) << field.width) - 1u8;
-            given.unwrap_or_else(|| KeyMatch::Range { low: BigUint::ZERO, high: high() })
-        });
+        let fields = entry.keys.into_iter().zip(&info.keys);
+        let fields = fields.map(|(given, field)| given.unwrap_or_else(|| field.every_value()));
         Some((Key { fields: fields.collect(), priority: entry.priority }, call(entry.action)?))
     });
     TableState { default: held.default.and_then(call), entries: entries.collect() }

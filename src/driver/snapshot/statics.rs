@@ -27,6 +27,8 @@ struct View {
     part: Part,
     /// A missing key gives zero.
     rows: BTreeMap<Vec<u128>, u128>,
+    /// Whether even a row of zeros counts, since it hides a shorter prefix.
+    has_prefixes: bool,
 }
 
 #[derive(Default)]
@@ -59,12 +61,13 @@ fn rows_by_owner<'a>(
     let owners: BTreeMap<u128, usize> = owners.map(|(at, it)| (it.id.into(), at)).collect();
     let mut rows: BTreeMap<usize, Rows> = owners.values().map(|&at| (at, Vec::new())).collect();
     for (key, call) in &held.entries {
-        let exact = |it: &KeyMatch| if let KeyMatch::Exact(it) = it { it.to_u128() } else { None };
-        let key: Vec<u128> = key.fields.iter().map(exact).collect::<Option<_>>()?;
-        let (owner, key) = match key.split_first() {
-            Some((id, rest)) if table.is_copy => (owners.get(id), rest.to_vec()),
-            _ => (Some(&holder), key),
+        let (owner, fields) = match key.fields.split_first() {
+            Some((KeyMatch::Exact(id), rest)) if table.is_copy => {
+                (owners.get(&id.to_u128()?), rest)
+            }
+            _ => (Some(&holder), &key.fields[..]),
         };
+        let key = table.stored_key(fields, key.priority)?;
         // No packet comes from a switch that the topology lacks.
         let Some(owner) = owner else { continue };
         rows.get_mut(owner)?.push((key, Some(call).filter(sets)?));
@@ -107,7 +110,12 @@ impl HeldStatics {
                 match rows.iter().map(|(key, call)| Some((key.clone(), value(call)?))).collect() {
                     Some(rows) => {
                         let views = self.views.entry((source, owner)).or_default();
-                        views.push(View { holder, part, rows });
+                        views.push(View {
+                            holder,
+                            part,
+                            rows,
+                            has_prefixes: table.prefixed.is_some(),
+                        });
                     }
                     None => {
                         let why = if book.is_some() { FOREIGN } else { ALTERED };
@@ -165,6 +173,9 @@ impl HeldStatics {
 
 impl View {
     fn agrees_with(&self, contents: &Contents) -> bool {
+        if self.has_prefixes && !self.rows.keys().eq(contents.keys()) {
+            return false;
+        }
         self.rows.keys().chain(contents.keys()).all(|key| {
             let items = contents.get(key).map_or(&[][..], Vec::as_slice);
             let expected = match self.part {
@@ -193,7 +204,10 @@ fn rebuilt(given: &Contents, views: &[View], ty: &StaticType) -> Contents {
             }
         }
         items.resize(length.unwrap_or(items.len()), ty.is_set.into());
-        let is_absent = items.is_empty() || ty.is_set && items == [0];
+        if !ty.prefixes.is_empty() && items.is_empty() && matches!(ty.value, Type::Scalar(_)) {
+            items.push(0);
+        }
+        let is_absent = items.is_empty() && ty.prefixes.is_empty() || ty.is_set && items == [0];
         (!is_absent).then(|| (key.clone(), items))
     });
     entries.collect()
@@ -204,10 +218,12 @@ fn contents_json(contents: &Contents, ty: &StaticType) -> Value {
         Type::Scalar(scalar) => scalar_json(items.first().copied().unwrap_or(0), scalar),
         Type::List(scalar, _) => items.iter().map(|&it| scalar_json(it, scalar)).collect(),
     };
-    let key = |parts: &[u128]| parts.iter().map(u128::to_string).collect::<Vec<_>>().join(", ");
+    let key = |key: &[u128]| ty.parts(key).map(|it| it.to_string()).collect::<Vec<_>>().join(", ");
     match &ty.keys[..] {
         [] => value(contents.values().next().map_or(&[], Vec::as_slice)),
-        &[only] if ty.is_set => contents.keys().map(|it| scalar_json(it[0], only)).collect(),
+        &[only] if ty.is_set && ty.prefixes.is_empty() => {
+            contents.keys().map(|it| scalar_json(it[0], only)).collect()
+        }
         _ if ty.is_set => contents.keys().map(|it| key(it)).collect(),
         _ => Value::Object(contents.iter().map(|(at, items)| (key(at), value(items))).collect()),
     }

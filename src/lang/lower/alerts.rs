@@ -1,5 +1,6 @@
 //! `reject` and `report`, and the values that their reports show.
 
+use super::scope::{Binding, Closure};
 use super::{Lowered, Lowerer};
 use crate::lang::syntax::{self, ExprKind as Syntax};
 use crate::monitor::{Alert, AlertId, AlertValue, Expr, ExprKind, StmtKind, VariableId};
@@ -19,28 +20,40 @@ fn mentions(expr: &Expr, variables: &[VariableId]) -> bool {
         || expr.operands().into_iter().any(|operand| mentions(operand, variables))
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn alert(
         &mut self,
         rejects: bool,
         arguments: &'a [syntax::Expr<'a>],
         span: Span,
     ) -> Lowered<StmtKind> {
-        let mut arguments = arguments.iter().flat_map(syntax::Expr::parts).peekable();
-        let message = match arguments.peek().map(|first| &first.kind) {
+        let arguments: Vec<_> = arguments.iter().flat_map(|it| self.parts(it)).collect();
+        let mut arguments = arguments.into_iter().peekable();
+        let message = match arguments.peek().map(|first| &first.expr.kind) {
             Some(Syntax::Text(message)) => arguments.next().map(|_| message.clone()),
             _ => None,
         };
         let mut values = self.each(arguments, |this, argument| {
-            let value = this.value(argument)?;
+            let value = this.value_of(argument)?;
             let (value, _) = this.settle(value)?;
-            Ok(AlertValue { label: this.quote(argument.span), value, listed: true })
+            Ok(AlertValue { label: this.label(argument), value, listed: true })
         })?;
         if values.is_empty() {
             values.clone_from(&self.context);
         }
         self.monitor.alerts.push(Alert { rejects, message, values, span });
         Ok(StmtKind::Alert(AlertId(self.monitor.alerts.len() - 1)))
+    }
+
+    /// A parameter goes by its argument's text.
+    fn label(&self, listed: Closure) -> String {
+        match listed.expr.kind {
+            Syntax::Name(name) => match self.scopes.get_in(listed.frame, name.text) {
+                Some(Binding::Argument(argument, _)) => self.label(*argument),
+                _ => name.text.into(),
+            },
+            _ => self.quote(listed.expr.span),
+        }
     }
 
     /// Has reports show `expr` in place of a read that was given the same span, and so the same label.

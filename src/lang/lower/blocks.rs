@@ -1,8 +1,8 @@
 //! The outline of a property: its declarations, and the blocks of either form.
 
-use super::scope::Binding;
+use super::scope::{Binding, Closure, FILE};
 use super::{Lowerer, Phase, build};
-use crate::lang::syntax::{self, Declaration, Item, Name};
+use crate::lang::syntax::{self, Declaration, Definition, Item, Name, Use};
 use crate::monitor::{BinaryOp, Builtin, Expr, ExprKind, Stmt, StmtKind};
 use crate::source::{Diagnostic, Span};
 
@@ -30,25 +30,51 @@ struct Outline<'a> {
     switch: Option<Name<'a>>,
 }
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn property(&mut self) {
-        let mut outline = Outline::default();
-        self.outline(&self.file.items, false, &mut outline);
-        self.scoped(|this| {
-            outline.declarations.iter().for_each(|declaration| this.declare_global(declaration));
-            this.phase = Phase::When;
-            let conditions = this.each(outline.conditions.iter().copied(), Self::condition);
-            let span = outline.conditions.first().map_or(this.monitor.span, |first| first.span);
-            this.monitor.when = build::join(BinaryOp::And, conditions.unwrap_or_default(), span);
-            this.phase = Phase::Init;
-            this.first_values(&outline.declarations);
-            this.scopes.switch = outline.switch.map(|name| name.text);
-            this.blocks(&outline);
-        });
+impl<'a> Lowerer<'_, 'a> {
+    /// The property of the file's own blocks.
+    pub(super) fn own_property(&mut self) {
+        let items = self.unit.own.items.iter();
+        let own =
+            items.filter(|it| !matches!(it, Item::Import(..) | Item::Definition(_) | Item::Use(_)));
+        let outline = self.declare_all(own);
+        // The file's functions must not see the blocks' locals.
+        self.in_new_frame(FILE, None, |this| this.property(&outline, Vec::new()));
     }
 
-    fn outline(&mut self, items: &'a [Item<'a>], is_in_loop: bool, outline: &mut Outline<'a>) {
-        for item in items {
+    /// That of a definition whose parameters are bound, limited to the packets that meet `conditions`.
+    pub(super) fn defined_property(&mut self, items: &'a [Item<'a>], conditions: Vec<Closure<'a>>) {
+        let outline = self.declare_all(items.iter());
+        self.property(&outline, conditions);
+    }
+
+    fn declare_all(&mut self, items: impl Iterator<Item = &'a Item<'a>>) -> Outline<'a> {
+        let mut outline = Outline::default();
+        self.outline(&items.collect::<Vec<_>>(), false, &mut outline);
+        for declaration in &outline.declarations {
+            self.declare_global(declaration);
+            // It has these statics even if it never reads them, unlike those that it imports.
+            if let Some(Binding::Static(declared)) = self.scopes.get(declaration.name.text) {
+                self.declared_static(declared.clone());
+            }
+        }
+        outline
+    }
+
+    fn property(&mut self, outline: &Outline<'a>, mut conditions: Vec<Closure<'a>>) {
+        self.phase = Phase::When;
+        conditions.extend(outline.conditions.iter().map(|it| self.closure(it)));
+        let span = conditions.first().map_or(self.monitor.span, |first| first.expr.span);
+        let conditions = self
+            .each(conditions, |this, it| this.in_frame(it.frame, |this| this.condition(it.expr)));
+        self.monitor.when = build::join(BinaryOp::And, conditions.unwrap_or_default(), span);
+        self.phase = Phase::Init;
+        self.first_values(&outline.declarations);
+        self.scopes.name_the_switch(outline.switch.map(|name| name.text));
+        self.blocks(outline);
+    }
+
+    fn outline(&mut self, items: &[&'a Item<'a>], is_in_loop: bool, outline: &mut Outline<'a>) {
+        for &item in items {
             let has_body = outline.switch.is_some() || !outline.blocks.is_empty();
             let misplaced = match item {
                 Item::Declaration(declaration) => {
@@ -76,7 +102,14 @@ impl<'a> Lowerer<'a> {
                         self.report(error.at(path.span, ""));
                     }
                     outline.switch = Some(*switch);
-                    self.outline(items, true, outline);
+                    self.outline(&Vec::from_iter(items), true, outline);
+                    None
+                }
+                Item::Import(_, span)
+                | Item::Definition(Definition { name: Name { span, .. }, .. })
+                | Item::Use(Use { span, .. }) => {
+                    let error = Diagnostic::error("this goes at the top level of the file");
+                    self.report(error.at(*span, ""));
                     None
                 }
             };

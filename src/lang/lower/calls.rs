@@ -24,7 +24,11 @@ const FUNCTIONS: [(&str, &str); 10] = [
     ("sum", "`sum(xs)`"),
 ];
 
-impl<'a> Lowerer<'a> {
+pub fn is_builtin_function(name: &str) -> bool {
+    FUNCTIONS.iter().any(|(function, _)| *function == name)
+}
+
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn call(
         &mut self,
         name: Name<'a>,
@@ -33,7 +37,6 @@ impl<'a> Lowerer<'a> {
     ) -> Lowered<Value> {
         match (name.text, arguments) {
             ("abs", [argument]) => self.absolute(argument, span),
-            ("hash", [tuple]) => self.hash(tuple.parts(), span),
             ("hash", [_, ..]) => self.hash(arguments, span),
             ("min" | "max", [_, _, ..]) => {
                 let op = if name.text == "min" { BinaryOp::Min } else { BinaryOp::Max };
@@ -48,7 +51,9 @@ impl<'a> Lowerer<'a> {
                 let (list, basis) = self.list(list)?;
                 self.of_list(name, list, basis, span)
             }
-            _ => self.bad_call(name, span),
+            _ => self
+                .call_function(name, arguments, span)
+                .unwrap_or_else(|| self.bad_call(name, span)),
         }
     }
 
@@ -57,12 +62,14 @@ impl<'a> Lowerer<'a> {
             Some((_, usage)) => Diagnostic::error(format!("wrong arguments for `{}`", name.text))
                 .at(span, "")
                 .hint(format!("write {usage}")),
+            None if self.was_skipped(name.text) => return Err(Reported),
             None => {
                 let known = FUNCTIONS.map(|(function, _)| function);
+                let defined = self.scopes.definitions().map(|(it, _)| it.name.text);
                 Diagnostic::error(format!("unknown function `{}`", name.text))
                     .at(name.span, "")
                     .note(format!("the functions are {}", known.join(", ")))
-                    .suggest(name.text, known.into_iter().chain(["reject", "report"]))
+                    .suggest(name.text, defined.chain(known).chain(["reject", "report"]))
             }
         };
         self.fail(error)
@@ -97,11 +104,27 @@ impl<'a> Lowerer<'a> {
     }
 
     fn hash(&mut self, arguments: &'a [syntax::Expr<'a>], span: Span) -> Lowered<Value> {
-        let arguments = self.each(arguments, |this, argument| match this.value(argument)? {
-            list if list.is_list() => this.mismatch(&list, "a single value"),
-            value => this.settle(value).map(|(expr, _)| expr),
+        let arguments = match arguments {
+            [tuple] => self.parts(tuple),
+            _ => arguments.iter().map(|it| self.closure(it)).collect(),
+        };
+        let arguments = self.each(arguments, |this, argument| {
+            let value = this.value_of(argument)?;
+            this.settle(value).map(|(expr, _)| expr)
         })?;
-        Ok(build::scalar(ExprKind::Hash(arguments), Scalar::Bits(32), span).into())
+        let arguments = arguments.into_iter().flat_map(|argument| match argument.kind {
+            ExprKind::List(items) => items,
+            _ => vec![argument],
+        });
+        let arguments: Vec<Expr> = arguments.collect();
+        if let Some(second) = arguments.iter().filter(|it| matches!(it.ty, Type::List(..))).nth(1) {
+            let error =
+                Diagnostic::error("`hash` takes one list").at(second.span, "this is a second");
+            return self.fail(error.hint("hash each list, as in `hash(hash(xs), hash(ys))`"));
+        }
+        let kind =
+            if arguments.is_empty() { ExprKind::Constant(0) } else { ExprKind::Hash(arguments) };
+        Ok(build::scalar(kind, Scalar::Bits(32), span).into())
     }
 
     /// `abs(a - b)` is the distance between the two. Any other operand is read as two's complement.

@@ -83,7 +83,7 @@ fn count_bound(expr: &Expr) -> Option<u128> {
     Some(list.ty.capacity(u8::MAX.into()).into())
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn mismatch<T>(&mut self, value: &Value, expected: &str) -> Lowered<T> {
         let error =
             Diagnostic::error(format!("expected {expected}, found {}", value.description()));
@@ -156,7 +156,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn literal_type(&mut self, span: Span, basis: &mut Basis) -> Scalar {
-        let slot = Slot::Literal(span.start, span.end);
+        let slot = Slot::Literal(span, self.scopes.site());
         let ty = self.guesses.ty(&slot);
         basis.slots.push(slot);
         self.uses.meet(basis);

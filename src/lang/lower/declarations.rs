@@ -4,22 +4,36 @@ use super::convert::{Form, Value};
 use super::scope::Binding;
 use super::{Lowered, Lowerer, build};
 use crate::lang::limits;
-use crate::lang::syntax::{self, Declaration, Length, TypeKind};
+use crate::lang::literal::Literal;
+use crate::lang::syntax::{self, Declaration, ExprKind as Syntax, Key, Length, TypeKind};
 use crate::monitor::{
-    Capacity, Expr, ExprKind, MAX_WIDTH, Scalar, Sensor, SensorId, StaticType, Stmt, Type,
+    Capacity, Expr, ExprKind, MAX_PREFIXES, MAX_WIDTH, Scalar, Sensor, SensorId, Static,
+    StaticType, Stmt, StmtKind, Type,
 };
 use crate::source::{Diagnostic, Span};
 
-const KINDS: [&str; 5] = ["tele", "control", "sensor", "header", "const"];
+const KINDS: [&str; 6] = ["tele", "var", "control", "sensor", "header", "const"];
 
-impl<'a> Lowerer<'a> {
+/// Whether it is a prefix, or a list of literals with one among them. Neither is a value.
+fn holds_prefixes(expr: &syntax::Expr) -> bool {
+    match &expr.kind {
+        Syntax::Literal(literal) => matches!(literal, Literal::Prefix { .. }),
+        Syntax::List(items) => {
+            items.iter().all(|it| matches!(it.kind, Syntax::Literal(_)))
+                && items.iter().any(holds_prefixes)
+        }
+        _ => false,
+    }
+}
+
+impl<'a> Lowerer<'_, 'a> {
     /// Declares a name outside every block. A checker variable's first value is left for later.
     pub(super) fn declare_global(&mut self, declaration: &'a Declaration<'a>) {
         let binding = self.global(declaration).unwrap_or(Binding::Broken);
         self.bind(declaration.name, binding);
     }
 
-    fn global(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Binding> {
+    fn global(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Binding<'a>> {
         let Declaration { kind, alias, name, value, .. } = declaration;
         let (kind, kind_span) = kind.map_or(("tele", name.span), |kind| (kind.text, kind.span));
         if let Some(path) = alias.as_ref().filter(|_| kind != "header" && KINDS.contains(&kind)) {
@@ -37,10 +51,19 @@ impl<'a> Lowerer<'a> {
                 let ty = self.variable_type(declaration)?;
                 Ok(Binding::Variable(self.new_variable(*name, ty, true)))
             }
+            ("var", _) => {
+                let value = self.first_value(declaration)?;
+                Ok(Binding::Variable(self.new_variable(*name, value.ty, true)))
+            }
             ("control", _) => {
                 let Some(ty) = &declaration.ty else { return Ok(Binding::InferredStatic) };
                 let ty = self.static_type(ty)?;
-                Ok(Binding::Static(self.new_static(*name, ty)))
+                Ok(Binding::Static(Static {
+                    name: name.text.into(),
+                    ty,
+                    is_declared: true,
+                    span: name.span,
+                }))
             }
             ("sensor", _) => self.declare_sensor(declaration),
             ("const", _) => self.constant(declaration),
@@ -77,6 +100,13 @@ impl<'a> Lowerer<'a> {
             Some(kind) if kind.text == "const" && declaration.alias.is_none() => {
                 self.constant(declaration)
             }
+            Some(kind) if kind.text == "var" && declaration.alias.is_none() => {
+                self.first_value(declaration).map(|value| {
+                    let id = self.new_variable(declaration.name, value.ty, false);
+                    out.push(Stmt { kind: StmtKind::Assign(id, value), span: declaration.span() });
+                    Binding::Variable(id)
+                })
+            }
             Some(kind) if KINDS.contains(&kind.text) => self.fail(
                 Diagnostic::error(format!(
                     "a `{}` variable cannot be declared in a block",
@@ -90,7 +120,11 @@ impl<'a> Lowerer<'a> {
         self.bind(declaration.name, binding.unwrap_or(Binding::Broken));
     }
 
-    fn local(&mut self, declaration: &'a Declaration<'a>, out: &mut Vec<Stmt>) -> Lowered<Binding> {
+    fn local(
+        &mut self,
+        declaration: &'a Declaration<'a>,
+        out: &mut Vec<Stmt>,
+    ) -> Lowered<Binding<'a>> {
         let ty = self.variable_type(declaration)?;
         let id = self.new_variable(declaration.name, ty, false);
         let span = declaration.span();
@@ -103,11 +137,26 @@ impl<'a> Lowerer<'a> {
         Ok(Binding::Variable(id))
     }
 
-    fn constant(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Binding> {
+    /// The value of a `var`, which gives it its type.
+    fn first_value(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Expr> {
+        let (Some(source), None) = (&declaration.value, &declaration.ty) else {
+            let error = Diagnostic::error("a `var` has a value, and takes its type from that");
+            return self.fail(error.at(declaration.name.span, ""));
+        };
+        match self.value(source)? {
+            list if list.is_list() => self.mismatch(&list, "a single value"),
+            value => self.settle(value).map(|(expr, _)| expr),
+        }
+    }
+
+    fn constant(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Binding<'a>> {
         let Some(source) = &declaration.value else {
             return self
                 .fail(Diagnostic::error("a `const` needs a value").at(declaration.name.span, ""));
         };
+        if declaration.ty.is_none() && holds_prefixes(source) {
+            return Ok(Binding::Argument(self.closure(source), None));
+        }
         let mut value = self.value(source)?;
         if declaration.ty.is_some() {
             value = match self.variable_type(declaration)? {
@@ -129,7 +178,7 @@ impl<'a> Lowerer<'a> {
         Ok(Binding::Constant(value))
     }
 
-    fn declare_sensor(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Binding> {
+    fn declare_sensor(&mut self, declaration: &'a Declaration<'a>) -> Lowered<Binding<'a>> {
         let (written, span) = self.plain_type(declaration)?;
         let ty = self.scalar_type(&written.item)?;
         let cells = match &written.length {
@@ -186,8 +235,33 @@ impl<'a> Lowerer<'a> {
             TypeKind::Set(keys) => (&keys[..], Ok(Type::Scalar(Scalar::Bool))),
             TypeKind::Dict(keys, value) => (&keys[..], self.value_type(value)),
         };
-        let keys = self.each(keys, Self::scalar_type)?;
-        Ok(StaticType { keys, value: value?, is_set: matches!(ty.kind, TypeKind::Set(_)) })
+        let prefixes: Vec<usize> =
+            (0..keys.len()).filter(|&at| matches!(keys[at], Key::Prefix(..))).collect();
+        let keys = self.each(keys, Self::key_type)?;
+        if prefixes.len() > MAX_PREFIXES {
+            let title = format!("a key may have {MAX_PREFIXES} prefixes");
+            return self.fail(Diagnostic::error(title).at(ty.span, ""));
+        }
+        Ok(StaticType {
+            keys,
+            prefixes,
+            value: value?,
+            is_set: matches!(ty.kind, TypeKind::Set(_)),
+        })
+    }
+
+    fn key_type(&mut self, key: &'a Key<'a>) -> Lowered<Scalar> {
+        match key {
+            Key::Exact(ty) => self.scalar_type(ty),
+            Key::Prefix(word, _) if word.text != "prefix" => self.fail(
+                Diagnostic::error(format!("`{}` is not a type of key", word.text))
+                    .at(word.span, "")
+                    .note("a key is a `bool`, a `bit<W>` or a `prefix<W>`"),
+            ),
+            Key::Prefix(_, width) => {
+                self.constant_in(width, 1..=MAX_WIDTH, "a width").map(Scalar::Bits)
+            }
+        }
     }
 
     fn value_type(&mut self, ty: &'a syntax::ValueType<'a>) -> Lowered<Type> {

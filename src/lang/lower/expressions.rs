@@ -1,16 +1,27 @@
 //! Each form of expression, sent to the rule that handles it.
 
 use super::convert::{Form, Value};
-use super::fields::root;
-use super::scope::Binding;
+use super::scope::{Binding, Closure};
 use super::{Lowered, Lowerer, build};
+use crate::lang::limits;
 use crate::lang::literal::Literal;
 use crate::lang::syntax::{self, ExprKind as Syntax};
 use crate::monitor::{BinaryOp, MAX_WIDTH, Scalar, Type};
 use crate::source::{Diagnostic, Reported, Span};
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn value(&mut self, expr: &'a syntax::Expr<'a>) -> Lowered<Value> {
+        if self.depth == limits::NESTING {
+            let title = format!("with its calls, this nests more than {} deep", limits::NESTING);
+            return self.fail(Diagnostic::error(title).at(expr.span, ""));
+        }
+        self.depth += 1;
+        let value = self.by_form(expr);
+        self.depth -= 1;
+        value
+    }
+
+    fn by_form(&mut self, expr: &'a syntax::Expr<'a>) -> Lowered<Value> {
         let span = expr.span;
         match &expr.kind {
             Syntax::Invalid => Err(Reported),
@@ -58,15 +69,20 @@ impl<'a> Lowerer<'a> {
     fn member(&mut self, expr: &'a syntax::Expr<'a>, member: syntax::Name) -> Lowered<Value> {
         let error = Diagnostic::error(format!("`.{}` is not a value here", member.text));
         let error = error.at(member.span, "");
-        let error = match (&root(expr).kind, member.text) {
+        let Closure { expr: first, frame } = self.root_of(expr);
+        let error = match (&first.kind, member.text) {
             (Syntax::Forwarding(name), _) if self.builtin_for(name.text).is_none() => {
                 return self.forwarding(expr);
             }
             (_, "append" | "push") => error.note("adding to a list is a statement of its own"),
             (Syntax::Name(name), _)
-                if self.scopes.get(name.text).is_none()
+                if self.scopes.get_in(frame, name.text).is_none()
                     && self.builtin_for(name.text).is_none() =>
             {
+                let path = self.quote(expr.span).replace(' ', "");
+                if let Some(constant) = self.program_constant(&path, expr.span)? {
+                    return Ok(constant);
+                }
                 Diagnostic::error("a field of the forwarding program starts with `%`")
                     .at(expr.span, "")
                     .hint(format!("write `%{}`", self.quote(expr.span)))
@@ -83,11 +99,15 @@ impl<'a> Lowerer<'a> {
         keys: &'a [syntax::Expr<'a>],
         span: Span,
     ) -> Lowered<Value> {
-        if let Some(name) = self.static_name(base) {
-            return self.lookup(name, keys, span);
+        if let Some(id) = self.as_static(base)? {
+            let name = self.resolved(base).expr.without_parentheses();
+            let name = if let Syntax::Static(it) = name.kind { it.span } else { name.span };
+            return self.lookup(id, name, keys, span);
         }
-        if let Syntax::Name(name) = base.kind
-            && let Some(Binding::Sensor { id, is_array }) = self.scopes.read(name.text)
+        let Closure { expr: named, frame } = self.resolved(base);
+        if let Syntax::Name(name) = named.kind
+            && let Some(Binding::Sensor { id, is_array }) =
+                self.in_frame(frame, |this| this.scopes.read(name.text))
         {
             let index = self.sensor_index(name, id, is_array, Some(keys))?;
             return Ok(self.sensor(id, index, span).into());

@@ -1,11 +1,12 @@
 //! What a switch provides: built-ins, the forwarding program's fields, and sensors.
 
 use super::convert::Value;
+use super::scope::Closure;
 use super::{Lowered, Lowerer, Phase, build};
 use crate::lang::infer::{Basis, Slot};
 use crate::lang::syntax::{self, ExprKind as Syntax, Name};
-use crate::monitor::{Builtin, Expr, ExprKind, Field, FieldId, Scalar, SensorId, Type};
-use crate::source::{Diagnostic, Span};
+use crate::monitor::{Builtin, Expr, ExprKind, Field, FieldError, FieldId, Scalar, SensorId, Type};
+use crate::source::{Diagnostic, Reported, Span};
 
 const KNOWN_ON_ARRIVAL: [Builtin; 6] = [
     Builtin::SwitchId,
@@ -52,7 +53,7 @@ pub fn root<'e, 'a>(expr: &'e syntax::Expr<'a>) -> &'e syntax::Expr<'a> {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn builtin(&mut self, builtin: Builtin, span: Span) -> Lowered<Expr> {
         if self.phase != Phase::Checker && KNOWN_AFTER_FORWARDING.contains(&builtin) {
             return self.fail(
@@ -68,11 +69,22 @@ impl<'a> Lowerer<'a> {
         Ok(Expr { kind: ExprKind::Builtin(builtin), ty: builtin.ty(), span })
     }
 
+    /// The far left of `expr`, through any parameter that stands there.
+    pub(super) fn root_of(&mut self, expr: &'a syntax::Expr<'a>) -> Closure<'a> {
+        match self.resolved(root(expr)) {
+            found if std::ptr::eq(root(found.expr), found.expr) => found,
+            argument => self.in_frame(argument.frame, |this| this.root_of(argument.expr)),
+        }
+    }
+
     /// An expression whose root is `%name`.
     pub(super) fn forwarding(&mut self, expr: &'a syntax::Expr<'a>) -> Lowered<Value> {
         let path = self.path(expr)?;
         if let Some(builtin) = builtin_named(&path) {
             return self.builtin(builtin, expr.span).map(Value::from);
+        }
+        if let Some(constant) = self.program_constant(&path, expr.span)? {
+            return Ok(constant);
         }
         let (ty, basis) = self.field_type(&path, expr.span)?;
         let kind = ExprKind::Field(self.field_id(&path, ty, expr.span));
@@ -80,6 +92,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn path(&mut self, expr: &'a syntax::Expr<'a>) -> Lowered<String> {
+        let argument = self.resolved(expr);
+        if !std::ptr::eq(argument.expr, expr) {
+            return self.in_frame(argument.frame, |this| this.path(argument.expr));
+        }
         match &expr.kind {
             Syntax::Name(name) | Syntax::Forwarding(name) => Ok(name.text.into()),
             Syntax::Member(base, name) => Ok(format!("{}.{}", self.path(base)?, name.text)),
@@ -103,7 +119,7 @@ impl<'a> Lowerer<'a> {
     fn field_type(&mut self, path: &str, span: Span) -> Lowered<(Scalar, Basis)> {
         if !path.contains('.') {
             let error = Diagnostic::error(format!("unknown built-in `{path}`")).at(span, "");
-            return match self.field_types.type_of(path) {
+            return match self.unit.environment.fields.type_of(path) {
                 Ok(Some(ty)) => Ok((ty, Basis::declared(ty))),
                 _ => self.fail(
                     error
@@ -114,21 +130,23 @@ impl<'a> Lowerer<'a> {
                 ),
             };
         }
-        match self.field_types.type_of(path) {
+        match self.unit.environment.fields.type_of(path) {
             Ok(Some(ty)) => Ok((ty, Basis::declared(ty))),
             Ok(None) if path.ends_with("()") => Ok((Scalar::Bool, Basis::declared(Scalar::Bool))),
             Ok(None) => {
                 let slot = Slot::Field(path.into());
                 Ok((self.guesses.ty(&slot), Basis::slot(slot)))
             }
-            Err(cause) => {
-                let error = Diagnostic::error(cause.message).at(span, "");
-                self.fail(match cause.suggestion {
-                    Some(other) => error.hint(format!("did you mean `{other}`?")),
-                    None => error,
-                })
-            }
+            Err(cause) => Err(self.field_error(cause, span)),
         }
+    }
+
+    pub(super) fn field_error(&mut self, cause: FieldError, span: Span) -> Reported {
+        let error = Diagnostic::error(cause.message).at(span, "");
+        self.report(match cause.suggestion {
+            Some(other) => error.hint(format!("did you mean `{other}`?")),
+            None => error,
+        })
     }
 
     fn field_id(&mut self, path: &str, ty: Scalar, span: Span) -> FieldId {

@@ -3,6 +3,7 @@
 use num_bigint::BigInt;
 
 use super::convert::{Form, Value};
+use super::scope::Closure;
 use super::{Lowered, Lowerer, build};
 use crate::bits::mask;
 use crate::lang::infer::Basis;
@@ -12,7 +13,7 @@ use crate::lang::syntax::{self, ExprKind as Syntax, Name};
 use crate::monitor::{BinaryOp, Expr, ExprKind, Reduction, Scalar, Type, VariableId};
 use crate::source::{Diagnostic, Span};
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn list(&mut self, value: Value) -> Lowered<(Expr, Basis)> {
         self.note_list(&value, None);
         if !value.is_list() {
@@ -105,13 +106,22 @@ impl<'a> Lowerer<'a> {
         collection: &'a syntax::Expr<'a>,
         span: Span,
     ) -> Lowered<Expr> {
-        if let Some(name) = self.static_name(collection)
-            && let Some(test) = self.set_membership(member, name, span)?
+        if let Some(id) = self.as_static(collection)?
+            && let Some(test) = self.set_membership(member, id, span)?
         {
             return Ok(test);
         }
         let member = self.value(member);
-        let collection = collection.without_parentheses();
+        let Closure { expr, frame } = self.resolved(collection);
+        self.in_frame(frame, |this| this.one_of(member, expr.without_parentheses(), span))
+    }
+
+    fn one_of(
+        &mut self,
+        member: Lowered<Value>,
+        collection: &'a syntax::Expr<'a>,
+        span: Span,
+    ) -> Lowered<Expr> {
         let choices = match &collection.kind {
             Syntax::List(items) => &items[..],
             Syntax::Literal(Literal::Prefix { .. }) => std::slice::from_ref(collection),
@@ -123,8 +133,9 @@ impl<'a> Lowerer<'a> {
         let member = member?;
         let tests = self.each(choices, |this, choice| {
             let member = this.copy_value(&member)?;
-            if let Syntax::Literal(Literal::Prefix { value, width, length }) = choice.kind {
-                return this.in_prefix(member, value, width, length, choice.span);
+            let written = this.resolved(choice).expr;
+            if let Syntax::Literal(Literal::Prefix { value, width, length }) = written.kind {
+                return this.in_prefix(member, value, width, length, written.span);
             }
             let choice = this.value(choice)?;
             this.equal(member, choice, span)

@@ -6,20 +6,24 @@ mod build;
 mod calls;
 mod convert;
 mod declarations;
+mod definitions;
 mod expressions;
 mod fields;
 mod lists;
 mod operators;
+mod outside;
 mod scope;
 mod statements;
 mod statics;
+mod uses;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use self::scope::Scopes;
+pub use self::uses::lower;
 use super::infer::{Guesses, Uses};
 use super::syntax::File;
-use super::{FieldTypes, limits};
+use super::{Environment, limits};
 use crate::monitor::{AlertValue, Builtin, Expr, FieldId, Monitor, StaticId};
 use crate::source::{Diagnostic, Reported, Span};
 
@@ -28,26 +32,51 @@ const ROUNDS: usize = 12;
 
 type Lowered<T> = Result<T, Reported>;
 
-/// The result is complete only if no error is added to `diagnostics`.
-pub fn lower(
-    file: &File,
-    name: &str,
-    fields: &dyn FieldTypes,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Monitor {
+/// A property file, with all that it can name.
+pub struct Unit<'a> {
+    pub library: &'a [File<'a>],
+    pub imported: &'a [File<'a>],
+    pub own: &'a File<'a>,
+    pub environment: Environment<'a>,
+}
+
+impl<'a> Unit<'a> {
+    fn files(&self) -> impl Iterator<Item = &'a File<'a>> + use<'a> {
+        [self.own].into_iter().chain(self.imported).chain(self.library)
+    }
+}
+
+/// What lowering one property of a file gives.
+struct Outcome {
+    monitor: Monitor,
+    diagnostics: Vec<Diagnostic>,
+    file_names: FileNames,
+    is_exhausted: bool,
+}
+
+/// What became of the file's own top-level names, which its properties share.
+#[derive(Default)]
+struct FileNames {
+    /// By the place of the declaration.
+    read: HashSet<Span>,
+    /// A warning for each of the others.
+    unread: Vec<(Span, Diagnostic)>,
+}
+
+/// Runs `body` until the types that it infers have settled.
+fn settled<'u>(unit: &Unit<'u>, name: &str, body: impl Fn(&mut Lowerer<'_, 'u>)) -> Outcome {
     let mut uses = Uses::default();
     let mut guesses = Guesses::default();
     let mut round = 1;
     loop {
-        let mut lowerer = Lowerer::new(file, name, fields, &guesses, &mut uses);
-        lowerer.property();
+        let mut lowerer = Lowerer::new(unit, name, &guesses, &mut uses);
+        lowerer.in_file(&body);
         lowerer.refuse_builtins_as_statics();
         lowerer.check_size();
-        let Lowerer { monitor, diagnostics: found, .. } = lowerer;
+        let Lowerer { monitor, diagnostics, file_names, is_exhausted, .. } = lowerer;
         let better = uses.solve();
-        if better == guesses || round == ROUNDS {
-            diagnostics.extend(found);
-            return monitor;
+        if better == guesses || round == ROUNDS || is_exhausted {
+            return Outcome { monitor, diagnostics, file_names, is_exhausted };
         }
         guesses = better;
         round += 1;
@@ -62,14 +91,16 @@ enum Phase {
     Checker,
 }
 
-struct Lowerer<'a> {
-    file: &'a File<'a>,
-    field_types: &'a dyn FieldTypes,
-    guesses: &'a Guesses,
-    uses: &'a mut Uses,
+struct Lowerer<'r, 'a> {
+    unit: &'r Unit<'a>,
+    guesses: &'r Guesses,
+    uses: &'r mut Uses,
     diagnostics: Vec<Diagnostic>,
     monitor: Monitor,
     scopes: Scopes<'a>,
+    file_names: FileNames,
+    /// The declared statics that the property has, by the place of the declaration.
+    declared_statics: HashMap<Span, StaticId>,
     /// The statics whose types come from their use.
     inferred_statics: HashMap<&'a str, StaticId>,
     field_ids: HashMap<String, FieldId>,
@@ -82,16 +113,15 @@ struct Lowerer<'a> {
     builtins_read: BTreeSet<Builtin>,
     /// The size of the expressions that removing sugar has duplicated.
     copied: u64,
+    /// How many calls and arguments have been expanded, and whether that has passed the limit.
+    expanded: u64,
+    is_exhausted: bool,
+    /// Of the expression being lowered, with calls expanded.
+    depth: u32,
 }
 
-impl<'a> Lowerer<'a> {
-    fn new(
-        file: &'a File<'a>,
-        name: &str,
-        field_types: &'a dyn FieldTypes,
-        guesses: &'a Guesses,
-        uses: &'a mut Uses,
-    ) -> Self {
+impl<'r, 'a> Lowerer<'r, 'a> {
+    fn new(unit: &'r Unit<'a>, name: &str, guesses: &'r Guesses, uses: &'r mut Uses) -> Self {
         let monitor = Monitor {
             name: name.into(),
             variables: Vec::new(),
@@ -103,16 +133,17 @@ impl<'a> Lowerer<'a> {
             init: Vec::new(),
             checker: Vec::new(),
             reads_dropped: None,
-            span: Span::new(file.id, 0..0),
+            span: Span::new(unit.own.id, 0..0),
         };
         Lowerer {
-            file,
-            field_types,
+            unit,
             guesses,
             uses,
             diagnostics: Vec::new(),
             monitor,
-            scopes: Scopes::default(),
+            scopes: Scopes::new(),
+            file_names: FileNames::default(),
+            declared_statics: HashMap::new(),
             inferred_statics: HashMap::new(),
             field_ids: HashMap::new(),
             phase: Phase::Init,
@@ -120,6 +151,9 @@ impl<'a> Lowerer<'a> {
             wrapped_reads: BTreeMap::new(),
             builtins_read: BTreeSet::new(),
             copied: 0,
+            expanded: 0,
+            is_exhausted: false,
+            depth: 0,
         }
     }
 
@@ -134,7 +168,8 @@ impl<'a> Lowerer<'a> {
 
     /// The source at `span`, on one line.
     fn quote(&self, span: Span) -> String {
-        self.file.text[span.range()].split_whitespace().collect::<Vec<_>>().join(" ")
+        let file = self.unit.files().find(|file| file.id == span.file).unwrap_or(self.unit.own);
+        file.text[span.range()].split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// Lowers every item, even after one fails, so that each gets its errors.

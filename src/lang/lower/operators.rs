@@ -31,7 +31,7 @@ fn exactly(op: BinaryOp, left: &BigInt, right: &BigInt) -> Option<BigInt> {
     })
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn unary(
         &mut self,
         operator: Unary,

@@ -18,7 +18,7 @@ enum Place {
     Sensor(SensorId, Option<Expr>),
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'_, 'a> {
     pub(super) fn block(&mut self, statements: &'a [syntax::Stmt<'a>]) -> Vec<Stmt> {
         self.scoped(|this| {
             let mut out = Vec::new();
@@ -67,7 +67,7 @@ impl<'a> Lowerer<'a> {
         then: &'a syntax::Stmt<'a>,
         otherwise: Option<&'a syntax::Stmt<'a>>,
     ) -> Lowered<StmtKind> {
-        if &self.file.text[then.span.range()] == ";" {
+        if then.span.range().len() == 1 {
             self.report(
                 Diagnostic::warning("this `;` is the whole body of the `if`").at(then.span, ""),
             );
@@ -165,6 +165,8 @@ impl<'a> Lowerer<'a> {
             }
             (Some(Binding::Broken), _) => return Err(Reported),
             (Some(Binding::Constant(_)), _) => "it is a constant",
+            (Some(Binding::Argument(..)), _) => "it is a parameter or a constant",
+            (Some(Binding::Unshared), _) => "it belongs to this file's own blocks",
             (Some(Binding::Static(_) | Binding::InferredStatic), _) => {
                 "the control plane sets a static"
             }

@@ -1,7 +1,7 @@
 //! Statics: plain ones, lookups in dicts, and membership in sets.
 
 use super::convert::{Form, Value};
-use super::scope::Binding;
+use super::scope::{Binding, Closure};
 use super::{Lowered, Lowerer, build};
 use crate::bits::mask;
 use crate::lang::infer::{Basis, Slot, Usage};
@@ -11,23 +11,27 @@ use crate::monitor::{
 };
 use crate::source::{Diagnostic, Reported, Span};
 
-impl<'a> Lowerer<'a> {
-    /// The name, if `expr` is just a static.
-    pub(super) fn static_name(&self, expr: &syntax::Expr<'a>) -> Option<Name<'a>> {
-        match expr.without_parentheses().kind {
-            Syntax::Static(name) => Some(name),
-            Syntax::Name(name) => match self.scopes.get(name.text) {
-                Some(Binding::Static(_) | Binding::InferredStatic) => Some(name),
-                _ => None,
+impl<'a> Lowerer<'_, 'a> {
+    /// The static, if `expr` is just one.
+    pub(super) fn as_static(&mut self, expr: &'a syntax::Expr<'a>) -> Lowered<Option<StaticId>> {
+        let Closure { expr, frame } = self.resolved(expr);
+        let name = match expr.without_parentheses().kind {
+            Syntax::Static(name) => name,
+            Syntax::Name(name) => match self.scopes.get_in(frame, name.text) {
+                Some(Binding::Static(_) | Binding::InferredStatic) => name,
+                _ => return Ok(None),
             },
-            _ => None,
-        }
+            _ => return Ok(None),
+        };
+        self.in_frame(frame, |this| this.resolve_static(name)).map(Some)
     }
 
-    pub(super) fn new_static(&mut self, name: Name, ty: StaticType) -> StaticId {
-        let Name { text, span } = name;
-        self.monitor.statics.push(Static { name: text.into(), ty, is_declared: true, span });
-        StaticId(self.monitor.statics.len() - 1)
+    pub(super) fn declared_static(&mut self, declared: Static) -> StaticId {
+        let statics = &mut self.monitor.statics;
+        *self.declared_statics.entry(declared.span).or_insert_with(|| {
+            statics.push(declared);
+            StaticId(statics.len() - 1)
+        })
     }
 
     fn resolve_static(&mut self, name: Name<'a>) -> Lowered<StaticId> {
@@ -37,7 +41,7 @@ impl<'a> Lowerer<'a> {
             self.scopes.read(name.text);
         }
         match declared {
-            Some(Binding::Static(id)) => return Ok(id),
+            Some(Binding::Static(declared)) => return Ok(self.declared_static(declared)),
             Some(Binding::Broken) => return Err(Reported),
             _ => {}
         }
@@ -50,8 +54,14 @@ impl<'a> Lowerer<'a> {
                 Builtin::SwitchId.ty().scalar(),
             );
         }
-        let id = self.new_static(name, self.guess_type(name.text));
-        self.monitor.statics[id.0].is_declared = matches!(declared, Some(Binding::InferredStatic));
+        let (id, ty) = (StaticId(self.monitor.statics.len()), self.guess_type(name.text));
+        let is_declared = matches!(declared, Some(Binding::InferredStatic));
+        self.monitor.statics.push(Static {
+            name: name.text.into(),
+            ty,
+            is_declared,
+            span: name.span,
+        });
         self.inferred_statics.insert(name.text, id);
         Ok(id)
     }
@@ -90,7 +100,7 @@ impl<'a> Lowerer<'a> {
             _ => (usage.lookup_keys, Type::Scalar(item), false),
         };
         let keys = (0..keys).map(|index| self.guesses.ty(&Slot::Key(name.into(), index)));
-        StaticType { keys: keys.collect(), value, is_set }
+        StaticType { keys: keys.collect(), prefixes: Vec::new(), value, is_set }
     }
 
     /// The name of a static whose type comes from its use.
@@ -169,19 +179,26 @@ impl<'a> Lowerer<'a> {
     /// `name[keys]`
     pub(super) fn lookup(
         &mut self,
-        name: Name<'a>,
-        keys: &'a [syntax::Expr<'a>],
+        id: StaticId,
+        name: Span,
+        written: &'a [syntax::Expr<'a>],
         span: Span,
     ) -> Lowered<Value> {
-        let id = self.resolve_static(name)?;
-        let keys = if let [tuple] = keys { tuple.parts() } else { keys };
+        let keys = match written {
+            [tuple] => self.parts(tuple),
+            _ => written.iter().map(|key| self.closure(key)).collect(),
+        };
         self.note_usage(id, |usage| usage.lookup_keys = usage.lookup_keys.max(keys.len()));
         let ty = self.monitor.statics[id.0].ty.clone();
         if ty.keys.is_empty() && matches!(ty.value, Type::List(..)) {
-            let list = self.read_static(id, Vec::new(), name.span);
-            return self.item(list, keys, span);
+            let list = self.read_static(id, Vec::new(), name);
+            return self.item(
+                list,
+                if let [tuple] = written { tuple.parts() } else { written },
+                span,
+            );
         }
-        let keys = self.each(keys, Self::value)?;
+        let keys = self.each(keys, Self::value_of)?;
         if ty.keys.is_empty() || ty.is_set {
             return self.misused(id, span, "cannot be indexed");
         }
@@ -209,17 +226,16 @@ impl<'a> Lowerer<'a> {
     pub(super) fn set_membership(
         &mut self,
         member: &'a syntax::Expr<'a>,
-        name: Name<'a>,
+        id: StaticId,
         span: Span,
     ) -> Lowered<Option<Expr>> {
-        let id = self.resolve_static(name)?;
-        let parts = member.parts();
+        let parts = self.parts(member);
         self.note_usage(id, |usage| usage.member_keys = usage.member_keys.max(parts.len()));
         let ty = self.monitor.statics[id.0].ty.clone();
         if ty.keys.is_empty() && matches!(ty.value, Type::List(..)) {
             return Ok(None);
         }
-        let mut parts = self.each(parts, Self::value)?;
+        let mut parts = self.each(parts, Self::value_of)?;
         if !ty.is_set {
             return self.misused(id, span, "cannot follow `in`");
         }

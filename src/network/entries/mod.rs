@@ -17,7 +17,7 @@ mod update;
 
 pub use bfrt::{LinkedChecker, write_bfrt_script};
 pub use calculations::{CrcId, CustomCrc, HashSite, configured_crcs, custom_crcs};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, MatchKind};
 pub use command::*;
 pub use command_file::{plant_command, plant_removal, suits, write_commands};
 pub use installed::InstalledEntries;

@@ -1,5 +1,7 @@
 //! Reading one value by the shape of its static.
 
+use std::net::IpAddr;
+
 use super::{Contents, Shape};
 use crate::bits;
 use crate::network::document::{Checked, Node, Value, number_of_width};
@@ -28,6 +30,14 @@ pub fn read(node: &Node, shape: &Shape, switch_ids: SwitchIds) -> Checked<Conten
     Ok(contents)
 }
 
+fn spelling(node: &Node) -> Checked<&str> {
+    match &node.value {
+        Value::Bool(value) => Ok(if *value { "1" } else { "0" }),
+        Value::Number(text) | Value::Text(text) => Ok(text),
+        _ => Err(node.expected("a number, a boolean, an address or a switch's name")),
+    }
+}
+
 struct Reader<'a> {
     shape: &'a Shape,
     switch_ids: SwitchIds<'a>,
@@ -50,30 +60,70 @@ impl Reader<'_> {
             return self.key(text, node.span);
         }
         let parts = node.one_or_more();
-        let widths = self.widths(parts.len(), node.span)?;
-        parts.iter().zip(widths).map(|(part, &width)| self.scalar(part, width)).collect()
+        self.check_parts(parts.len(), node.span)?;
+        let words = parts.iter().map(|part| Ok((spelling(part)?, part.span)));
+        self.key_of(&words.collect::<Checked<Vec<_>>>()?)
     }
 
     fn key(&self, text: &str, span: Span) -> Checked<Vec<u128>> {
-        let widths = self.widths(text.split(',').count(), span)?;
-        text.split(',').zip(widths).map(|(part, &width)| self.word(part, width, span)).collect()
+        self.check_parts(text.split(',').count(), span)?;
+        self.key_of(&Vec::from_iter(text.split(',').map(|part| (part, span))))
     }
 
-    fn widths(&self, parts: usize, span: Span) -> Checked<&[u32]> {
-        let widths = &self.shape.key_widths;
-        if parts == widths.len() {
-            return Ok(widths);
+    fn key_of(&self, parts: &[(&str, Span)]) -> Checked<Vec<u128>> {
+        let (mut key, mut lengths) = (Vec::new(), Vec::new());
+        for (at, (&(text, span), &width)) in parts.iter().zip(&self.shape.key_widths).enumerate() {
+            if self.shape.prefixes.contains(&at) {
+                let (value, length) = self.prefix(text, width, span)?;
+                key.push(value);
+                lengths.push(length.into());
+            } else if text.contains('/') && (self.switch_ids)(text.trim()).is_none() {
+                return Err(Diagnostic::error("this key cannot be a prefix")
+                    .at(span, "")
+                    .hint(format!("declare the key as a `prefix<{width}>`")));
+            } else {
+                key.push(self.word(text, width, span)?);
+            }
+        }
+        Ok([key, lengths].concat())
+    }
+
+    /// A value with no length matches only itself.
+    fn prefix(&self, text: &str, width: u32, span: Span) -> Checked<(u128, u32)> {
+        let Some((address, length)) = text.split_once('/') else {
+            return Ok((self.word(text, width, span)?, width));
+        };
+        if let Ok(parsed) = address.trim().parse::<IpAddr>()
+            && width != if parsed.is_ipv4() { 32 } else { 128 }
+        {
+            let title = format!("this address is not of {width} bits");
+            return Err(Diagnostic::error(title).at(span, ""));
+        }
+        let value = self.word(address, width, span)?;
+        let length = length.trim().parse().ok().filter(|it| *it <= width).ok_or_else(|| {
+            Diagnostic::error(format!("this prefix's length must be from 0 to {width}"))
+                .at(span, "")
+        })?;
+        if value & bits::mask(width - length) != 0 {
+            let title = format!("this prefix has bits set past its first {length}");
+            return Err(Diagnostic::error(title)
+                .at(span, "")
+                .hint("clear them, or make it longer"));
+        }
+        Ok((value, length))
+    }
+
+    fn check_parts(&self, parts: usize, span: Span) -> Checked<()> {
+        let needed = self.shape.key_widths.len();
+        if parts == needed {
+            return Ok(());
         }
         Err(Diagnostic::error("this key has the wrong number of parts")
-            .at(span, format!("it has {parts}, and needs {}", widths.len())))
+            .at(span, format!("it has {parts}, and needs {needed}")))
     }
 
     fn scalar(&self, node: &Node, width: u32) -> Checked<u128> {
-        match &node.value {
-            Value::Bool(value) => Ok((*value).into()),
-            Value::Number(text) | Value::Text(text) => self.word(text, width, node.span),
-            _ => Err(node.expected("a number, a boolean, an address or a switch's name")),
-        }
+        self.word(spelling(node)?, width, node.span)
     }
 
     fn word(&self, text: &str, width: u32, span: Span) -> Checked<u128> {

@@ -19,6 +19,8 @@ pub struct Shape {
     pub name: String,
     /// The width of each key; empty unless it is a set or a dict.
     pub key_widths: Vec<u32>,
+    /// The positions of the keys that are prefixes.
+    pub prefixes: Vec<usize>,
     pub is_set: bool,
     /// The width of the value, or of each item. A `bool` has one bit.
     pub width: u32,
@@ -29,7 +31,8 @@ pub struct Shape {
 }
 
 /// Keys to values. A scalar or a list has the one key `[]`, a scalar value is one item, and each
-/// member of a set has the value `[1]`. A missing key means zero, false or empty.
+/// member of a set has the value `[1]`. A missing key means zero, false or empty. A key ends with
+/// the length of each of its prefixes.
 pub type Contents = BTreeMap<Vec<u128>, Vec<u128>>;
 
 /// One static's contents across the network.

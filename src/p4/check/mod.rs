@@ -8,6 +8,7 @@ mod assertion;
 mod blocks;
 mod calls;
 mod conformance;
+mod constants;
 mod conversions;
 mod declarations;
 mod expressions;
@@ -157,6 +158,7 @@ fn elaborate(
     let copy_names = checker.copies.names(source);
     checker.instantiate_unused(declarations);
     let main = checker.main()?;
+    let constants = checker.constants();
     let Checker { types, out, .. } = checker;
     let own = declarations.iter().filter(|declaration| !source.is_builtin(declaration.loc.first));
     let program = Program {
@@ -169,6 +171,7 @@ fn elaborate(
         value_sets: out.value_sets,
         assertions: out.assertions,
         errors: out.errors.into_iter().map(str::to_owned).collect(),
+        constants,
         main,
         top_level: own.map(|declaration| declaration.loc).collect(),
         token_spans: source.spans.clone(),

@@ -49,11 +49,21 @@ pub struct Program {
     pub assertions: Vec<Assertion>,
     /// Members of `error`, in the order of their declaration.
     pub errors: Vec<String>,
+    /// The top-level numbers and `bool`s that the user's files name, by `const` or `#define`.
+    pub constants: Vec<NamedConstant>,
     pub main: Package,
     /// Every top-level declaration in the user's own files, in order, annotations included.
     pub top_level: Vec<Loc>,
     /// Where each token was written; for a token that a macro produced, the macro's use.
     pub token_spans: Vec<Span>,
+}
+
+#[derive(Debug, Clone)]
+pub struct NamedConstant {
+    pub name: String,
+    pub value: num_bigint::BigInt,
+    /// Its type, and the end of its declaration. Absent for a macro.
+    pub declared: Option<(TypeId, Loc)>,
 }
 
 impl Program {

@@ -66,6 +66,7 @@ pub fn plan(
     }
     let Planner { mut space, mut stack, leaf: mut machine, mut host, .. } = planner;
     let leaf = stack.declare(&mut space.terms, &mut machine, &[Slot::Damaged, Slot::OwnId]);
+    host.iter_mut().for_each(|host| super::tries::run(&mut space, host));
     let host_slots = host.as_mut().map(|host| stack.declare(&mut space.terms, host, &[]));
     machine.carries_items = true;
     show("move-to-edge", "all", &space, &machine);

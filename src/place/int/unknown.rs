@@ -93,7 +93,12 @@ fn skips_a_switch(space: &mut Workspace, stack: &mut Stack) -> Term {
     let value = Type::Scalar(Scalar::Bool);
     let source = space.catalog.add_static(Static {
         name: "is a step".into(),
-        ty: StaticType { keys: vec![Scalar::Bits(16); 2], value, is_set: false },
+        ty: StaticType {
+            keys: vec![Scalar::Bits(16); 2],
+            prefixes: Vec::new(),
+            value,
+            is_set: false,
+        },
         values: Assignment { default: Some(steps), switches: BTreeMap::new() },
         book: None,
     });
@@ -155,7 +160,12 @@ fn is_stranger(space: &mut Workspace, node: Term) -> Term {
     // A property cannot spell this name.
     let source = space.catalog.add_static(Static {
         name: "in topology".into(),
-        ty: StaticType { keys: Vec::new(), value: Type::Scalar(Scalar::Bool), is_set: false },
+        ty: StaticType {
+            keys: Vec::new(),
+            prefixes: Vec::new(),
+            value: Type::Scalar(Scalar::Bool),
+            is_set: false,
+        },
         values: Assignment { default: None, switches },
         book: None,
     });

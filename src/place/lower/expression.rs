@@ -69,10 +69,7 @@ impl Lowering<'_> {
                 self.terms().choose(condition, a, b)
             }
             ExprKind::Cast(inner) => self.scalar(inner),
-            ExprKind::Hash(arguments) => {
-                let arguments = arguments.iter().map(|argument| self.scalar(argument)).collect();
-                self.terms().make(Node::Hash(arguments), 32)
-            }
+            ExprKind::Hash(arguments) => self.hash(arguments),
             ExprKind::Length(list) => {
                 let list = self.list(list);
                 self.length(&list)

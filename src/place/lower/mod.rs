@@ -12,6 +12,7 @@ mod abort;
 mod exists;
 mod expression;
 mod fold_loop;
+mod hash;
 mod list;
 mod property;
 mod running;

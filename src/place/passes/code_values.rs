@@ -150,6 +150,7 @@ fn static_behind(space: &Workspace, source: Term) -> Option<Static> {
             name: "switch_id".into(),
             ty: StaticType {
                 keys: Vec::new(),
+                prefixes: Vec::new(),
                 value: Type::Scalar(Scalar::Bits(16)),
                 is_set: false,
             },

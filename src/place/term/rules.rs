@@ -91,6 +91,13 @@ impl Terms {
         self.choose(condition, a, zero)
     }
 
+    /// `width` bits of `a`, from bit `low` up.
+    pub fn slice(&mut self, a: Term, low: u32, width: u32) -> Term {
+        let amount = self.constant(low.into(), 8);
+        let shifted = if low == 0 { a } else { self.binary(BinaryOp::ShiftRight, a, amount) };
+        self.cast(shifted, width)
+    }
+
     pub fn cast(&mut self, a: Term, width: u32) -> Term {
         match *self.node(a) {
             _ if self.width(a) == width => a,

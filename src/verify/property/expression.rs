@@ -59,9 +59,19 @@ impl Visitor<'_, '_> {
         let contents =
             properties[self.property].statics[id.0].on(switch).into_iter().flat_map(|it| it.iter());
         let (here, mut cases) = (self.here(), Vec::new());
+        let ty = &properties[self.property].monitor.statics[id.0].ty;
+        let mut contents: Vec<_> = contents.collect();
+        contents.sort_by_key(|(key, _)| ty.rank(key));
+        // The packets that a longer prefix has taken.
+        let mut taken = Bit::FALSE;
         for (key, items) in contents {
-            let matches =
-                logic.all(keys.iter().zip(key).map(|(word, &value)| logic.is(word, value)));
+            let mut matches = logic.all(keys.iter().zip(ty.parts(key)).map(|(word, part)| {
+                let free = part.width - part.length;
+                logic.is(&word[free as usize..], part.value.unbounded_shr(free))
+            }));
+            if !ty.prefixes.is_empty() {
+                (matches, taken) = (logic.and(matches, !taken), logic.or(matches, taken));
+            }
             if matches == Bit::FALSE {
                 continue;
             }
@@ -80,6 +90,27 @@ impl Visitor<'_, '_> {
         cases.push((!logic.any(cases.iter().map(|it| it.0)), List::default()));
         let cases = cases.iter().filter(|it| it.0 != Bit::FALSE).map(|(when, list)| (*when, list));
         List::select(logic, &cases.collect::<Vec<_>>())
+    }
+
+    /// One hash for each length that a list among the arguments may have.
+    fn hash(&mut self, arguments: &[Expr]) -> Word {
+        let lists: Vec<List> = arguments.iter().map(|it| self.items(it)).collect();
+        let list = arguments.iter().position(|it| matches!(it.ty, Type::List(..)));
+        let with_items = |count: usize| {
+            let mut data = Word::new();
+            for (at, (items, argument)) in lists.iter().zip(arguments).enumerate() {
+                for (_, item) in items.0.iter().take(if Some(at) == list { count } else { 1 }) {
+                    data.extend(
+                        resize(item, width(argument).next_multiple_of(8), false).iter().rev(),
+                    );
+                }
+            }
+            self.judge.symbolic.hash(HashAlgorithm::Crc32.into(), data, None)
+        };
+        let items = list.iter().flat_map(|&at| &lists[at].0).zip(1..);
+        items.fold(with_items(0), |shorter, ((has, _), count)| {
+            self.logic.choose(*has, &with_items(count), &shorter)
+        })
     }
 
     pub fn cell(&mut self, sensor: SensorId, index: Option<&Expr>) -> Word {
@@ -133,15 +164,7 @@ impl Visitor<'_, '_> {
                 logic.choose(self.scalar(condition)[0], &self.scalar(then), &self.scalar(otherwise))
             }
             ExprKind::Cast(operand) => self.scalar(operand),
-            ExprKind::Hash(arguments) => {
-                let bytes = arguments.iter().flat_map(|argument| {
-                    resize(&self.scalar(argument), width(argument).next_multiple_of(8), false)
-                        .into_iter()
-                        .rev()
-                });
-                let data = bytes.collect();
-                self.judge.symbolic.hash(HashAlgorithm::Crc32.into(), data, None)
-            }
+            ExprKind::Hash(arguments) => self.hash(arguments),
             ExprKind::Length(list) => self.items(list).length(logic),
             ExprKind::Item { list, index } => {
                 self.items(list).item(logic, &self.scalar(index), width(expr))

@@ -67,16 +67,20 @@ impl Mapper<'_> {
             }
             _ => Table::new(self.names, subject, owner.is_some()),
         };
-        let (mut key_widths, mut ready) = (Vec::new(), 0);
+        table.prefixed = source.and_then(|at| self.space.catalog.statics[at].prefixed()).cloned();
+        let (mut key_widths, mut ready, mut needs) = (Vec::new(), 0, Needs::default());
         for &key in owner.iter().chain(keys) {
-            let key = self.unwidened(key);
+            // A prefix counts from the top of the whole key.
+            let is_prefix = table.add_kind() != "exact";
+            let key = if is_prefix { key } else { self.unwidened(key) };
             let is_constant = self.terms.value(key).is_some();
             let held = match self.as_slice(key) {
                 None if !is_constant => Some(self.place(key)?),
                 slice => slice,
             };
             let is_usable = |place: &super::Place| {
-                place.kind != Holder::Bool && !table.keys.contains(&place.text)
+                let is_whole = !is_prefix || place.width == self.terms.width(key);
+                place.kind != Holder::Bool && is_whole && !table.keys.contains(&place.text)
             };
             let place = match held.filter(is_usable) {
                 Some(place) => place,
@@ -87,6 +91,9 @@ impl Mapper<'_> {
                 }
             };
             ready = ready.max(place.ready);
+            if table.prefixed.is_some() {
+                needs.ternary_bytes += place.width.div_ceil(8);
+            }
             key_widths.push(place.width);
             table.keys.push(place.text);
         }
@@ -95,7 +102,7 @@ impl Mapper<'_> {
             table,
             clears: Vec::new(),
             key_widths,
-            ready: self.code.stages.place(ready, Needs::default()),
+            ready: self.code.stages.place(ready, needs),
         })
     }
 }

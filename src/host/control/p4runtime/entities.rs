@@ -5,8 +5,9 @@ use num_traits::ToPrimitive;
 
 use super::id_of;
 use super::messages::*;
+use super::state_messages::Prefix;
 use crate::host::control::{DeviceResult, lacks};
-use crate::network::entries::{self, KeyMatch};
+use crate::network::entries::{self, KeyMatch, MatchKind};
 use crate::operate::{ActionInfo, Change, Field, Key, Mirror, Schema, State, TableInfo};
 
 impl From<TableEntry> for Entity {
@@ -32,11 +33,25 @@ impl From<CloneSession> for Entity {
 
 pub fn schema(info: &P4Info) -> Schema {
     let fields = |members: &[Member]| {
-        members.iter().map(|member| Field { id: member.id, width: member.bitwidth }).collect()
+        members
+            .iter()
+            .map(|member| Field { id: member.id, width: member.bitwidth, kind: None })
+            .collect()
+    };
+    let key = |field: &MatchField| {
+        let kind = match field.match_type {
+            3 => Some(MatchKind::Prefix),
+            4 => Some(MatchKind::Ternary),
+            _ => None,
+        };
+        Field { id: field.id, width: field.bitwidth, kind }
     };
     let tables = info.tables.iter().map(|table| {
         let (id, size) = (table.preamble.id, table.size as usize);
-        (table.preamble.name.clone(), TableInfo { id, keys: fields(&table.match_fields), size })
+        (
+            table.preamble.name.clone(),
+            TableInfo { id, keys: table.match_fields.iter().map(key).collect(), size },
+        )
     });
     let actions = info.actions.iter().map(|Action { preamble, params }| {
         let parameter_names = params.iter().map(|param| param.name.clone()).collect();
@@ -75,7 +90,13 @@ pub fn record(state: &mut State, schema: &Schema, entry: TableEntry) {
             Some(FieldMatch { range: Some(range), .. }) => {
                 KeyMatch::Range { low: number(&range.low), high: number(&range.high) }
             }
-            _ => every_value(field),
+            Some(FieldMatch { prefix: Some(prefix), .. }) => {
+                KeyMatch::Prefix { value: number(&prefix.value), length: prefix.length }
+            }
+            Some(FieldMatch { ternary: Some(ternary), .. }) => {
+                KeyMatch::Ternary { value: number(&ternary.low), mask: number(&ternary.high) }
+            }
+            _ => field.every_value(),
         }
     });
     let contents = state.tables.entry(name.clone()).or_default();
@@ -85,11 +106,6 @@ pub fn record(state: &mut State, schema: &Schema, entry: TableEntry) {
         let priority = (entry.priority > 0).then(|| inverted(entry.priority as u32));
         contents.entries.insert(Key { fields: fields.collect(), priority }, call);
     }
-}
-
-/// The range that P4Runtime writes by leaving its field out.
-fn every_value(field: Field) -> KeyMatch {
-    KeyMatch::Range { low: BigUint::ZERO, high: (BigUint::from(1u8) << field.width) - 1u8 }
 }
 
 pub fn mirror(session: &CloneSession) -> Mirror {
@@ -134,17 +150,20 @@ fn table_entry(
     let table = schema.tables.get(name).ok_or_else(|| lacks(name))?;
     let mut matches = Vec::new();
     for (&field, given) in table.keys.iter().zip(key.iter().flat_map(|key| &key.fields)) {
-        let (exact, range) = match given {
-            _ if *given == every_value(field) => continue,
+        let bounds = |low, high| Some(Bounds { low: field.bytes(low), high: field.bytes(high) });
+        let mut written = FieldMatch { field_id: field.id, ..FieldMatch::default() };
+        match given {
+            _ if *given == field.every_value() => continue,
             KeyMatch::Exact(value) => {
-                (Some(Bounds { low: field.bytes(value), high: Vec::new() }), None)
+                written.exact = Some(Bounds { low: field.bytes(value), high: Vec::new() });
             }
-            KeyMatch::Range { low, high } => {
-                (None, Some(Bounds { low: field.bytes(low), high: field.bytes(high) }))
+            KeyMatch::Prefix { value, length } => {
+                written.prefix = Some(Prefix { value: field.bytes(value), length: *length });
             }
-            _ => return Err(format!("`{name}` is not a table of the checker")),
-        };
-        matches.push(FieldMatch { field_id: field.id, exact, range, ..FieldMatch::default() });
+            KeyMatch::Ternary { value, mask } => written.ternary = bounds(value, mask),
+            KeyMatch::Range { low, high } => written.range = bounds(low, high),
+        }
+        matches.push(written);
     }
     let action = call.map(|call| {
         let info = schema.actions.get(&call.action).ok_or_else(|| lacks(&call.action))?;

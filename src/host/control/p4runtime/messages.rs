@@ -69,7 +69,7 @@ pub struct Table {
     #[prost(message, required, tag = "1")]
     pub preamble: Preamble,
     #[prost(message, repeated, tag = "2")]
-    pub match_fields: Vec<Member>,
+    pub match_fields: Vec<MatchField>,
     #[prost(uint32, tag = "6")]
     pub implementation_id: u32,
     #[prost(int64, tag = "8")]
@@ -101,6 +101,16 @@ pub struct Member {
     pub name: String,
     #[prost(uint32, tag = "4")]
     pub bitwidth: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct MatchField {
+    #[prost(uint32, tag = "1")]
+    pub id: u32,
+    #[prost(uint32, tag = "4")]
+    pub bitwidth: u32,
+    #[prost(int32, tag = "5")]
+    pub match_type: i32,
 }
 
 #[derive(Clone, PartialEq, Message)]

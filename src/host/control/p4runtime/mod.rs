@@ -96,7 +96,7 @@ impl P4Runtime {
             return packet.payload;
         }
         let padding = width.next_multiple_of(8) - width;
-        [Field { id: 0, width }.bytes(&(bits << padding)), packet.payload].concat()
+        [Field { id: 0, width, kind: None }.bytes(&(bits << padding)), packet.payload].concat()
     }
 
     fn query(

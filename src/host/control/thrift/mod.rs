@@ -19,6 +19,8 @@ use crate::operate::{Change, Identity, Key, Limit, Mirror, Schema, State, TableS
 
 /// The kinds of match, and the field of a match that holds each one's values.
 const EXACT: (i32, i16) = (0, 2);
+const PREFIX: (i32, i16) = (1, 3);
+const TERNARY: (i32, i16) = (2, 4);
 const RANGE: (i32, i16) = (4, 6);
 
 pub struct Thrift {
@@ -48,7 +50,9 @@ impl Thrift {
         let mut table = TableState { default: Some(default), ..TableState::default() };
         for entry in self.call("bm_mt_get_entries", name, Vec::new())?.items() {
             let fields: Vec<KeyMatch> = entry.field(1).items().iter().map(match_in).collect();
-            let is_ranked = fields.iter().any(|field| matches!(field, KeyMatch::Range { .. }));
+            let is_ranked = fields
+                .iter()
+                .any(|field| matches!(field, KeyMatch::Range { .. } | KeyMatch::Ternary { .. }));
             let key =
                 Key { fields, priority: entry.field(2).field(1).number().filter(|_| is_ranked) };
             self.handles
@@ -61,15 +65,18 @@ impl Thrift {
     fn matches(&self, table: &str, key: &Key) -> DeviceResult<Value> {
         let info = self.schema.tables.get(table).ok_or_else(|| lacks(table))?;
         let matches = info.keys.iter().zip(&key.fields).map(|(field, given)| {
+            let bytes = |value| Value::Bytes(field.bytes(value));
             let ((kind, slot), values) = match given {
-                KeyMatch::Exact(value) => (EXACT, vec![value]),
-                KeyMatch::Range { low, high } => (RANGE, vec![low, high]),
-                _ => return Err(format!("`{table}` is not a table of the checker")),
+                KeyMatch::Exact(value) => (EXACT, vec![bytes(value)]),
+                KeyMatch::Prefix { value, length } => {
+                    (PREFIX, vec![bytes(value), Value::I32(*length as i32)])
+                }
+                KeyMatch::Ternary { value, mask } => (TERNARY, vec![bytes(value), bytes(mask)]),
+                KeyMatch::Range { low, high } => (RANGE, vec![bytes(low), bytes(high)]),
             };
-            let values = Value::fields(values.into_iter().map(|it| Value::Bytes(field.bytes(it))));
-            Ok(Value::Struct(vec![(1, Value::I32(kind)), (slot, values)]))
+            Value::Struct(vec![(1, Value::I32(kind)), (slot, Value::fields(values))])
         });
-        Ok(Value::List(TType::Struct, matches.collect::<DeviceResult<_>>()?))
+        Ok(Value::List(TType::Struct, matches.collect()))
     }
 
     /// The action's name and its data.
@@ -151,12 +158,18 @@ fn action_in(entry: &Value) -> ActionCall {
     ActionCall { action, arguments: arguments.collect() }
 }
 
-/// The checker's tables have only exact keys and ranges.
 fn match_in(given: &Value) -> KeyMatch {
     let part = |(_, slot), number| BigUint::from_bytes_be(given.field(slot).field(number).bytes());
-    match given.field(1).number() == Some(RANGE.0) {
-        true => KeyMatch::Range { low: part(RANGE, 1), high: part(RANGE, 2) },
-        false => KeyMatch::Exact(part(EXACT, 1)),
+    match given.field(1).number().unwrap_or(EXACT.0) {
+        kind if kind == RANGE.0 => KeyMatch::Range { low: part(RANGE, 1), high: part(RANGE, 2) },
+        kind if kind == TERNARY.0 => {
+            KeyMatch::Ternary { value: part(TERNARY, 1), mask: part(TERNARY, 2) }
+        }
+        kind if kind == PREFIX.0 => {
+            let length = given.field(PREFIX.1).field(2).number().unwrap_or(0);
+            KeyMatch::Prefix { value: part(PREFIX, 1), length }
+        }
+        _ => KeyMatch::Exact(part(EXACT, 1)),
     }
 }
 

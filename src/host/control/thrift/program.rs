@@ -75,7 +75,7 @@ pub fn schema(json: &[u8]) -> serde_json::Result<Schema> {
         u32::try_from(field[1].as_u64()?).ok()
     };
     // Thrift goes by names, and a header's validity is the one field that its type does not list.
-    let field = |width: Option<u32>| Field { id: 0, width: width.unwrap_or(1) };
+    let field = |width: Option<u32>| Field { id: 0, width: width.unwrap_or(1), kind: None };
     let tables = program.pipelines.iter().flat_map(|pipeline| &pipeline.tables).map(|table| {
         let keys = table.key.iter().map(|key| field(width(key))).collect();
         (table.name.clone(), TableInfo { id: 0, keys, size: table.max_size })
