@@ -30,7 +30,7 @@ pub enum Item<'a> {
         items: Vec<Item<'a>>,
     },
     /// `import "path";`, with the place of the path.
-    Import(String, Span),
+    Import(Span),
     Definition(Definition<'a>),
     Use(Use<'a>),
 }

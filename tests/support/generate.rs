@@ -17,6 +17,14 @@ use self::statics::Statics;
 
 const PACKETS: usize = 32;
 pub const PROGRAM: &str = "source-router.p4";
+/// The file that properties may import, and its text.
+pub const SHARED: (&str, &str) = (
+    "shared.tpc",
+    "def mix(a, b) = (a ^ b) + min(a, b);
+def has(xs, wanted) = any(x in xs: x == wanted);
+def is_member(key, members) = key in members;
+",
+);
 
 #[derive(Clone)]
 pub struct Property {
@@ -100,6 +108,7 @@ impl Case {
             format!("[[scenario.send]]\nfrom = 'h{host}'\nframe = '{frame}'\n")
         });
         let scenario = format!("[[scenario]]\nname = 'walks'\n{}", sends.collect::<String>());
+        files.push((SHARED.0.into(), SHARED.1.into()));
         files.push(("values.json".into(), self.statics.values_json()));
         files.push(("topology.json".into(), self.network.topology_json()));
         files.push(("tpc.toml".into(), project.join("\n")));

@@ -105,7 +105,7 @@ impl<'a> Lowerer<'_, 'a> {
                     self.outline(&Vec::from_iter(items), true, outline);
                     None
                 }
-                Item::Import(_, span)
+                Item::Import(span)
                 | Item::Definition(Definition { name: Name { span, .. }, .. })
                 | Item::Use(Use { span, .. }) => {
                     let error = Diagnostic::error("this goes at the top level of the file");

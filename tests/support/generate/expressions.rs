@@ -77,15 +77,13 @@ impl Writer<'_> {
 
     pub fn literal(&mut self, domain: Domain) -> String {
         let value = domain.value(self.random, self.network);
+        let switch = self.network.ids.iter().position(|&id| value == id.into());
         match (domain, self.random.u8(..12)) {
             (Domain::Flag, _) => (value == 1).to_string(),
+            (Domain::Id, 6..) if switch.is_some() => format!("s{}", switch.unwrap() + 1),
             (_, 0) => format!("{value:#x}"),
             (_, 1) if value < 256 => format!("{value:#b}"),
-            (_, 2) => {
-                let name = self.fresh("K");
-                self.declare(format!("const {} {name} = {value};", domain.ty()));
-                name
-            }
+            (_, 2) => self.constant(domain, value),
             _ => value.to_string(),
         }
     }
@@ -97,6 +95,7 @@ impl Writer<'_> {
             _ if self.chance(8) => return self.literal(domain),
             Domain::Id if self.chance(75) => self.id(),
             Domain::Port if self.chance(75) => self.port(),
+            Domain::Address if self.chance(85) => number("%hdr.ipv4.src", 32),
             _ => self.number(depth),
         };
         if value.width > domain.width() {
@@ -169,7 +168,7 @@ impl Writer<'_> {
             false => self.number(depth - 1),
         };
         let (wider, right) = (width.max(right.width), right.text);
-        match self.random.u8(..22) {
+        match self.random.u8(..24) {
             0..=8 => {
                 let operator =
                     self.pick(&["+", "+", "+", "-", "-", "*", "&", "|", "^", "|+|", "|-|"]);
@@ -188,6 +187,14 @@ impl Writer<'_> {
             17 => number(format!("(hash({left}, {}) & 3)", self.field().text), 32),
             18 if width <= 64 => {
                 number(format!("({left} ++ (bit<1>) ({}))", self.test(0)), width + 1)
+            }
+            20 => number(format!("{}({left}, {right})", self.imported("mix")), wider),
+            21 => {
+                let (name, operator) = (self.fresh("f"), self.pick(&["+", "^", "|-|"]));
+                self.define(format!(
+                    "def {name}(bit<{width}> a, b) = a {operator} b {operator} a;"
+                ));
+                number(format!("{name}({left}, {right})"), wider)
             }
             19 => {
                 let high = self.random.u32(..width);
@@ -234,7 +241,13 @@ impl Writer<'_> {
 
     /// A number that sums up a list.
     pub fn measure(&mut self, list: &str, domain: Domain, depth: u32) -> Number {
-        match self.random.u8(..if domain == Domain::Flag { 3 } else { 9 }) {
+        match self.random.u8(..if domain == Domain::Flag { 3 } else { 10 }) {
+            9 => {
+                let [before, after] = [(); 2].map(|()| self.chance(20).then(|| self.atom(0).text));
+                let data: Vec<_> =
+                    [before, Some(list.into()), after].into_iter().flatten().collect();
+                number(format!("(hash({}) >> {} & 3)", data.join(", "), self.random.u8(..31)), 32)
+            }
             0 => number(format!("length({list})"), 32),
             1 | 2 => number(format!("count({})", self.comprehension(list, domain, depth)), 32),
             3..=5 => {
@@ -255,6 +268,9 @@ impl Writer<'_> {
     pub fn list_test(&mut self, list: &str, domain: Domain, depth: u32) -> String {
         match self.random.u8(..12) {
             0 | 1 => format!("{} {} {list}", self.of(domain, 0), self.pick(&["in", "not in"])),
+            9 if domain != Domain::Flag => {
+                format!("{}({list}, {})", self.imported("has"), self.of(domain, 0))
+            }
             2 => format!("{}distinct({list})", self.pick(&["!", "!", ""])),
             3..=6 => {
                 let function = self.pick(&["any", "all", "!all", "!any"]);
@@ -324,7 +340,10 @@ impl Writer<'_> {
                 (10, _) => self.packet_test(),
                 (11, _) => {
                     let (set, keys, _) = self.shared(|variable| variable.shape == Shape::Member);
-                    format!("({} in {set})", self.keys(&keys, depth))
+                    match (self.keys(&keys, depth), self.chance(20)) {
+                        (keys, true) => format!("{}({keys}, {set})", self.imported("is_member")),
+                        (keys, false) => format!("({keys} in {set})"),
+                    }
                 }
                 (12, _) => format!("(%hdr.ipv4.dscp == {})", small_value(self.random, 2)),
                 _ => {
@@ -339,7 +358,7 @@ impl Writer<'_> {
         let tests = [
             "(%hdr.ipv4.src in 10.0.0.2/31)",
             "(%hdr.ipv4.src == 10.0.0.1)",
-            "(%hdr.ethernet.ether_type == 0x0800)",
+            "(%hdr.ethernet.ether_type == %ETHERTYPE_IPV4)",
             // Neither depends on timing.
             "(hop_latency > 4s)",
             "(queue_length > 100000)",

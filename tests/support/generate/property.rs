@@ -38,6 +38,10 @@ pub struct Writer<'a> {
     prefix: String,
     names: usize,
     declarations: Vec<String>,
+    /// Imports and functions, which stay at the top level.
+    definitions: Vec<String>,
+    /// Set if the property is a definition and its use: each parameter, and its argument.
+    parameters: Option<Vec<(String, String)>>,
     /// By `Place`.
     blocks: [Vec<String>; 4],
 }
@@ -46,6 +50,8 @@ impl<'a> Writer<'a> {
     pub fn new(random: &'a mut Rng, statics: &'a mut Statics, network: &'a Network) -> Self {
         Writer {
             is_hop_form: random.bool(),
+            parameters: chance(random, 25).then(Vec::new),
+            definitions: Vec::new(),
             random,
             statics,
             network,
@@ -95,7 +101,38 @@ impl<'a> Writer<'a> {
         } else {
             [block("init", start), block("telemetry", each_hop), block("check", end)].concat()
         };
-        [&self.declarations[..], &body].concat().join("\n") + "\n"
+        let mut items = [&self.declarations[..], &body].concat();
+        if let Some(parameters) = &self.parameters {
+            let (names, arguments): (Vec<_>, Vec<_>) = parameters.iter().cloned().unzip();
+            let heading = format!("property generated({})", names.join(", "));
+            // With no items, `block` would leave the definition out.
+            items.push(";".into());
+            items = block(&heading, &items);
+            items.push(format!("generated({});", arguments.join(", ")));
+        }
+        [&self.definitions[..], &items].concat().join("\n") + "\n"
+    }
+
+    pub fn define(&mut self, definition: String) {
+        if !self.definitions.contains(&definition) {
+            self.definitions.push(definition);
+        }
+    }
+
+    /// Gives back the name of one of the functions in [`super::SHARED`].
+    pub fn imported(&mut self, function: &'static str) -> &'static str {
+        self.define(format!("import \"{}\";", super::SHARED.0));
+        function
+    }
+
+    /// A name for `value`: a parameter if the property has any, or else a `const`.
+    pub fn constant(&mut self, domain: Domain, value: u128) -> String {
+        let name = self.fresh("K");
+        match &mut self.parameters {
+            Some(all) => all.push((format!("{} {name}", domain.ty()), value.to_string())),
+            None => self.declare(format!("const {} {name} = {value};", domain.ty())),
+        }
+        name
     }
 
     pub fn chance(&mut self, percent: u8) -> bool {
@@ -243,7 +280,11 @@ impl<'a> Writer<'a> {
                 let domain = this.any_domain();
                 let value = this.of(domain, 1);
                 let name = this.local(domain, true);
-                format!("{{ {} {name} = {value}; {} }}", domain.ty(), this.statement(depth - 1))
+                let declaration = match this.chance(30) {
+                    true => format!("var {name} = ({}) {value};", domain.ty()),
+                    false => format!("{} {name} = {value};", domain.ty()),
+                };
+                format!("{{ {declaration} {} }}", this.statement(depth - 1))
             }),
             _ => self.scoped(|this| {
                 let lists: Vec<_> = (0..this.pick(&[1, 1, 2])).map(|_| this.any_list()).collect();

@@ -1,13 +1,13 @@
 //! What the evaluator says of each packet.
 
-use tpc::lang::{self, FieldError, FieldTypes};
+use tpc::lang::{self, Environment, FieldError, FieldTypes, SwitchName};
 use tpc::monitor::{
-    Block, Evaluation, Field, Hop, Monitor, Scalar, Sensors, Static, Switch, Trace,
+    Block, Constant, Evaluation, Field, Hop, Monitor, Scalar, Sensors, Static, Switch, Trace,
 };
-use tpc::source::Context;
+use tpc::source::{Context, MemoryLoader};
 
-use super::Case;
 use super::network::{Packet, SWITCHES};
+use super::{Case, SHARED};
 
 /// The generator's own idea of the forwarding program's fields.
 struct Fields;
@@ -24,21 +24,38 @@ impl FieldTypes for Fields {
             _ => Scalar::Bits(16),
         }))
     }
+
+    fn constant(&self, path: &str) -> Result<Option<Constant>, FieldError> {
+        Ok((path == "ETHERTYPE_IPV4").then_some(Constant::Typed(0x0800, Scalar::Bits(16))))
+    }
 }
 
 /// The error is the diagnostics of an ill-typed property.
 pub fn monitors(case: &Case) -> Result<(Context, Vec<Monitor>), String> {
     let mut cx = Context::default();
     let mut monitors = Vec::new();
+    let named = |(&id, number)| SwitchName { name: format!("s{number}"), id, is_checked: true };
+    let switches: Vec<SwitchName> = case.network.ids.iter().zip(1..).map(named).collect();
     for property in &case.properties {
-        monitors.push(monitor(&mut cx, &property.name, &property.source)?);
+        monitors.push(monitor_among(&mut cx, &property.name, &property.source, &switches)?);
     }
     Ok((cx, monitors))
 }
 
 pub fn monitor(cx: &mut Context, name: &str, source: &str) -> Result<Monitor, String> {
+    monitor_among(cx, name, source, &[])
+}
+
+fn monitor_among(
+    cx: &mut Context,
+    name: &str,
+    source: &str,
+    switches: &[SwitchName],
+) -> Result<Monitor, String> {
     let file = cx.sources.add(format!("{name}.tpc"), source);
-    let monitor = lang::compile(cx, file, name, &Fields).map_err(|_| cx.render())?;
+    let loader = &MemoryLoader::default().with(SHARED.0, SHARED.1);
+    let environment = Environment { fields: &Fields, switches, loader };
+    let monitor = lang::compile_one(cx, file, name, environment).map_err(|_| cx.render())?;
     cx.diagnostics.clear();
     Ok(monitor)
 }

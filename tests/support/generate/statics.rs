@@ -15,6 +15,8 @@ pub enum Domain {
     Number(u32),
     Id,
     Port,
+    /// That of one of the hosts, or a neighbour of theirs.
+    Address,
 }
 
 impl Domain {
@@ -24,6 +26,7 @@ impl Domain {
             Domain::Number(width) => width,
             Domain::Id => 16,
             Domain::Port => 9,
+            Domain::Address => 32,
         }
     }
 
@@ -38,6 +41,7 @@ impl Domain {
             Domain::Id if chance(random, 8) => pick(random, &[0, 6, 8, 257]),
             Domain::Id => pick(random, &network.ids).into(),
             Domain::Port => random.u128(1..=6),
+            Domain::Address => 0x0a00_0000 + random.u128(..6),
         }
     }
 
@@ -58,12 +62,15 @@ pub enum Shape {
     Member,
 }
 
+/// A key ends with the number of low bits that each part ignores.
 type Contents = BTreeMap<Vec<u128>, Vec<u128>>;
 
 #[derive(Clone)]
 pub struct Static {
     pub name: String,
     pub keys: Vec<Domain>,
+    /// The positions of the keys that are prefixes.
+    prefixes: Vec<usize>,
     pub shape: Shape,
     default: Contents,
     switches: BTreeMap<usize, Contents>,
@@ -73,7 +80,12 @@ pub struct Static {
 
 impl Static {
     pub fn declaration(&self) -> String {
-        let keys: Vec<String> = self.keys.iter().map(|key| key.ty()).collect();
+        let keys =
+            self.keys.iter().enumerate().map(|(at, key)| match self.prefixes.contains(&at) {
+                true => format!("prefix<{}>", key.width()),
+                false => key.ty(),
+            });
+        let keys: Vec<String> = keys.collect();
         let keys = if keys.len() == 1 { keys[0].clone() } else { format!("({})", keys.join(", ")) };
         let value = match self.shape {
             Shape::Member => return format!("control set<{keys}> {};", self.name),
@@ -86,7 +98,16 @@ impl Static {
     }
 
     fn json(&self, contents: &Contents) -> Value {
-        let key = |key: &Vec<u128>| key.iter().map(u128::to_string).collect::<Vec<_>>().join(", ");
+        let key = |key: &Vec<u128>| {
+            let (values, ignored) = key.split_at(self.keys.len());
+            let parts = self.keys.iter().zip(values).zip(ignored).map(|((key, value), ignored)| {
+                match ignored {
+                    0 => value.to_string(),
+                    _ => format!("{value}/{}", u128::from(key.width()) - ignored),
+                }
+            });
+            parts.collect::<Vec<_>>().join(", ")
+        };
         let value = |items: &Vec<u128>| match self.shape {
             Shape::Scalar(domain) => domain.json(items[0]),
             Shape::List(domain, _) => items.iter().map(|item| domain.json(*item)).collect(),
@@ -108,7 +129,7 @@ pub struct Statics {
 
 impl Statics {
     pub fn new(random: &mut Rng, network: &Network, max_hops: u32) -> Self {
-        use Domain::{Flag, Id, Port};
+        use Domain::{Address, Flag, Id, Port};
         let [usual, other] = [(); 2].map(|()| Domain::Number(any_width(random)));
         let mut statics = Statics { all: Vec::new(), max_hops };
         for (name, keys, shape) in [
@@ -129,6 +150,17 @@ impl Statics {
         ] {
             statics.add(random, network, name.into(), keys, shape);
         }
+        for (name, keys, prefixes, shape) in [
+            ("clients", vec![Address], vec![0], Shape::Member),
+            ("flows", vec![Address, usual], vec![0, 1], Shape::Member),
+            ("region", vec![Address], vec![0], Shape::Scalar(usual)),
+            ("band", vec![other], vec![0], Shape::Scalar(Id)),
+            ("policy", vec![usual, Port, Address], vec![0, 2], Shape::Scalar(other)),
+            ("trusted", vec![Id, usual], vec![1], Shape::Scalar(Flag)),
+            ("detours", vec![Address], vec![0], Shape::List(Id, None)),
+        ] {
+            statics.add_prefixed(random, network, name.into(), keys, prefixes, shape);
+        }
         statics
     }
 
@@ -140,11 +172,30 @@ impl Statics {
         keys: Vec<Domain>,
         shape: Shape,
     ) -> usize {
+        self.add_prefixed(random, network, name, keys, Vec::new(), shape)
+    }
+
+    fn add_prefixed(
+        &mut self,
+        random: &mut Rng,
+        network: &Network,
+        name: String,
+        keys: Vec<Domain>,
+        prefixes: Vec<usize>,
+        shape: Shape,
+    ) -> usize {
         let contents = |random: &mut Rng| -> Contents {
             let rows = if keys.is_empty() { 1 } else { random.usize(..=6 * keys.len().pow(2)) };
             let row = |_| {
-                let key = keys.iter().map(|domain| domain.value(random, network)).collect();
-                (key, self.items(random, network, shape))
+                let (mut values, mut ignored) = (Vec::new(), Vec::new());
+                for (at, domain) in keys.iter().enumerate() {
+                    let choices =
+                        [0, 0, 0, 1, 1, 1, 2, random.u32(..=domain.width()), domain.width()];
+                    let low = if prefixes.contains(&at) { pick(random, &choices) } else { 0 };
+                    values.push(domain.value(random, network) & u128::MAX.unbounded_shl(low));
+                    ignored.push(low.into());
+                }
+                ([values, ignored].concat(), self.items(random, network, shape))
             };
             (0..rows).map(row).collect()
         };
@@ -156,7 +207,7 @@ impl Statics {
                 switches.insert(switch, contents(random));
             }
         }
-        self.all.push(Static { name, keys, shape, default, switches, is_used: false });
+        self.all.push(Static { name, keys, prefixes, shape, default, switches, is_used: false });
         self.all.len() - 1
     }
 
@@ -181,7 +232,12 @@ impl Statics {
     pub fn lookup(&self, name: &str, switch: usize, keys: &[u128]) -> Option<Vec<u128>> {
         let variable = self.all.iter().find(|variable| variable.name == name)?;
         let contents = variable.switches.get(&switch).unwrap_or(&variable.default);
-        Some(contents.get(keys).cloned().unwrap_or_default())
+        let matching = contents.iter().filter(|(key, _)| {
+            let mut parts = keys.iter().zip(*key).zip(&key[keys.len()..]);
+            parts.all(|((wanted, value), &low)| (wanted ^ value).unbounded_shr(low as u32) == 0)
+        });
+        let longest = matching.min_by_key(|(key, _)| &key[keys.len()..]);
+        Some(longest.map(|(_, items)| items.clone()).unwrap_or_default())
     }
 
     pub fn values_json(&self) -> String {
