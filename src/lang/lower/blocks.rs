@@ -71,6 +71,7 @@ impl<'a> Lowerer<'_, 'a> {
         self.first_values(&outline.declarations);
         self.scopes.name_the_switch(outline.switch.map(|name| name.text));
         self.blocks(outline);
+        self.refuse_builtins_as_statics();
     }
 
     fn outline(&mut self, items: &[&'a Item<'a>], is_in_loop: bool, outline: &mut Outline<'a>) {

@@ -71,7 +71,6 @@ fn settled<'u>(unit: &Unit<'u>, name: &str, body: impl Fn(&mut Lowerer<'_, 'u>))
     loop {
         let mut lowerer = Lowerer::new(unit, name, &guesses, &mut uses);
         lowerer.in_file(&body);
-        lowerer.refuse_builtins_as_statics();
         lowerer.check_size();
         let Lowerer { monitor, diagnostics, file_names, is_exhausted, .. } = lowerer;
         let better = uses.solve();
