@@ -110,7 +110,7 @@ impl<R: PathAnalysis> PathAnalysis for Tracker<'_, R> {
         for (when, lookup) in lookups {
             let (when, table) =
                 (logic.and(when, path.when), &model.code().program[lookup.table].path);
-            for &(origin, wins) in &lookup.entries {
+            for (origin, wins) in lookup.entries(logic) {
                 if let Some(fact) = self.facts.entry(visit.switch, table, origin) {
                     self.met[fact].push(logic.and(when, wins));
                 }

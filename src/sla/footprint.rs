@@ -52,7 +52,7 @@ fn candidates<'c>(
     keys: &[Key],
 ) -> Vec<(&'c [Pattern], &'c [Option<Invocation>])> {
     let mut found = Vec::new();
-    for row in &contents.rows {
+    for row in &contents.rows.all {
         let tests = || keys.iter().zip(&row.patterns).map(|(key, pattern)| key.matches(pattern));
         if tests().all(|it| it != Some(false)) {
             found.push((&row.patterns[..], &row.members[..]));

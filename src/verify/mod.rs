@@ -13,6 +13,7 @@ mod hash;
 pub mod logic;
 mod ordinary;
 pub mod property;
+pub mod rows;
 pub mod snapshot;
 pub mod switch;
 mod symbolic;

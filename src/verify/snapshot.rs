@@ -1,12 +1,14 @@
 //! What one switch holds, in the form that symbolic lookups need.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use num_bigint::{BigInt, BigUint};
 use num_traits::One;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::execute::width_of;
+use super::rows::Rows;
 use super::switch::Queues;
 use crate::arch::Dialect;
 use crate::bits::{Crc, natural};
@@ -35,22 +37,22 @@ pub enum Pattern {
 /// A position among the table's actions, and its data.
 pub type Invocation = (usize, Vec<BigUint>);
 
+/// The members of a group, or else one action. None stands for running nothing.
+pub type Members = Arc<[Option<Invocation>]>;
+
 #[derive(Debug, Clone)]
 pub struct Row {
     pub origin: Origin,
     pub patterns: Vec<Pattern>,
-    /// The members of a group, or else one action. None stands for running nothing.
-    pub members: Vec<Option<Invocation>>,
-    /// Whether it joins the run of rows before it, no two of which can match one key.
-    pub joins_run: bool,
-    rank: u32,
+    pub members: Members,
+    /// The lowest wins.
+    pub(super) rank: u32,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Contents {
-    /// The first that matches wins.
-    pub rows: Vec<Row>,
-    pub default: Vec<Option<Invocation>>,
+    pub rows: Arc<Rows>,
+    pub default: Members,
     /// The command that set the default action.
     pub default_origin: Option<Origin>,
 }
@@ -92,7 +94,9 @@ impl Snapshot {
 
     /// `commands` are as `InstalledEntries` leaves them, so none changes or removes an entry.
     pub fn new(program: &Program, commands: &[Command]) -> Snapshot {
-        let tables = program.tables.iter().map(|table| declared(program, table)).collect();
+        let (tables, mut rows): (_, Vec<_>) =
+            program.tables.iter().map(|table| declared(program, table)).unzip();
+        let mut shared = FxHashSet::<Members>::default();
         let crcs = configured_crcs(program, commands);
         let mut snapshot = Snapshot { tables, crcs, ..Snapshot::default() };
         let profiles = snapshot.load_objects(commands);
@@ -106,7 +110,7 @@ impl Snapshot {
                 Command::TableSetDefault { table, action } => (table, action, None),
                 Command::TableClear { table } => {
                     let named = by_name.get(&table[..]).into_iter().flatten();
-                    named.for_each(|&at| snapshot.tables[at].rows.clear());
+                    named.for_each(|&at| rows[at].clear());
                     continue;
                 }
                 _ => continue,
@@ -117,23 +121,22 @@ impl Snapshot {
                     table.implementation().and_then(|it| profiles.get(&program[it].path[..]));
                 let (members, origin) =
                     (members(program, table, profile, action), Origin::Command(position));
+                let members = shared.get(&members[..]).cloned().unwrap_or_else(|| members.into());
+                shared.insert(Arc::clone(&members));
                 match entry {
                     Some(entry) => {
                         let (patterns, rank) =
                             patterns(program, table, &entry.keys, entry.priority);
-                        contents.rows.push(Row {
-                            origin,
-                            patterns,
-                            members,
-                            joins_run: false,
-                            rank,
-                        });
+                        rows[at].push(Row { origin, patterns, members, rank });
                     }
                     None => (contents.default, contents.default_origin) = (members, Some(origin)),
                 }
             }
         }
-        snapshot.tables.iter_mut().for_each(|table| order(&mut table.rows));
+        for ((contents, rows), table) in snapshot.tables.iter_mut().zip(rows).zip(&program.tables) {
+            let widths = table.matched_keys().map(|key| width_of(program, key.value.ty));
+            contents.rows = Arc::new(Rows::new(rows, &Vec::from_iter(widths)));
+        }
         snapshot
     }
 
@@ -205,23 +208,6 @@ impl Snapshot {
     }
 }
 
-/// Rows with the same masks and different values cannot hide each other.
-fn order(rows: &mut [Row]) {
-    rows.sort_by_key(|row| row.rank);
-    let (mut run, mut earlier) = (FxHashSet::default(), &[][..]);
-    for Row { patterns, joins_run, .. } in rows {
-        let has_same_masks = earlier.iter().zip(&*patterns).all(|pair| {
-            matches!(pair, (Pattern::Masked { mask: a, .. }, Pattern::Masked { mask: b, .. }) if a == b)
-        });
-        earlier = patterns;
-        *joins_run = has_same_masks && !run.contains(earlier);
-        if !*joins_run {
-            run.clear();
-        }
-        run.insert(earlier);
-    }
-}
-
 fn members(
     program: &Program,
     table: &Table,
@@ -254,7 +240,7 @@ fn patterns(
     keys: &[KeyMatch],
     priority: Option<u32>,
 ) -> (Vec<Pattern>, u32) {
-    let (mut prefix, mut patterns) = (0, Vec::new());
+    let (mut prefix, mut patterns) = (0, Vec::with_capacity(keys.len()));
     let is_bmv2 = Dialect::of(program) == Dialect::Bmv2;
     for (given, key) in keys.iter().zip(table.matched_keys()) {
         let width = width_of(program, key.value.ty);
@@ -292,7 +278,7 @@ fn value_of(expr: &Expr, width: usize) -> BigUint {
 }
 
 /// What the program itself puts in a table. On BMv2, one with a profile has no default action.
-fn declared(program: &Program, table: &Table) -> Contents {
+fn declared(program: &Program, table: &Table) -> (Contents, Vec<Row>) {
     let invoke = |call: &ActionRef| {
         let at = table.actions.iter().position(|it| it.action == call.action)?;
         let routine = &program[call.action];
@@ -304,12 +290,12 @@ fn declared(program: &Program, table: &Table) -> Contents {
         let keys = entry.keysets.iter().zip(&table.keys).filter(|(_, key)| !key.is_selector());
         let keys: Vec<_> = keys.map(|(keyset, key)| key_match(program, keyset, key)).collect();
         let (patterns, rank) = patterns(program, table, &keys, Some(entry.priority));
-        let members = vec![invoke(&entry.action)];
-        Row { origin: Origin::Program(at), patterns, members, joins_run: false, rank }
+        let members = [invoke(&entry.action)].into();
+        Row { origin: Origin::Program(at), patterns, members, rank }
     });
     let has_default = table.implementation().is_none() || Dialect::of(program) != Dialect::Bmv2;
     let default = invoke(&table.default_action).filter(|_| has_default);
-    Contents { rows: rows.collect(), default: vec![default], default_origin: None }
+    (Contents { default: [default].into(), ..Contents::default() }, rows.collect())
 }
 
 fn key_match(program: &Program, keyset: &Keyset, key: &TableKey) -> KeyMatch {

@@ -1,10 +1,12 @@
 //! The inputs of a proof: one packet, and the values that only a running switch knows.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::rows::{Matches, Rows};
 use super::hash::{self, Algorithm};
 use super::logic::{Bit, Logic, Position, Solver, Watch, Word, known, number, resize};
 
@@ -73,6 +75,9 @@ pub struct SymbolicInputs {
     bytes: RefCell<Vec<Word>>,
     pub(super) unknowns: RefCell<IndexMap<Unknown, Word, FxBuildHasher>>,
     epochs: RefCell<IndexSet<(Epoch, usize), FxBuildHasher>>,
+    /// Switch after switch sums the same fields, and looks up the same key.
+    circuits: RefCell<FxHashMap<(Algorithm, Word), Word>>,
+    matches: RefCell<FxHashMap<(u64, Vec<Word>), Rc<Matches>>>,
 }
 
 impl SymbolicInputs {
@@ -86,6 +91,8 @@ impl SymbolicInputs {
             bytes: RefCell::default(),
             unknowns: RefCell::default(),
             epochs: RefCell::default(),
+            circuits: RefCell::default(),
+            matches: RefCell::default(),
         }
     }
 
@@ -124,7 +131,7 @@ impl SymbolicInputs {
         }
         let mut unknowns = self.unknowns.borrow_mut();
         let bits = unknowns.entry(unknown).or_insert_with_key(|unknown| {
-            self.logic.input(unknown.name.clone(), unknown.width as u32, Position::Back)
+            self.logic.marked_input(unknown.name.clone(), unknown.width as u32)
         });
         bits.clone()
     }
@@ -154,6 +161,18 @@ impl SymbolicInputs {
         self.logic.choose(fits, &value, &number(0u8, width))
     }
 
+    pub(super) fn matches(&self, rows: &Rows, keys: &[Word]) -> Rc<Matches> {
+        let mut matches = self.matches.borrow_mut();
+        let known = matches.entry((rows.id, keys.to_vec()));
+        Rc::clone(known.or_insert_with(|| Rc::new(rows.matches(&self.logic, keys))))
+    }
+
+    pub(super) fn circuit(&self, algorithm: Algorithm, data: Word) -> Word {
+        let mut circuits = self.circuits.borrow_mut();
+        let known = circuits.entry((algorithm, data));
+        known.or_insert_with_key(|it| hash::circuit(&self.logic, algorithm, &it.1)).clone()
+    }
+
     pub(super) fn exact_hash(
         &self,
         algorithm: Algorithm,
@@ -161,7 +180,7 @@ impl SymbolicInputs {
         modulus: Option<&[Bit]>,
         width: usize,
     ) -> Word {
-        let hash = hash::circuit(&self.logic, algorithm, data);
+        let hash = self.circuit(algorithm, data.to_vec());
         let Some(modulus) = modulus else { return hash };
         let wide = modulus.len().max(hash.len());
         let (_, rest) =

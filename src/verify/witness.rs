@@ -50,7 +50,7 @@ impl SymbolicInputs {
     }
 
     pub fn unknowns_behind(&self, bits: impl IntoIterator<Item = Bit>) -> Vec<(Unknown, Word)> {
-        let (support, unknowns) = (self.logic.support(bits), self.unknowns.borrow());
+        let (support, unknowns) = (self.logic.marked_support(bits), self.unknowns.borrow());
         let used = unknowns.iter().filter(|(_, word)| word.iter().any(|it| support.contains(it)));
         used.map(|(unknown, word)| (unknown.clone(), word.clone())).collect()
     }

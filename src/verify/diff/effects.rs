@@ -146,10 +146,10 @@ impl Recorder<'_, '_> {
 
 /// The handle of the entry that a lookup hits, which is the index of its direct meter.
 fn handle(logic: &Logic, snapshot: &Snapshot, lookup: &Lookup) -> Word {
-    let mut origins = Vec::from_iter(snapshot.table(lookup.table).rows.iter().map(|it| it.origin));
+    let mut origins = Vec::from_iter(snapshot.table(lookup.table).rows.all.iter().map(|it| it.origin));
     let order = |origin: &Origin| (matches!(origin, Origin::Command(_)), *origin);
     origins.sort_by_key(order);
-    lookup.entries.iter().fold(number(0u8, 32), |others, (origin, wins)| {
+    lookup.entries(logic).iter().fold(number(0u8, 32), |others, (origin, wins)| {
         match origins.binary_search_by_key(&order(origin), order) {
             Ok(at) => logic.choose(*wins, &number(at as u64, 32), &others),
             Err(_) => others,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Place, Value};
 use crate::p4::typed::{BlockId, ExternId, Loc, TableId, VariableId};
 use crate::verify::logic::{Bit, Logic, Word};
-use crate::verify::snapshot::Origin;
+use crate::verify::snapshot::{Contents, Origin};
 
 /// The calls of externs that a journal tells of.
 #[derive(Clone, Copy)]
@@ -97,10 +97,22 @@ pub struct Lookup {
     /// Without the `selector` keys.
     pub keys: Vec<Word>,
     pub hit: Bit,
-    /// When each entry is the one that matches, or the default action that a command set runs.
-    pub entries: Vec<(Origin, Bit)>,
+    /// What the table holds, and when. Empty where that may be anything.
+    pub contents: Vec<(Bit, Contents)>,
     /// For each of the table's actions, when it runs, and with which data.
     pub actions: Vec<(Bit, Vec<Word>)>,
+}
+
+impl Lookup {
+    /// When each entry is the one that matches, or the default action that a command set runs.
+    pub fn entries(&self, logic: &Logic) -> Vec<(Origin, Bit)> {
+        let each = self.contents.iter().flat_map(|(when, contents)| {
+            let default = contents.default_origin.map(|origin| (origin, !self.hit));
+            let all = contents.rows.winners(logic, &self.keys).into_iter().chain(default);
+            all.map(|(origin, wins)| (origin, logic.and(*when, wins)))
+        });
+        each.collect()
+    }
 }
 
 /// The notes of one run.

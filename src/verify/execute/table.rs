@@ -2,18 +2,14 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
-use num_bigint::BigUint;
-use rustc_hash::FxBuildHasher;
-
 use super::value::COUNT_BITS;
 use super::{Lookup, Note, Run, Value, width_of};
 use crate::bits::width_for;
 use crate::network::entries::UnreadKind;
 use crate::p4::typed::{ActionRef, Loc, Table, TableId, TableKey, TableResult};
 use crate::verify::Unknown;
-use crate::verify::logic::{Bit, Logic, Word, constant, number};
-use crate::verify::snapshot::{Invocation, Pattern, Row};
+use crate::verify::logic::{Bit, Word, constant, number};
+use crate::verify::snapshot::Invocation;
 
 /// When an action runs with certain data. It goes by its position in the table's list.
 type Choice = (Bit, Option<(usize, Vec<Word>)>);
@@ -29,7 +25,7 @@ impl Run<'_> {
             loc,
             keys,
             hit: Bit::FALSE,
-            entries: Vec::new(),
+            contents: Vec::new(),
             actions: Vec::new(),
         };
         let choices = self.look_up(table, &mut lookup);
@@ -91,20 +87,12 @@ impl Run<'_> {
             lookup.hit = self.on.symbolic.unknown(Unknown::entry(&table.path, 1, &key))[0];
             choices = self.any_action(table, lookup.hit, "entry", &key, "defaultonly");
         } else {
-            for run in contents.rows.chunk_by(|_, next| next.joins_run) {
-                let matches: Word =
-                    run.iter().map(|row| matches(logic, row, &lookup.keys)).collect();
-                let mut by_action = IndexMap::<_, Word, FxBuildHasher>::default();
-                for (row, &matches) in run.iter().zip(&matches).filter(|it| *it.1 != Bit::FALSE) {
-                    lookup.entries.push((row.origin, logic.and(matches, !lookup.hit)));
-                    by_action.entry(&row.members).or_default().push(matches);
-                }
-                for (members, matches) in by_action {
-                    let wins = logic.and(logic.any(matches), !lookup.hit);
-                    self.add_members(lookup.table, wins, members, &mut choices);
-                }
-                lookup.hit = logic.or(lookup.hit, logic.any(matches));
+            let matches = self.on.symbolic.matches(&contents.rows, &lookup.keys);
+            for &(class, wins) in &matches.classes {
+                self.add_members(lookup.table, wins, &contents.rows.classes[class], &mut choices);
             }
+            lookup.hit = matches.hit;
+            lookup.contents.push((Bit::TRUE, contents.clone()));
         }
         if snapshot.is_open && !(table.default_is_const && table.implementation().is_none()) {
             let is_set =
@@ -114,7 +102,6 @@ impl Run<'_> {
             choices.extend(self.any_action(table, set, "default", &[], "tableonly"));
             self.add_members(lookup.table, unset, &contents.default, &mut choices);
         } else {
-            lookup.entries.extend(contents.default_origin.map(|origin| (origin, !lookup.hit)));
             self.add_members(lookup.table, !lookup.hit, &contents.default, &mut choices);
         }
         choices
@@ -200,31 +187,3 @@ impl Run<'_> {
     }
 }
 
-/// Most rows fail so on a key that is constant, and finding that needs no room.
-fn surely_differs(key: &[Bit], value: &BigUint, mask: &BigUint) -> bool {
-    let mut known =
-        key.iter().enumerate().rev().map_while(|(at, bit)| Some((at as u64, bit.known()?)));
-    known.any(|(at, bit)| bit != value.bit(at) && mask.bit(at))
-}
-
-fn matches(logic: &Logic, row: &Row, keys: &[Word]) -> Bit {
-    let mut matches = Bit::TRUE;
-    for (pattern, key) in row.patterns.iter().zip(keys) {
-        let test = match pattern {
-            Pattern::Masked { value, .. } if value.bits() > key.len() as u64 => Bit::FALSE,
-            Pattern::Masked { value, mask } if surely_differs(key, value, mask) => Bit::FALSE,
-            Pattern::Masked { value, mask } => {
-                let kept = (0..key.len()).filter(|&at| mask.bit(at as u64));
-                let (key, value): (Word, Word) =
-                    kept.map(|at| (key[at], Bit::from(value.bit(at as u64)))).unzip();
-                logic.equal(&key, &value)
-            }
-            Pattern::Range { low, high } => {
-                let [low, high] = [low, high].map(|end| constant(end, key.len()));
-                !logic.or(logic.less(key, &low, false), logic.less(&high, key, false))
-            }
-        };
-        matches = logic.and(matches, test);
-    }
-    matches
-}

@@ -1,26 +1,23 @@
 //! A decision diagram for each gate that is asked about.
 //!
-//! A gate that is opaque, or whose diagram grows too large, stands in as a variable of its own. A
+//! A gate that is opaque, or whose diagram takes too long, stands in as a variable of its own. A
 //! diagram then admits more than its gate does, never less.
 
-use std::rc::Rc;
-use std::sync::LazyLock;
+use rustc_hash::FxHashMap;
 
-use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::bdd::{Bdds, Edge, FALSE, TRUE};
 use super::{Bit, Gate, Logic};
 
-const FRONT_VARIABLES: usize = 64;
-const PACKET_BYTES: usize = 1024;
-const VARIABLES: usize = 1 << 15;
-const MAX_NODES: usize = 1 << 17;
-/// A larger diagram is worth forgetting.
-const MAX_KEPT_NODES: usize = 200;
-/// Below this product of its operands' sizes, an operation needs no limit.
-const SMALL_PRODUCT: usize = 1 << 22;
-/// Three gibibytes.
-const MAX_TOTAL_NODES: usize = 1 << 28;
+const FRONT_VARIABLES: u32 = 64;
+const PACKET_BYTES: usize = 1 << 16;
+const BEHIND_PACKET: u32 = FRONT_VARIABLES + 8 * PACKET_BYTES as u32;
+/// What one operation may take, before any table adds to it.
+const LEAST_STEPS: u64 = 1 << 18;
+const STEPS_PER_ROW: u64 = 64;
+/// Nodes that are no longer wanted are first freed at this many.
+const FIRST_COLLECTION: usize = (1 << 24) - (1 << 20);
+/// Two and a half gibibytes.
+const MAX_NODES: usize = (1 << 27) - (1 << 23);
 
 /// Where an input stands in the order of variables.
 #[derive(Debug, Clone, Copy)]
@@ -28,20 +25,19 @@ pub enum Position {
     /// From this variable on, ahead of the packet.
     Front(usize),
     Byte(usize),
+    /// Behind the packet, and behind every input that has been asked about before it.
     Back,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, Default)]
 struct Diagram {
-    bdd: Rc<Bdd>,
-    is_negated: bool,
+    edge: Edge,
+    is_built: bool,
     is_exact: bool,
-}
-
-impl Diagram {
-    fn plain(&self) -> Rc<Bdd> {
-        if self.is_negated { Rc::new(self.bdd.not()) } else { Rc::clone(&self.bdd) }
-    }
+    /// Whether it would come out otherwise if it were built again.
+    is_lasting: bool,
+    /// How often it has been used since nodes were last freed.
+    uses: u8,
 }
 
 /// What a diagram says of its gate.
@@ -53,186 +49,198 @@ pub enum Hint {
 }
 
 pub struct Diagrams {
-    variables: &'static BddVariableSet,
-    by_gate: Vec<Option<Diagram>>,
-    first_variables: FxHashMap<u32, usize>,
-    gates_by_variable: FxHashMap<usize, usize>,
-    next_variable: usize,
-    total_nodes: usize,
-    /// The gates whose diagrams are large and new.
-    recent: Vec<usize>,
-    /// One of these that is wanted again is kept for good.
-    forgotten: FxHashSet<usize>,
+    bdds: Bdds,
+    by_gate: Box<[Diagram]>,
+    first_variables: FxHashMap<u32, u32>,
+    gates_by_variable: FxHashMap<u32, usize>,
+    next_variable: u32,
+    max_steps: u64,
+    collect_at: usize,
+    /// How many nodes were left when they were last freed.
+    kept: usize,
+    waiting: Vec<usize>,
 }
 
 impl Diagrams {
     pub fn new() -> Diagrams {
-        // It names every variable, which takes longer than a small proof.
-        static SET: LazyLock<BddVariableSet> =
-            LazyLock::new(|| BddVariableSet::new_anonymous(VARIABLES as u16));
         Diagrams {
-            variables: &SET,
-            by_gate: Vec::new(),
+            bdds: Bdds::new(),
+            by_gate: Box::default(),
             first_variables: FxHashMap::default(),
             gates_by_variable: FxHashMap::default(),
-            next_variable: FRONT_VARIABLES + 8 * PACKET_BYTES,
-            total_nodes: 0,
-            recent: Vec::new(),
-            forgotten: FxHashSet::default(),
+            next_variable: BEHIND_PACKET,
+            max_steps: LEAST_STEPS,
+            collect_at: FIRST_COLLECTION,
+            kept: 0,
+            waiting: Vec::new(),
         }
     }
 
-    pub fn forget_all_but(&mut self, kept: &[Bit]) {
-        let kept = FxHashSet::from_iter(kept.iter().map(|bit| bit.gate()));
-        for at in self.recent.drain(..).filter(|at| !kept.contains(at)) {
-            self.forgotten.insert(at);
-            let alone = self.by_gate[at].take().and_then(|it| Rc::into_inner(it.bdd));
-            self.total_nodes -= alone.map_or(0, |bdd| bdd.size());
-        }
+    pub fn allow_for_rows(&mut self, rows: usize) {
+        self.max_steps = self.max_steps.max(LEAST_STEPS + STEPS_PER_ROW * rows as u64);
     }
 
     pub fn is_nearly_full(&self) -> bool {
-        self.total_nodes > MAX_TOTAL_NODES / 4 * 3
+        self.kept > MAX_NODES / 2
     }
 
     pub fn is_never(&mut self, logic: &Logic, bit: Bit) -> bool {
-        self.build(logic, bit).is_some_and(|it| it.bdd.as_bool() == Some(it.is_negated))
+        self.make_room(logic);
+        let node = logic.node(bit.gate());
+        let is_new = !self.by_gate[bit.gate()].is_built && !node.is_opaque;
+        let (Gate::And(a, b), true) = (node.gate, is_new && !bit.is_negated()) else {
+            return self.build(logic, bit) && self.edge(bit) == FALSE;
+        };
+        // Most such questions are asked once, and their diagrams never used.
+        if !(self.build(logic, a) && self.build(logic, b)) {
+            return false;
+        }
+        let (a, b) = (self.edge(a), self.edge(b));
+        let (meet, steps) = self.bdds.meet(a, b, self.max_steps);
+        logic.watch.spend(steps + 1);
+        if meet == Some(false) {
+            self.by_gate[bit.gate()] = Diagram::of(FALSE, true);
+        }
+        meet == Some(false)
     }
 
     pub fn hint(&mut self, logic: &Logic, bit: Bit) -> Hint {
-        let Some(Diagram { bdd, is_negated, is_exact }) = self.build(logic, bit) else {
-            return Hint::Perhaps;
-        };
-        if bdd.as_bool() == Some(is_negated) {
-            return Hint::Never;
-        } else if !is_exact {
+        self.make_room(logic);
+        if !self.build(logic, bit) {
             return Hint::Perhaps;
         }
-        let (mut node, mut ones) = (bdd.root_pointer(), Vec::new());
-        while !node.is_terminal() {
-            let low = bdd.low_link_of(node);
-            if low.as_bool() == Some(is_negated) {
-                ones.extend(self.gates_by_variable.get(&bdd.var_of(node).to_index()));
-                node = bdd.high_link_of(node);
-            } else {
-                node = low;
-            }
+        let (mut edge, mut ones) = (self.edge(bit), Vec::new());
+        if edge == FALSE {
+            return Hint::Never;
+        } else if !self.by_gate[bit.gate()].is_exact {
+            return Hint::Perhaps;
+        }
+        while edge != TRUE {
+            let (variable, low, high) = self.bdds.top(edge);
+            ones.extend(self.gates_by_variable.get(&variable).filter(|_| low == FALSE));
+            edge = if low == FALSE { high } else { low };
         }
         Hint::With(ones)
     }
 
-    fn of(&self, bit: Bit) -> Option<Diagram> {
-        let diagram = self.by_gate[bit.gate()].clone()?;
-        Some(Diagram { is_negated: diagram.is_negated != bit.is_negated(), ..diagram })
+    fn edge(&mut self, bit: Bit) -> Edge {
+        let diagram = &mut self.by_gate[bit.gate()];
+        diagram.uses += (diagram.uses < u8::MAX) as u8;
+        diagram.edge ^ (bit.0 & 1)
     }
 
-    /// Gives nothing once time, room or variables have run out.
-    fn build(&mut self, logic: &Logic, root: Bit) -> Option<Diagram> {
-        self.by_gate.resize(logic.nodes.borrow().len(), None);
-        for at in logic.cone(root, false, &|at| self.by_gate[at].is_some()) {
-            logic.is_full.set(logic.is_full.get() || self.total_nodes > MAX_TOTAL_NODES);
-            if logic.is_stopped() {
-                return None;
-            }
-            let node = logic.nodes.borrow()[at];
-            let diagram = match node.gate {
-                _ if node.is_opaque => None,
-                Gate::False => Some(exact(self.variables.mk_false())),
-                Gate::Input { input, bit } => self.input(logic, at, input, bit),
-                Gate::And(a, b) => conjunction(&self.of(a)?, &self.of(b)?),
-                Gate::Xor(a, b) => difference(&self.of(a)?, &self.of(b)?),
-                Gate::Choice(c, a, b) => choice(self.of(c)?, self.of(a)?, self.of(b)?),
-            };
-            let given_up = if node.is_opaque { 1 } else { MAX_NODES };
-            logic.watch.spend(diagram.as_ref().map_or(given_up, |it| it.bdd.size()) as u64);
-            let diagram = match diagram.filter(|it| it.bdd.size() <= MAX_NODES) {
-                Some(diagram) => diagram,
-                None => {
-                    let variable = self.spare_variables(1)?;
-                    Diagram { is_exact: false, ..self.variable(variable) }
-                }
-            };
-            if Rc::strong_count(&diagram.bdd) == 1 {
-                self.total_nodes += diagram.bdd.size();
-            }
-            if diagram.bdd.size() > MAX_KEPT_NODES && !self.forgotten.contains(&at) {
-                self.recent.push(at);
-            }
-            self.by_gate[at] = Some(diagram);
+    /// A diagram that was used only once has gone into another, and can be built again.
+    fn make_room(&mut self, logic: &Logic) {
+        if self.by_gate.len() < logic.gate_count() {
+            let mut by_gate = std::mem::take(&mut self.by_gate).into_vec();
+            by_gate.resize(logic.gate_count() / 2 * 3 + 64, Diagram::default());
+            self.by_gate = by_gate.into();
         }
-        self.of(root)
+        if self.bdds.node_count() < self.collect_at {
+            return;
+        }
+        for diagram in &mut self.by_gate {
+            diagram.is_built &= diagram.is_lasting || diagram.uses != 1;
+            diagram.uses = 0;
+        }
+        let built = self.by_gate.iter_mut().filter(|it| it.is_built);
+        self.bdds.keep_only(built.map(|it| &mut it.edge));
+        self.kept = self.bdds.node_count();
+        if 2 * self.kept > self.collect_at {
+            self.collect_at = (2 * self.collect_at).min(MAX_NODES);
+        }
+        logic.is_full.set(logic.is_full.get() || self.kept > MAX_NODES / 4 * 3);
     }
 
-    fn input(&mut self, logic: &Logic, gate: usize, input: u32, bit: u32) -> Option<Diagram> {
+    /// False once time or room has run out.
+    fn build(&mut self, logic: &Logic, root: Bit) -> bool {
+        let mut at = root.gate();
+        self.waiting.clear();
+        loop {
+            if !self.by_gate[at].is_built {
+                if let Some(operand) = self.lacking(logic, at) {
+                    self.waiting.push(at);
+                    at = operand;
+                    continue;
+                }
+                logic.is_full.set(logic.is_full.get() || self.bdds.node_count() > MAX_NODES);
+                if logic.is_stopped() {
+                    return false;
+                }
+                self.by_gate[at] = self.diagram(logic, at);
+            }
+            let Some(next) = self.waiting.pop() else { return true };
+            at = next;
+        }
+    }
+
+    /// An operand that has no diagram yet.
+    fn lacking(&self, logic: &Logic, at: usize) -> Option<usize> {
+        let node = logic.node(at);
+        let (a, b, c) = match node.gate {
+            _ if node.is_opaque => return None,
+            Gate::False | Gate::Input { .. } => return None,
+            Gate::And(a, b) | Gate::Xor(a, b) => (a.gate(), b.gate(), b.gate()),
+            Gate::Choice(c, a, b) => (c.gate(), a.gate(), b.gate()),
+        };
+        match () {
+            () if !self.by_gate[a].is_built => Some(a),
+            () if !self.by_gate[b].is_built => Some(b),
+            () if !self.by_gate[c].is_built => Some(c),
+            () => None,
+        }
+    }
+
+    fn diagram(&mut self, logic: &Logic, at: usize) -> Diagram {
+        let node = logic.node(at);
+        let (c, a, b) = match node.gate {
+            _ if node.is_opaque => return self.stand_in(),
+            Gate::False => return Diagram::of(FALSE, true),
+            Gate::Input { input, bit } => return self.input(logic, at, input, bit),
+            Gate::And(a, b) => (a, b, Bit::FALSE),
+            Gate::Xor(a, b) => (a, !b, b),
+            Gate::Choice(c, a, b) => (c, a, b),
+        };
+        let is_exact = |bit: Bit| bit == Bit::FALSE || self.by_gate[bit.gate()].is_exact;
+        let is_exact = is_exact(c) && is_exact(a) && is_exact(b);
+        let (c, a, b) = (self.edge(c), self.edge(a), self.edge(b));
+        let (edge, steps) = self.bdds.either(c, a, b, self.max_steps);
+        logic.watch.spend(steps + 1);
+        match edge {
+            // A constant holds whatever the stand-ins are.
+            Some(edge) => Diagram::of(edge, is_exact || edge <= TRUE),
+            None => self.stand_in(),
+        }
+    }
+
+    fn stand_in(&mut self) -> Diagram {
+        let variable = self.spare_variables(1);
+        Diagram { is_lasting: true, ..Diagram::of(self.bdds.variable(variable), false) }
+    }
+
+    fn input(&mut self, logic: &Logic, gate: usize, input: u32, bit: u32) -> Diagram {
         let described = &logic.inputs.borrow()[input as usize];
-        let width = described.bits.len();
+        let width = described.bits.len() as u32;
         let first = match (described.position, self.first_variables.get(&input)) {
-            (Position::Front(first), _) if first + width <= FRONT_VARIABLES => first,
-            (Position::Byte(byte), _) if byte < PACKET_BYTES => FRONT_VARIABLES + 8 * byte,
             (_, Some(&first)) => first,
-            (_, None) => self.spare_variables(width)?,
+            (Position::Front(first), _) if first as u32 + width <= FRONT_VARIABLES => first as u32,
+            (Position::Byte(byte), _) if byte < PACKET_BYTES => FRONT_VARIABLES + 8 * byte as u32,
+            (_, None) => self.spare_variables(width),
         };
         self.first_variables.insert(input, first);
-        let variable = first + width - 1 - bit as usize;
+        let variable = first + width - 1 - bit;
         self.gates_by_variable.insert(variable, gate);
-        Some(self.variable(variable))
+        Diagram::of(self.bdds.variable(variable), true)
     }
 
-    fn spare_variables(&mut self, count: usize) -> Option<usize> {
-        let first = self.next_variable;
-        self.next_variable = Some(first + count).filter(|&next| next <= VARIABLES)?;
-        Some(first)
-    }
-
-    fn variable(&self, index: usize) -> Diagram {
-        exact(self.variables.mk_var(BddVariable::from_index(index)))
+    fn spare_variables(&mut self, count: u32) -> u32 {
+        self.next_variable += count;
+        self.next_variable - count
     }
 }
 
-fn exact(bdd: Bdd) -> Diagram {
-    Diagram { bdd: Rc::new(bdd), is_negated: false, is_exact: true }
-}
-
-/// Most tests on a path are implied by it, so most results are one of their operands.
-fn combined(bdd: Bdd, is_negated: bool, a: &Diagram, b: &Diagram) -> Diagram {
-    let same = [a, b].into_iter().find(|it| *it.bdd == bdd);
-    // The clone has no spare capacity, which an operation leaves much of.
-    let bdd = same.map_or_else(|| Rc::new(bdd.clone()), |it| Rc::clone(&it.bdd));
-    Diagram { bdd, is_negated, is_exact: a.is_exact && b.is_exact }
-}
-
-type Operation = fn(Option<bool>, Option<bool>) -> Option<bool>;
-
-fn apply(quick: fn(&Bdd, &Bdd) -> Bdd, limited: Operation, a: &Bdd, b: &Bdd) -> Option<Bdd> {
-    match a.size() * b.size() < SMALL_PRODUCT {
-        true => Some(quick(a, b)),
-        false => Bdd::binary_op_with_limit(MAX_NODES, a, b, limited),
+impl Diagram {
+    fn of(edge: Edge, is_exact: bool) -> Diagram {
+        Diagram { edge, is_built: true, is_exact, is_lasting: edge <= TRUE, uses: 0 }
     }
-}
-
-fn conjunction(a: &Diagram, b: &Diagram) -> Option<Diagram> {
-    use biodivine_lib_bdd::op_function::{and, and_not, or};
-    let bdd = match (a.is_negated, b.is_negated) {
-        (false, false) => apply(Bdd::and, and, &a.bdd, &b.bdd),
-        (false, true) => apply(Bdd::and_not, and_not, &a.bdd, &b.bdd),
-        (true, false) => apply(Bdd::and_not, and_not, &b.bdd, &a.bdd),
-        (true, true) => apply(Bdd::or, or, &a.bdd, &b.bdd),
-    };
-    Some(combined(bdd?, a.is_negated && b.is_negated, a, b))
-}
-
-fn difference(a: &Diagram, b: &Diagram) -> Option<Diagram> {
-    let bdd = apply(Bdd::xor, biodivine_lib_bdd::op_function::xor, &a.bdd, &b.bdd)?;
-    Some(combined(bdd, a.is_negated != b.is_negated, a, b))
-}
-
-fn choice(condition: Diagram, a: Diagram, b: Diagram) -> Option<Diagram> {
-    if condition.bdd.size() * a.bdd.size() * b.bdd.size() < SMALL_PRODUCT {
-        let bdd = Bdd::if_then_else(&condition.plain(), &a.plain(), &b.plain());
-        let diagram = combined(bdd, false, &a, &b);
-        return Some(Diagram { is_exact: diagram.is_exact && condition.is_exact, ..diagram });
-    }
-    let then = conjunction(&condition, &a)?;
-    let otherwise = conjunction(&Diagram { is_negated: !condition.is_negated, ..condition }, &b)?;
-    difference(&then, &otherwise)
 }

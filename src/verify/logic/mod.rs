@@ -2,7 +2,9 @@
 //!
 //! Moving bits about makes no gate, so a field that is emitted and parsed again is the same field.
 
+mod bdd;
 mod diagrams;
+mod gates;
 mod sat;
 mod settle;
 mod smtlib;
@@ -13,16 +15,17 @@ mod words;
 use std::cell::{Cell, RefCell};
 use std::ops::Not;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 pub use self::diagrams::Position;
+use self::gates::{Gate, Gates, Node};
 pub use self::settle::Settler;
 pub use self::solve::{Answer, Solution};
 pub use self::watch::Watch;
 pub use self::words::{Word, constant, known, number, resize};
 
 /// About two gibibytes' worth.
-const MAX_GATES: usize = 1 << 25;
+const MAX_GATES: usize = (1 << 26) - (1 << 22);
 /// What a gate costs of a [`Watch`]'s budget.
 const GATE_WORK: u64 = 4;
 
@@ -30,7 +33,7 @@ pub const OUT_OF_TIME: &str = "the time limit was reached";
 pub const OUT_OF_ROOM: &str = "the proof outgrew its limit on memory";
 
 /// A gate's output or, with the lowest bit set, its negation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Bit(u32);
 
 impl Bit {
@@ -41,10 +44,12 @@ impl Bit {
         (self.0 < 2).then_some(self.0 == 1)
     }
 
+    #[inline(always)]
     fn gate(self) -> usize {
         (self.0 >> 1) as usize
     }
 
+    #[inline(always)]
     fn is_negated(self) -> bool {
         self.0 & 1 == 1
     }
@@ -63,27 +68,10 @@ impl From<bool> for Bit {
 impl Not for Bit {
     type Output = Bit;
 
+    #[inline(always)]
     fn not(self) -> Bit {
         Bit(self.0 ^ 1)
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Gate {
-    False,
-    Input { input: u32, bit: u32 },
-    And(Bit, Bit),
-    Xor(Bit, Bit),
-    Choice(Bit, Bit, Bit),
-}
-
-#[derive(Clone, Copy)]
-struct Node {
-    gate: Gate,
-    /// Whether it carries an input's value, rather than the result of a test.
-    is_data: bool,
-    /// Whether its decision diagram is expected to be exponential.
-    is_opaque: bool,
 }
 
 struct Input {
@@ -93,8 +81,7 @@ struct Input {
 }
 
 pub struct Logic {
-    nodes: RefCell<Vec<Node>>,
-    by_gate: RefCell<FxHashMap<Gate, Bit>>,
+    gates: RefCell<Gates>,
     inputs: RefCell<Vec<Input>>,
     /// Absent where every question goes to the SAT solver.
     diagrams: Option<RefCell<diagrams::Diagrams>>,
@@ -119,8 +106,7 @@ pub enum Solver {
 impl Logic {
     pub fn new(solver: Solver, watch: &Watch) -> Logic {
         Logic {
-            nodes: RefCell::new(vec![Node { gate: Gate::False, is_data: false, is_opaque: false }]),
-            by_gate: RefCell::default(),
+            gates: Gates::new().into(),
             inputs: RefCell::default(),
             diagrams: (solver == Solver::Diagrams).then(|| diagrams::Diagrams::new().into()),
             sat: sat::Sat::new(watch).into(),
@@ -141,7 +127,7 @@ impl Logic {
     /// Which of time and room is three quarters gone, if one is.
     pub fn running_out(&self) -> Option<&'static str> {
         let has_many_nodes = self.diagrams.as_ref().is_some_and(|it| it.borrow().is_nearly_full());
-        match has_many_nodes || self.nodes.borrow().len() > MAX_GATES / 4 * 3 {
+        match has_many_nodes || self.gate_count() > MAX_GATES / 4 * 3 {
             true => Some(OUT_OF_ROOM),
             false => self.watch.is_hurried().then_some(OUT_OF_TIME),
         }
@@ -155,23 +141,43 @@ impl Logic {
         bits
     }
 
+    /// An input that [`Logic::marked_support`] finds without a look at the other gates.
+    pub fn marked_input(&self, name: String, width: u32) -> Word {
+        let bits = self.input(name, width, Position::Back);
+        bits.iter().for_each(|bit| self.gates.borrow_mut().nodes[bit.gate()].is_marked = true);
+        bits
+    }
+
     fn add(&self, gate: Gate, is_data: bool) -> Bit {
         self.watch.spend(GATE_WORK);
-        *self.by_gate.borrow_mut().entry(gate).or_insert_with(|| {
-            let mut nodes = self.nodes.borrow_mut();
-            nodes.push(Node { gate, is_data, is_opaque: false });
-            self.is_full.set(self.is_full.get() || nodes.len() > MAX_GATES);
-            Bit((nodes.len() as u32 - 1) << 1)
-        })
+        let at = self.gates.borrow_mut().insert(gate, is_data);
+        if at > MAX_GATES {
+            self.is_full.set(true);
+        }
+        Bit((at as u32) << 1)
+    }
+
+    #[inline(always)]
+    fn node(&self, at: usize) -> Node {
+        self.gates.borrow().nodes[at]
+    }
+
+    fn gate_count(&self) -> usize {
+        self.gates.borrow().count
     }
 
     fn is_data(&self, bit: Bit) -> bool {
-        self.nodes.borrow()[bit.gate()].is_data
+        self.node(bit.gate()).is_data
+    }
+
+    /// Lets decision diagrams grow as large as a table of this many rows makes them.
+    pub fn allow_for_rows(&self, rows: usize) {
+        self.diagrams.iter().for_each(|it| it.borrow_mut().allow_for_rows(rows));
     }
 
     /// Keeps what lies behind `bits` out of decision diagrams.
     pub fn hide(&self, bits: &[Bit]) {
-        let mut nodes = self.nodes.borrow_mut();
+        let nodes = &mut self.gates.borrow_mut().nodes;
         for node in bits.iter().map(|bit| bit.gate()) {
             nodes[node].is_opaque = !matches!(nodes[node].gate, Gate::False | Gate::Input { .. });
         }
@@ -222,6 +228,19 @@ impl Logic {
         }
     }
 
+    /// Like [`Logic::either`], where the result is that of a test even if a side is an input's bit.
+    pub fn branch(&self, condition: Bit, a: Bit, b: Bit) -> Bit {
+        match (a.0, b.0) {
+            _ if a.0 == b.0 || condition.0 < 2 => self.either(condition, a, b),
+            (0, _) => self.and(!condition, b),
+            (_, 0) => self.and(condition, a),
+            (1, _) => self.or(condition, b),
+            (_, 1) => self.or(!condition, a),
+            _ if condition.is_negated() => self.add(Gate::Choice(!condition, b, a), false),
+            _ => self.add(Gate::Choice(condition, a, b), false),
+        }
+    }
+
     /// A balanced tree, since a chain's decision diagrams would take quadratic room.
     pub fn all(&self, bits: impl IntoIterator<Item = Bit>) -> Bit {
         self.tree(&bits.into_iter().filter(|&bit| bit != Bit::TRUE).collect::<Word>())
@@ -242,21 +261,18 @@ impl Logic {
         }
     }
 
-    /// The gates behind `root`, operands first. It stops at gates that `is_done`, and does not
-    /// look behind opaque ones unless it is `thorough`.
-    fn cone(&self, root: Bit, thorough: bool, is_done: &dyn Fn(usize) -> bool) -> Vec<usize> {
-        let nodes = self.nodes.borrow();
-        let (mut stack, mut found) = (vec![root.gate()], Vec::new());
+    /// The gates behind `roots`, operands first. It stops at gates that `is_done`.
+    fn cone(&self, roots: &[Bit], is_done: &dyn Fn(usize) -> bool) -> Vec<usize> {
+        let (mut stack, mut found) = (Vec::from_iter(roots.iter().map(|it| it.gate())), Vec::new());
         let (mut visits, visit) = (self.visits.borrow_mut(), self.visit.get() + 1);
         self.visit.set(visit);
-        visits.resize(nodes.len(), 0);
+        visits.resize(self.gate_count(), 0);
         while let Some(at) = stack.pop() {
             if std::mem::replace(&mut visits[at], visit) == visit || is_done(at) {
                 continue;
             }
             found.push(at);
-            match nodes[at].gate {
-                _ if nodes[at].is_opaque && !thorough => {}
+            match self.node(at).gate {
                 Gate::False | Gate::Input { .. } => {}
                 Gate::And(a, b) | Gate::Xor(a, b) => stack.extend([a.gate(), b.gate()]),
                 Gate::Choice(c, a, b) => stack.extend([c.gate(), a.gate(), b.gate()]),
@@ -268,12 +284,16 @@ impl Logic {
 
     /// The input bits that `roots` are built from.
     pub fn support(&self, roots: impl IntoIterator<Item = Bit>) -> FxHashSet<Bit> {
-        let mut gates = FxHashSet::default();
-        for root in roots {
-            gates.extend(self.cone(root, true, &|at| gates.contains(&at)));
-        }
-        let nodes = self.nodes.borrow();
-        let inputs = gates.into_iter().filter(|&at| matches!(nodes[at].gate, Gate::Input { .. }));
-        inputs.map(|at| Bit((at as u32) << 1)).collect()
+        self.inputs_among(self.cone(&Word::from_iter(roots), &|_| false))
+    }
+
+    /// Those of them that are marked.
+    pub fn marked_support(&self, roots: impl IntoIterator<Item = Bit>) -> FxHashSet<Bit> {
+        self.inputs_among(self.cone(&Word::from_iter(roots), &|at| !self.node(at).is_marked))
+    }
+
+    fn inputs_among(&self, gates: Vec<usize>) -> FxHashSet<Bit> {
+        let is_input = |at: &usize| matches!(self.node(*at).gate, Gate::Input { .. });
+        gates.into_iter().filter(is_input).map(|at| Bit((at as u32) << 1)).collect()
     }
 }

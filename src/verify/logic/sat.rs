@@ -29,17 +29,17 @@ impl Sat {
 
     /// The input gates to set so that `root` holds, if it can. Nothing if time has run out.
     pub fn solve(&mut self, logic: &Logic, root: Bit) -> Option<Option<Vec<usize>>> {
-        self.by_gate.resize(logic.nodes.borrow().len(), None);
-        let mut new = logic.cone(root, true, &|at| self.by_gate[at].is_some());
+        self.by_gate.resize(logic.gate_count(), None);
+        let mut new = logic.cone(&[root], &|at| self.by_gate[at].is_some());
         let count = self.solver.num_vars() as usize + new.len();
         // A solution gives every gate a value, so those of paths long left would slow each question.
         if count > self.review_at {
-            let needed = logic.cone(root, true, &|_| false);
+            let needed = logic.cone(&[root], &|_| false);
             self.review_at = 2 * count;
             if 3 * needed.len() < count {
                 *self =
                     Sat { review_at: LEAST_REVIEW.max(3 * needed.len()), ..Sat::new(&logic.watch) };
-                self.by_gate.resize(logic.nodes.borrow().len(), None);
+                self.by_gate.resize(logic.gate_count(), None);
                 new = needed;
             }
         }
@@ -47,7 +47,7 @@ impl Sat {
             if logic.is_stopped() {
                 return None;
             }
-            self.define(at, logic.nodes.borrow()[at].gate)?;
+            self.define(at, logic.node(at).gate)?;
         }
         let answer = self.solver.solve_limited(&[self.literal(root)?]);
         if answer != lbool::TRUE {

@@ -26,7 +26,7 @@ impl Settler<'_> {
     pub fn settle(&mut self, mut bit: Bit) -> Bit {
         let (logic, given) = (self.logic, self.given);
         loop {
-            let gate = logic.nodes.borrow()[bit.gate()].gate;
+            let gate = logic.node(bit.gate()).gate;
             let Gate::Choice(condition, a, b) = gate else { return bit };
             let decide = || {
                 [true, false]

@@ -11,11 +11,11 @@ fn term(bit: Bit) -> String {
 impl Logic {
     /// A script that is `sat` if `root` can hold.
     pub fn smtlib(&self, root: Bit) -> String {
-        let (nodes, inputs) = (self.nodes.borrow(), self.inputs.borrow());
+        let inputs = self.inputs.borrow();
         let (mut head, mut body) = (String::from("(set-logic QF_BV)\n"), String::new());
         let mut declared = vec![false; inputs.len()];
-        for at in self.cone(root, true, &|_| false) {
-            let value = match nodes[at].gate {
+        for at in self.cone(&[root], &|_| false) {
+            let value = match self.node(at).gate {
                 Gate::False => "false".to_owned(),
                 Gate::Input { input, bit } => {
                     let described = &inputs[input as usize];

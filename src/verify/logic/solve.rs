@@ -16,7 +16,39 @@ pub enum Answer {
 
 /// A value for every input. One that the question left open is zero.
 #[derive(Clone, Default)]
-pub struct Solution(Rc<RefCell<Vec<Option<bool>>>>);
+pub struct Solution(Rc<RefCell<Values>>);
+
+/// By gate: zero until it is known, and then one more than its value.
+#[derive(Default)]
+struct Values(Box<[u8]>);
+
+impl Values {
+    fn reserve(&mut self, count: usize) {
+        if self.0.len() < count {
+            let mut longer = vec![0; 2 * count].into_boxed_slice();
+            longer[..self.0.len()].copy_from_slice(&self.0);
+            self.0 = longer;
+        }
+    }
+
+    /// Fails with the bit's gate, if that is not known yet.
+    fn of(&self, bit: Bit) -> Result<bool, usize> {
+        match self.0[bit.gate()] {
+            0 => Err(bit.gate()),
+            value => Ok((value == 2) != bit.is_negated()),
+        }
+    }
+
+    /// It asks only for the operands that matter, so one packet takes one way through a table.
+    fn output(&self, gate: Gate) -> Result<bool, usize> {
+        Ok(match gate {
+            Gate::False | Gate::Input { .. } => false,
+            Gate::And(a, b) => self.of(a)? && self.of(b)?,
+            Gate::Xor(a, b) => self.of(a)? != self.of(b)?,
+            Gate::Choice(c, a, b) => self.of(if self.of(c)? { a } else { b })?,
+        })
+    }
+}
 
 impl Solution {
     fn with_ones(gates: Vec<usize>) -> Solution {
@@ -28,25 +60,24 @@ impl Solution {
     /// Gives a value to an input's bit, which must not have been asked about yet.
     pub fn set(&self, input: Bit, value: bool) {
         let mut values = self.0.borrow_mut();
-        if values.len() <= input.gate() {
-            values.resize(input.gate() + 1, None);
-        }
-        values[input.gate()] = Some(value);
+        values.reserve(input.gate() + 1);
+        values.0[input.gate()] = 1 + u8::from(value);
     }
 
     pub fn holds(&self, logic: &Logic, bit: Bit) -> bool {
-        let (mut values, nodes) = (self.0.borrow_mut(), logic.nodes.borrow());
-        values.resize(nodes.len(), None);
-        for at in logic.cone(bit, true, &|at| values[at].is_some()) {
-            let of = |bit: Bit| values[bit.gate()] == Some(!bit.is_negated());
-            values[at] = Some(match nodes[at].gate {
-                Gate::False | Gate::Input { .. } => false,
-                Gate::And(a, b) => of(a) && of(b),
-                Gate::Xor(a, b) => of(a) != of(b),
-                Gate::Choice(c, a, b) => of(if of(c) { a } else { b }),
-            });
+        let (mut values, mut waiting) = (self.0.borrow_mut(), Vec::new());
+        values.reserve(bit.gate() + 1);
+        waiting.extend(values.of(bit).err());
+        while let Some(&at) = waiting.last() {
+            match values.output(logic.node(at).gate) {
+                Ok(value) => {
+                    values.0[at] = 1 + u8::from(value);
+                    waiting.pop();
+                }
+                Err(operand) => waiting.push(operand),
+            }
         }
-        values[bit.gate()] == Some(!bit.is_negated())
+        values.of(bit) == Ok(true)
     }
 
     pub fn value(&self, logic: &Logic, word: &[Bit]) -> BigUint {
@@ -73,11 +104,6 @@ impl Logic {
         };
         self.ruled_out.borrow_mut().extend((!may).then_some(bit));
         may
-    }
-
-    /// Frees the large decision diagrams that have been built since the last call. It changes no answer.
-    pub fn forget_all_but(&self, kept: &[Bit]) {
-        self.diagrams.iter().for_each(|diagrams| diagrams.borrow_mut().forget_all_but(kept));
     }
 
     /// Any of the bits of which [`Logic::may`] has said no. Every proof rests on its never holding.

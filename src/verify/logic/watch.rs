@@ -24,7 +24,9 @@ impl Watch {
     }
 
     pub(super) fn spend(&self, work: u64) {
-        if self.0.max_work.is_some_and(|most| self.0.work.fetch_add(work, Relaxed) > most) {
+        if let Some(most) = self.0.max_work
+            && self.0.work.fetch_add(work, Relaxed) > most
+        {
             self.stop();
         }
     }

@@ -30,7 +30,7 @@ impl Cell {
             if program[lookup.table].properties.iter().any(|(_, it)| it.as_object() == Some(object))
             {
                 cell.exists = logic.either(*when, lookup.hit, cell.exists);
-                for &(origin, wins) in &lookup.entries {
+                for (origin, wins) in lookup.entries(logic) {
                     let entry = match origin {
                         Origin::Command(at) => 2 * at,
                         Origin::Program(at) => 2 * at + 1,

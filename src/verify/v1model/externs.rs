@@ -9,7 +9,7 @@ use crate::p4::typed::{Argument, Callee, Expr, ExprKind, ExternId, Loc, Node, Ta
 use crate::verify::execute::{Externs, Leaf, Note, NotedCall, Place, Run, Value};
 use crate::verify::hash::Algorithm;
 use crate::verify::logic::{Bit, Word, known, number, resize};
-use crate::verify::{Idle, Unknown, UnknownKind, hash};
+use crate::verify::{Idle, Unknown, UnknownKind};
 
 fn algorithm(run: &Run, expr: &Expr) -> Option<Algorithm> {
     if run.program.member_in(expr).is_some_and(|it| it.ends_with("_custom")) {
@@ -237,7 +237,7 @@ fn require(run: &mut Run, check: &Expr, call: NotedCall, loc: Loc) {
 fn checksum(run: &mut Run, given: Checksum<&Expr>) -> Option<(Bit, Place, Word)> {
     let Checksum { condition, data, field, algorithm: chosen, with_payload } = given;
     let algorithm = algorithm(run, chosen)?;
-    let (logic, symbolic, holds) = (run.logic, run.on.symbolic, run.truth(condition));
+    let (symbolic, holds) = (run.on.symbolic, run.truth(condition));
     let field = run.place(field);
     let sum = run.assuming(holds, |run| {
         let mut leaves = Vec::new();
@@ -246,7 +246,7 @@ fn checksum(run: &mut Run, given: Checksum<&Expr>) -> Option<(Bit, Place, Word)>
         if !with_payload {
             return match symbolic.defers_checksums {
                 true => symbolic.hash(algorithm, argument, None),
-                false => hash::circuit(logic, algorithm, &argument),
+                false => symbolic.circuit(algorithm, argument),
             };
         }
         let unknown = Unknown::reading("a checksum of the payload", algorithm.width(), run.epoch);

@@ -133,7 +133,7 @@ impl<'a> Net<'a> {
     pub fn has_no_entries(&self) -> bool {
         let mut tables = self.switches.iter().flatten().flat_map(|(_, it)| &it.tables).peekable();
         tables.peek().is_some()
-            && tables.all(|it| it.rows.is_empty() && it.default_origin.is_none())
+            && tables.all(|it| it.rows.all.is_empty() && it.default_origin.is_none())
     }
 
     fn host_links(&self) -> impl Iterator<Item = Source> {

@@ -42,7 +42,7 @@ impl<'a> Net<'a> {
         };
         let (waiting, crossed) = (IndexMap::default(), FxHashMap::default());
         let mut walker =
-            Walker { net: self, symbolic, analysis, walk, waiting, crossed, onward: Vec::new() };
+            Walker { net: self, symbolic, analysis, walk, waiting, crossed };
         for &(Source { switch, port, .. }, when) in sent {
             let when = symbolic.logic.and(when, symbolic.has_bytes(MIN_FRAME_BYTES));
             walker.send(
@@ -82,8 +82,6 @@ impl<'a> Net<'a> {
                 if walker.give_up(&mut visit, given_up) {
                     walker.walk.first_visits += usize::from(links == 0);
                     walker.visit(&visit, path_state);
-                    walker.onward.push(visit.arrival.when);
-                    symbolic.logic.forget_all_but(&std::mem::take(&mut walker.onward));
                 }
             }
         }
@@ -117,8 +115,6 @@ struct Walker<'w, 'a, R: PathAnalysis> {
     analysis: &'w mut R,
     walk: Walk<R::State>,
     waiting: Round<R::Key, R::State>,
-    /// The packets that the present visit has sent to each next switch.
-    onward: Vec<Bit>,
     /// Which packets have come to each port before, by their lineage then.
     crossed: FxHashMap<(usize, Port), Vec<(Lineage, Bit)>>,
 }
@@ -136,7 +132,6 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
         if !logic.may(when) {
             return;
         }
-        self.onward.push(when);
         let earlier = self.crossed.entry((switch, port)).or_default();
         let forerunners = earlier.iter().filter(|(it, _)| lineage.starts_with(it)).map(|it| it.1);
         let again = logic.and(when, logic.any(forerunners));
