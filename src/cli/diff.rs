@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::flags::one_of;
-use super::proof::ProofFlags;
+use super::proof::{FailureFlag, ProofFlags};
 use super::session::{Session, Verdict};
 use crate::driver::diff;
 use crate::driver::diff::report::{Difference, Fate, Report};
-use crate::driver::proof::Answer;
+use crate::driver::proof::{Answer, link_list};
 use crate::host::Terminal;
 use crate::project::Format;
 use crate::project::settings::FORMATS;
@@ -24,6 +24,8 @@ pub struct Arguments {
     ignore: Vec<String>,
     #[command(flatten)]
     proof: ProofFlags,
+    #[command(flatten)]
+    failures: FailureFlag,
     /// The most classes of packets to list
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     max_classes: u32,
@@ -36,7 +38,8 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
-    let (clock, options) = arguments.proof.start();
+    let (clock, mut options) = arguments.proof.start();
+    options.failures = arguments.failures.failures;
     let Session { cx, disk, terminal, .. } = session;
     let view = diff::load(cx, disk, &arguments.view, &options.assume);
     let physical = diff::load(cx, disk, &arguments.physical, &[]);
@@ -59,13 +62,15 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
 
 fn show(terminal: &mut Terminal, report: &Report) {
     for (difference, number) in report.differences.iter().zip(1..) {
-        let Difference { from, conditions, view, physical, changed, witness, reason } = difference;
+        let Difference { from, conditions, failed_links, view, physical, changed, witness, reason } =
+            difference;
         terminal.line(printable(&format!("{number}. from {}", some_of(from, ", "))));
         let lines = [
             (
                 "where",
                 if conditions.is_empty() { "any packet".to_owned() } else { conditions.join(", ") },
             ),
+            ("down", link_list(failed_links)),
             ("view", describe(view)),
             ("physical", describe(physical)),
             ("changed", some_of(changed, ", ")),

@@ -20,6 +20,13 @@ pub struct ProofFlags {
     pub timeout: Option<Duration>,
 }
 
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct FailureFlag {
+    /// Let any N fabric links be down, or fewer; `link_down` in tpc.toml tells the switches
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub failures: usize,
+}
+
 /// A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     match text.parse::<f64>() {
@@ -33,7 +40,7 @@ impl ProofFlags {
     pub fn start(&self) -> (Clock, ProofOptions) {
         let clock = Clock::start(self.timeout);
         let watch = clock.watch.clone();
-        (clock, ProofOptions { assume: self.assume.clone(), idle: self.idle, watch })
+        (clock, ProofOptions { assume: self.assume.clone(), idle: self.idle, failures: 0, watch })
     }
 }
 

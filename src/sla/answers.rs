@@ -14,6 +14,7 @@ use super::performance::States;
 use super::query::{Demand, Query};
 use super::sum::Sum;
 use super::utilisation;
+use crate::verify::failures::LinkId;
 
 impl<'m> FlowModel<'m> {
     pub fn answer(&'m self, query: &Query) -> QueryResult<'m> {
@@ -122,6 +123,18 @@ impl<'m> FlowModel<'m> {
         }
     }
 
+    /// The fewest failed links under which two streams take these paths, if they ever do at once.
+    fn failure_of_both(&self, streams: [&Stream; 2], paths: [&Path; 2]) -> Option<Vec<LinkId>> {
+        if self.failures.most == 0 {
+            return Some(Vec::new());
+        }
+        let [ours, theirs] = streams.map(|it| &self.streams[it].exposure);
+        let pairs = paths[0].under.iter().flat_map(|a| paths[1].under.iter().map(move |b| (a, b)));
+        pairs
+            .filter_map(|(a, b)| ours.together(a, theirs, b, self.failures.most))
+            .min_by_key(Vec::len)
+    }
+
     /// Between each two hosts, the slowest packet of one class against the fastest of the other.
     fn compare(&'m self, query: &Query, classes: [usize; 2]) -> QueryResult<'m> {
         let (mut outcome, mut done) = (QueryResult::default(), FxHashSet::default());
@@ -149,9 +162,16 @@ impl<'m> FlowModel<'m> {
             let findings = self.paths(&higher).filter_map(|path| {
                 let rivals =
                     self.paths(&lower).filter(|it| hold_together(&path.states, &it.states));
-                let lower =
-                    rivals.map(|it| it.rates.last().map_or(0.0, |it| it.value)).reduce(f64::max)?;
-                let (loss, higher) = (self.loss((flow, pair), path, 0.0), path.rates.first());
+                let rivals = rivals.filter_map(|rival| {
+                    let failed = self.failure_of_both([&higher, &lower], [path, rival])?;
+                    Some((rival.rates.last().map_or(0.0, |it| it.value), failed))
+                });
+                let (lower, failed) =
+                    rivals.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.len().cmp(&a.1.len())))?;
+                let (mut loss, higher) = (self.loss((flow, pair), path, 0.0), path.rates.first());
+                if failed != path.failed {
+                    loss.path.to_mut().failed = failed;
+                }
                 let detail = Detail::Compared { higher, lower };
                 let Some(&Rate { value, place, .. }) = higher else {
                     return Some(Finding { detail, ..loss });

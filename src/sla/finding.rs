@@ -22,9 +22,14 @@ pub struct Finding<'m> {
 }
 
 impl Finding<'_> {
-    /// Violations first, and then by slack.
+    /// Violations first, then by slack, and then by how many links must fail.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
-        other.is_violation.cmp(&self.is_violation).then(self.slack.total_cmp(&other.slack))
+        let by_failures = self.path.failed.len().cmp(&other.path.failed.len());
+        other
+            .is_violation
+            .cmp(&self.is_violation)
+            .then(self.slack.total_cmp(&other.slack))
+            .then(by_failures)
     }
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::p4::typed::TableId;
 use crate::verify::execute::Lookup;
 use crate::verify::logic::Bit;
-use crate::verify::snapshot::{Contents, Invocation, Pattern, Snapshot};
+use crate::verify::snapshot::{Contents, Member, Pattern, Snapshot};
 
 /// The low 128 bits of a key, so far as all of a stream's packets agree on them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,7 +36,8 @@ impl Footprint {
     pub fn is_affected(&self, switch: usize, old: &Snapshot, new: &Snapshot) -> bool {
         let mut lookups = self.lookups.iter().filter(|it| it.0 == switch);
         self.switches.contains(&switch)
-            && (old.groups != new.groups
+            && (!new.failures.links.is_empty()
+                || old.groups != new.groups
                 || old.sessions != new.sessions
                 || old.value_sets != new.value_sets
                 || old.registers != new.registers
@@ -47,10 +48,7 @@ impl Footprint {
 }
 
 /// The rows that may win for these keys, in order, and the default action if that may run.
-fn candidates<'c>(
-    contents: &'c Contents,
-    keys: &[Key],
-) -> Vec<(&'c [Pattern], &'c [Option<Invocation>])> {
+fn candidates<'c>(contents: &'c Contents, keys: &[Key]) -> Vec<(&'c [Pattern], &'c [Member])> {
     let mut found = Vec::new();
     for row in &contents.rows.all {
         let tests = || keys.iter().zip(&row.patterns).map(|(key, pattern)| key.matches(pattern));

@@ -8,6 +8,7 @@ pub mod answers;
 pub mod budgets;
 pub mod classes;
 mod element;
+mod failures;
 mod finding;
 mod flow;
 mod footprint;

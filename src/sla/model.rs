@@ -10,6 +10,7 @@ use super::paths::{Fate, Finder, Network, Path, Paths};
 use super::performance::{Performance, States};
 use super::query::Demand;
 use super::traffic::Traffic;
+use crate::verify::failures::Failures;
 use crate::verify::snapshot::Snapshot;
 
 /// Streams share their gates, but one proof has only so many variables.
@@ -21,6 +22,7 @@ pub struct FlowModel<'a> {
     pub streams: IndexMap<Stream, Paths, FxBuildHasher>,
     /// For each class, whether some flow has been found to have a packet in it.
     pub is_matched: Vec<bool>,
+    pub failures: Failures,
 }
 
 impl<'a> FlowModel<'a> {
@@ -44,7 +46,8 @@ impl<'a> FlowModel<'a> {
         }
         let (all, is_matched) =
             (Vec::from_iter(0..streams.len()), vec![false; traffic.classes.0.len()]);
-        let mut model = FlowModel { traffic, performance, streams, is_matched };
+        let failures = network.net.failures.clone();
+        let mut model = FlowModel { traffic, performance, streams, is_matched, failures };
         model.examine(network, &all);
         model
     }
@@ -71,12 +74,16 @@ impl<'a> FlowModel<'a> {
     }
 
     fn examine(&mut self, network: &Network, streams: &[usize]) {
+        let weighs = |demand| matches!(demand, Demand::Compare { .. } | Demand::Utilisation { .. });
+        let lists_failures =
+            self.failures.most > 0 && self.traffic.queries.iter().any(|it| weighs(it.demand));
         for batch in streams.chunks(STREAMS_PER_WORLD) {
             let mut symbolic = (network.new_inputs)();
             symbolic.defers_checksums = true;
             let (symbolic, combinations) = (&symbolic, &mut FxHashMap::default());
             let (performance, is_matched) = (self.performance, &mut self.is_matched[..]);
-            let mut finder = Finder { symbolic, network, performance, combinations, is_matched };
+            let mut finder =
+                Finder { symbolic, network, performance, combinations, is_matched, lists_failures };
             for &at in batch {
                 if let Some((stream, paths)) = self.streams.get_index_mut(at) {
                     *paths = finder.find(stream);

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::failures::{Exposure, MAX_SETS};
 use super::footprint::Footprint;
 use super::middlebox::{Combinations, MAX_COMBINATIONS};
 use super::performance::{Lane, Performance, Place, States};
@@ -12,11 +13,12 @@ use super::stream::{Stream, example, settled};
 use super::tracer::{MAX_STEPS, Step, Tracer, Trail, is_in_state};
 use crate::network::topology::Endpoint;
 use crate::source::Span;
+use crate::verify::failures::LinkId;
 use crate::verify::logic::{Answer, Bit, Word, number};
 use crate::verify::property::{Property, SymbolicChecker};
-use crate::verify::switch::PORT_BITS;
+use crate::verify::switch::{Drop, PORT_BITS};
 use crate::verify::walk::{End, Lineage, Net, Source, Visit, Walk};
-use crate::verify::{Frame, SymbolicInputs};
+use crate::verify::{Frame, SoftConstraints, SymbolicInputs};
 
 /// The network as proofs see it.
 pub struct Network<'a> {
@@ -32,6 +34,8 @@ pub struct Network<'a> {
 pub enum Fate {
     Delivered,
     Dropped,
+    /// On a failed link.
+    Lost,
     /// At another host, or out of a port with no link.
     Astray,
     Looping,
@@ -58,6 +62,10 @@ pub struct Path {
     pub mean_latency: f64,
     /// One of the packets, if they are lost.
     pub packet: Option<Vec<u8>>,
+    /// The fewest links that must be down for packets to take it.
+    pub failed: Vec<LinkId>,
+    /// Each set of its stream's links under which they may, if a query needs those.
+    pub(super) under: BTreeSet<Vec<LinkId>>,
 }
 
 /// Why some paths may be missing.
@@ -73,6 +81,7 @@ pub struct Paths {
     pub paths: Vec<Path>,
     pub gap: Option<Gap>,
     pub(super) footprint: Footprint,
+    pub(super) exposure: Exposure,
 }
 
 /// The packets that end alike after one route, each part with its steps.
@@ -86,6 +95,8 @@ pub struct Finder<'f, 'a> {
     pub(super) combinations: &'f mut FxHashMap<Vec<usize>, Combinations<'a>>,
     /// For each class, whether a packet has been found in it.
     pub is_matched: &'f mut [bool],
+    /// Whether some query weighs paths against each other, under one set of failed links at a time.
+    pub lists_failures: bool,
 }
 
 impl<'a> Finder<'_, 'a> {
@@ -119,6 +130,12 @@ impl<'a> Finder<'_, 'a> {
         let walk = net.walk(symbolic, &[(source, when)], (&mut tracer, trail), loop_links);
 
         let mut found = Paths::default();
+        if self.lists_failures {
+            let exposure = Exposure::of(net, walk.visits.iter().map(|it| it.0));
+            let reason = || format!("its links can fail in over {MAX_SETS} ways");
+            found.gap = exposure.is_none().then(|| Gap::Cut(reason(), None));
+            found.exposure = exposure.unwrap_or_default();
+        }
         let (endings, unsettled) = self.endings(stream, &walk, &tracer);
         // Whether a copy is the one that is lost depends on what became of the others.
         let has_copies = walk.endings.iter().any(|it| !it.lineage.is_empty());
@@ -132,11 +149,15 @@ impl<'a> Finder<'_, 'a> {
             let boxes =
                 BTreeSet::from_iter(switches.filter(|it| performance.middleboxes.contains_key(it)));
             for states in self.states(Vec::from_iter(boxes), &mut found.gap) {
-                let path = self.path((route, *fate), parts, states, (&tracer, &frame));
+                let path =
+                    self.path((route, *fate), parts, states, (&tracer, &frame), &found.exposure);
                 found.paths.extend(path);
             }
         }
-        if !stream.is_addressed && found.paths.iter().any(|it| it.fate == Fate::Delivered) {
+        if !stream.is_addressed
+            && net.failures.most == 0
+            && found.paths.iter().any(|it| it.fate == Fate::Delivered)
+        {
             found.paths.retain(|it| matches!(it.fate, Fate::Delivered | Fate::Copy));
         }
         if let Some(cut) = walk.gap(symbolic, unsettled) {
@@ -204,6 +225,14 @@ impl<'a> Finder<'_, 'a> {
         let delivered =
             logic.any(walk.endings.iter().filter(|it| is_delivery(it.end)).map(|it| it.when));
         let has_copies = walk.endings.iter().any(|it| !it.lineage.is_empty());
+        // A stream with no addresses is what would arrive if no link had failed.
+        let is_of_stream = match stream.is_addressed || self.network.net.failures.most == 0 {
+            true => Bit::TRUE,
+            false => Some(self.symbolic.when_intact(delivered))
+                .filter(|&it| self.is_possible(it))
+                .unwrap_or(Bit::TRUE),
+        };
+        let lacking = logic.and(is_of_stream, !delivered);
         for ending in &walk.endings {
             let steps = tracer.route(ending.path_state.step);
             if is_delivery(ending.end) {
@@ -212,9 +241,12 @@ impl<'a> Finder<'_, 'a> {
             } else if has_copies {
                 add(logic.and(ending.when, delivered), steps.clone(), Fate::Copy);
             }
-            let fate =
-                if matches!(ending.end, End::Dropped(_)) { Fate::Dropped } else { Fate::Astray };
-            add(logic.and(ending.when, !delivered), steps, fate);
+            let fate = match ending.end {
+                End::Dropped(Drop::LinkDown) => Fate::Lost,
+                End::Dropped(_) => Fate::Dropped,
+                End::Host(_) | End::Left => Fate::Astray,
+            };
+            add(logic.and(ending.when, lacking), steps, fate);
         }
         let cut = logic.any(walk.cuts.iter().map(|it| it.when));
         let mut endless = logic.all([cut, walk.looping, !delivered]);
@@ -226,7 +258,7 @@ impl<'a> Finder<'_, 'a> {
             let steps = tracer.route(last);
             let Some((last, earlier)) = steps.split_last() else { continue };
             if earlier.iter().any(|it| it.lane == last.lane) {
-                add(logic.and(when, endless), steps, Fate::Looping);
+                add(logic.all([when, endless, is_of_stream]), steps, Fate::Looping);
                 endless = logic.and(endless, !when);
             }
         }
@@ -257,6 +289,7 @@ impl<'a> Finder<'_, 'a> {
         parts: &[(Bit, Vec<Step>)],
         states: States,
         (tracer, frame): (&Tracer, &Frame),
+        exposure: &Exposure,
     ) -> Option<Path> {
         let (symbolic, logic, performance) =
             (self.symbolic, &self.symbolic.logic, self.performance);
@@ -269,6 +302,8 @@ impl<'a> Finder<'_, 'a> {
         {
             return None;
         }
+        let (failed, as_failed) = self.fewest_failures(when, is_loss);
+        let under = exposure.allowing(symbolic, when);
         let (mut rates, mut packet, mut mean_latency) = (Vec::new(), None, f64::INFINITY);
         if fate == Fate::Delivered {
             for (when, steps) in parts {
@@ -278,9 +313,31 @@ impl<'a> Finder<'_, 'a> {
             let elements = performance.places(route).map(|it| performance.element(it, &states));
             mean_latency = elements.map(|it| it.mean_delay).sum();
         } else if is_loss {
-            packet = example(symbolic, frame, when);
+            packet = example(symbolic, frame, logic.and(when, as_failed));
         }
-        Some(Path { route: route.to_vec(), states, fate, rates, mean_latency, packet })
+        Some(Path {
+            route: route.to_vec(),
+            states,
+            fate,
+            rates,
+            mean_latency,
+            packet,
+            failed,
+            under,
+        })
+    }
+
+    /// The fewest failed links with which some packet is one of `when`, and when just those are down.
+    fn fewest_failures(&self, when: Bit, is_exact: bool) -> (Vec<LinkId>, Bit) {
+        let (symbolic, logic) = (self.symbolic, &self.symbolic.logic);
+        if symbolic.failure_words().is_empty() {
+            return (Vec::new(), Bit::TRUE);
+        }
+        let asked = if is_exact { symbolic.pinned(when, false) } else { when };
+        let Answer::Found(solution) = logic.solve(asked) else { return (Vec::new(), Bit::TRUE) };
+        let mut preferences = SoftConstraints::new(symbolic, asked, solution);
+        preferences.fewest_failures();
+        (symbolic.failed_in(&preferences.solution), symbolic.fails_as(&preferences.solution))
     }
 
     /// A packet's bandwidth is the least of the bandwidths and limits that apply to it.

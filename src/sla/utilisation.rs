@@ -8,16 +8,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::Stream;
+use super::failures::{Exposure, MAX_SETS};
 use super::finding::{Detail, Finding, QueryResult, relative};
 use super::middlebox::Combinations;
 use super::model::FlowModel;
-use super::paths::{Fate, Gap, Path};
+use super::paths::{Fate, Gap, Path, Paths};
 use super::performance::{Lane, Place, States};
 use super::query::Failures;
 pub use super::reroute::Failure;
 use super::reroute::{Detour, Graph};
 use super::sum::Sum;
 use crate::network::quantity::Distribution;
+use crate::verify::failures::{LinkId, sets_of};
 
 /// In how many combinations of states every failure is tried.
 const MAX_COMBINATIONS: usize = 1024;
@@ -30,6 +32,7 @@ struct Load<'m> {
     mean: f64,
     is_spread: bool,
     paths: &'m [Path],
+    exposure: &'m Exposure,
 }
 
 /// For each lane, the loads on it by their positions, and the share of each.
@@ -39,6 +42,8 @@ type Lanes = BTreeMap<Lane, Vec<(usize, f64)>>;
 struct Peak {
     load: f64,
     failure: Option<Failure>,
+    /// The links that the switches know to be down.
+    down: Vec<LinkId>,
     states: States,
     largest: usize,
     flows: usize,
@@ -54,6 +59,8 @@ struct LinkLoads<'m> {
     /// The highest utilisation so far.
     highest: f64,
     severing: BTreeSet<Failure>,
+    /// The links that are down in the case being examined.
+    down: Vec<LinkId>,
 }
 
 pub fn answer<'m>(
@@ -68,8 +75,8 @@ pub fn answer<'m>(
         for &pair in &flow.pairs {
             let stream = Stream::new(flow, pair, None);
             model.note_gap(&stream, &mut outcome);
-            let paths = &model.streams[&stream].paths;
-            loads.push(Load { flow: at, pair, rate, mean, is_spread, paths });
+            let Paths { paths, exposure, .. } = &model.streams[&stream];
+            loads.push(Load { flow: at, pair, rate, mean, is_spread, paths, exposure });
         }
     }
     let middleboxes = &model.performance.middleboxes;
@@ -85,10 +92,31 @@ pub fn answer<'m>(
     }
     let (graph, peaks, severing) =
         (Graph::new(model.performance.topology), BTreeMap::new(), BTreeSet::new());
-    let mut survey =
-        LinkLoads { model, graph, loads, at_most, chance, peaks, highest: 0.0, severing };
+    let mut survey = LinkLoads {
+        model,
+        graph,
+        loads,
+        at_most,
+        chance,
+        peaks,
+        highest: 0.0,
+        severing,
+        down: Vec::new(),
+    };
+    let links = Vec::from_iter(model.failures.links.keys().copied());
+    let sets = sets_of(&links, model.failures.most, MAX_SETS).unwrap_or_else(|| {
+        outcome.gap = Some(Gap::Cut(format!("links can fail in over {MAX_SETS} ways"), None));
+        vec![Vec::new()]
+    });
     for states in combinations.iter().take(MAX_COMBINATIONS) {
-        survey.examine(&boxes.iter().copied().zip(states.iter().copied()).collect(), failures);
+        let states = boxes.iter().copied().zip(states.iter().copied()).collect();
+        for down in &sets {
+            // The query's own failures, which a controller mends, come on a network that is whole.
+            let failures =
+                if down.is_empty() { failures } else { Failures { links: false, switches: false } };
+            survey.down.clone_from(down);
+            survey.examine(&states, failures);
+        }
     }
     let peaks = std::mem::take(&mut survey.peaks);
     // Only a link that is over the bound, or the busiest, is sure to have its true peak.
@@ -103,10 +131,12 @@ pub fn answer<'m>(
 }
 
 impl<'m> Load<'m> {
-    /// One path for each route that the load can take in these states.
-    fn routes(&self, states: &States) -> Vec<&'m Path> {
+    /// One path for each route that the load can take in these states, with these links down.
+    fn routes(&self, states: &States, down: &[LinkId]) -> Vec<&'m Path> {
         let agrees = |own: &(usize, usize)| states.iter().all(|it| it.0 != own.0 || it == own);
         let mut paths = Vec::from_iter(self.paths.iter().filter(|it| it.states.iter().all(agrees)));
+        let down = self.exposure.narrowed(down);
+        paths.retain(|it| it.under.contains(&down) || down.is_empty() && it.failed.is_empty());
         paths.sort_by_key(|it| (&it.route, it.fate != Fate::Delivered));
         paths.dedup_by_key(|it| &it.route);
         paths
@@ -128,7 +158,7 @@ impl<'m> LinkLoads<'m> {
     }
 
     fn examine(&mut self, states: &States, failures: Failures) {
-        let routes = Vec::from_iter(self.loads.iter().map(|it| it.routes(states)));
+        let routes = Vec::from_iter(self.loads.iter().map(|it| it.routes(states, &self.down)));
         let (mut usual, mut victims) = (Lanes::new(), BTreeMap::<Failure, BTreeSet<usize>>::new());
         for (at, paths) in routes.iter().enumerate() {
             self.add(at, paths, None, &mut usual);
@@ -230,7 +260,10 @@ impl<'m> LinkLoads<'m> {
             let largest =
                 shares.iter().rev().max_by(|a, b| mean(a).total_cmp(&mean(b))).map_or(0, |it| it.0);
             let (states, flows) = (states.clone(), shares.len());
-            self.peaks.insert(lane, Peak { load, failure, states, largest, flows });
+            self.peaks.insert(
+                lane,
+                Peak { load, failure, down: self.down.clone(), states, largest, flows },
+            );
             self.highest = self.highest.max(load / capacity);
         }
     }
@@ -238,7 +271,7 @@ impl<'m> LinkLoads<'m> {
     fn finding(&mut self, lane: Lane, peak: &Peak, value: f64) -> Finding<'m> {
         let &Peak { load, failure, largest, flows, .. } = peak;
         let mut route = vec![lane];
-        for path in self.loads[largest].routes(&peak.states) {
+        for path in self.loads[largest].routes(&peak.states, &peak.down) {
             let taken = match failure
                 .filter(|&failure| self.weak_points(path).any(|it| it == failure))
             {
@@ -257,7 +290,16 @@ impl<'m> LinkLoads<'m> {
         Finding {
             flow: self.loads[largest].flow,
             pair: self.loads[largest].pair,
-            path: Cow::Owned(Path { route, states, fate, rates, mean_latency: 0.0, packet: None }),
+            path: Cow::Owned(Path {
+                route,
+                states,
+                fate,
+                rates,
+                mean_latency: 0.0,
+                packet: None,
+                failed: peak.down.clone(),
+                under: BTreeSet::new(),
+            }),
             value,
             slack: relative(self.at_most - value, self.at_most),
             is_violation: value > self.at_most * (1.0 + 1e-12),

@@ -109,7 +109,10 @@ pub fn grow(
         logic.all(tests.map(|(_, (field, &range))| within(&field.word, range)))
     };
     let is_empty = |bit| matches!(logic.solve(bit), Answer::Impossible);
-    let outside = logic.and(sender.is(symbolic, host), !among);
+    // A class is grown under one set of failed links, and is not listed again under a larger set.
+    let failed = symbolic.failed_in(solution);
+    let other = logic.and(symbolic.fails_as(solution), !among);
+    let outside = logic.and(sender.is(symbolic, host), other);
     // Fields are freed before any is widened, which would make others seem to matter.
     for whole in [true, false] {
         for (at, field) in fields.iter().enumerate().rev() {
@@ -126,12 +129,17 @@ pub fn grow(
         }
     }
     let packets = others(&ranges, usize::MAX);
-    let escapes = logic.and(packets, !among);
+    let escapes = logic.and(packets, other);
     let is_inside =
         |&at: &usize| at == host || is_empty(logic.and(escapes, sender.is(symbolic, at)));
     let senders: Vec<usize> = (0..sender.positions()).filter(is_inside).collect();
+    let from_senders = logic.any(senders.iter().map(|&at| sender.is(symbolic, at)));
     Class {
-        packets: logic.and(packets, logic.any(senders.iter().map(|&at| sender.is(symbolic, at)))),
+        packets: logic.all([
+            packets,
+            from_senders,
+            logic.all(failed.iter().map(|&it| symbolic.is_down(it))),
+        ]),
         senders,
         conditions: fields
             .iter()

@@ -163,9 +163,7 @@ impl Matches {
 impl Trie {
     /// Nothing unless the longest prefix always wins.
     fn of(rows: &[Row], widths: &[usize]) -> Option<Trie> {
-        let is_whole = |row: &Row, at: usize| {
-            matches!(row.patterns.get(at), Some(Pattern::Masked { mask, .. }) if mask.count_ones() >= widths[at] as u64)
-        };
+        let is_whole = |row: &Row, at: usize| matches!(row.patterns.get(at), Some(Pattern::Masked { mask, .. }) if mask.count_ones() >= widths[at] as u64);
         let mut keys = Vec::from_iter(0..widths.len());
         keys.sort_by_cached_key(|&at| !rows.iter().all(|row| is_whole(row, at)));
         let mut prefixes = Vec::with_capacity(rows.len());
@@ -187,8 +185,10 @@ impl Prefix {
             else {
                 return None;
             };
-            let spare = 128usize.checked_sub(width).filter(|_| width > 0 && start + width <= 256)?;
-            let value = u128::try_from(value).ok().filter(|it| it.leading_zeros() >= spare as u32)?;
+            let spare =
+                128usize.checked_sub(width).filter(|_| width > 0 && start + width <= 256)?;
+            let value =
+                u128::try_from(value).ok().filter(|it| it.leading_zeros() >= spare as u32)?;
             let mask = u128::try_from(mask).ok()? << spare;
             if mask.leading_ones() != mask.count_ones() || mask != 0 && length < start {
                 return None;

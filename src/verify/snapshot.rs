@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::execute::width_of;
 use super::rows::Rows;
 use super::switch::Queues;
+use super::variants::UnderFailures;
 use crate::arch::Dialect;
 use crate::bits::{Crc, natural};
 use crate::network::entries::{
@@ -37,8 +38,22 @@ pub enum Pattern {
 /// A position among the table's actions, and its data.
 pub type Invocation = (usize, Vec<BigUint>);
 
-/// The members of a group, or else one action. None stands for running nothing.
-pub type Members = Arc<[Option<Invocation>]>;
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Member {
+    /// None stands for running nothing.
+    pub runs: Option<Invocation>,
+    /// It leaves its group while this port is down.
+    pub watches: Option<Port>,
+}
+
+impl From<Option<Invocation>> for Member {
+    fn from(runs: Option<Invocation>) -> Member {
+        Member { runs, watches: None }
+    }
+}
+
+/// Those of a group, or else one action.
+pub type Members = Arc<[Member]>;
 
 #[derive(Debug, Clone)]
 pub struct Row {
@@ -79,12 +94,15 @@ pub struct Snapshot {
     pub queues: Queues,
     /// What could not be read from the running switch, each with a sentence that says so.
     pub unread: Vec<(Unread, String)>,
+    pub failures: UnderFailures,
 }
 
 #[derive(Default)]
 struct Profile<'a> {
     members: Vec<&'a ActionCall>,
     groups: Vec<Vec<u32>>,
+    /// By group and member.
+    watched: BTreeMap<(u32, u32), Port>,
 }
 
 impl Snapshot {
@@ -164,6 +182,9 @@ impl Snapshot {
                         members.insert(members.partition_point(|it| it < member), *member);
                     }
                 }
+                Command::WatchPort { profile, member, group, port } => {
+                    profiles.entry(profile).or_default().watched.insert((*group, *member), *port);
+                }
                 Command::CreateMulticastNode { rid, ports } => {
                     let ports = std::collections::BTreeSet::from_iter(ports);
                     nodes.push(Vec::from_iter(ports.into_iter().map(|&port| (port, *rid))));
@@ -213,18 +234,21 @@ fn members(
     table: &Table,
     profile: Option<&Profile>,
     action: &EntryAction,
-) -> Vec<Option<Invocation>> {
+) -> Vec<Member> {
     let invoke = |call: &ActionCall| {
         let at = table.actions.iter().position(|it| program[it.action].path == call.action)?;
         Some((at, call.arguments.clone()))
     };
     let member = |handle: &u32| invoke(profile?.members.get(*handle as usize)?);
     match action {
-        EntryAction::Direct(call) => vec![invoke(call)],
-        EntryAction::Member(handle) => vec![member(handle)],
+        EntryAction::Direct(call) => vec![invoke(call).into()],
+        EntryAction::Member(handle) => vec![member(handle).into()],
         EntryAction::Group(group) => match profile.and_then(|it| it.groups.get(*group as usize)) {
-            Some(handles) if !handles.is_empty() => handles.iter().map(member).collect(),
-            _ => vec![None],
+            Some(handles) if !handles.is_empty() => {
+                let watches = |handle: &u32| profile?.watched.get(&(*group, *handle)).copied();
+                handles.iter().map(|it| Member { runs: member(it), watches: watches(it) }).collect()
+            }
+            _ => vec![None.into()],
         },
     }
 }
@@ -290,12 +314,12 @@ fn declared(program: &Program, table: &Table) -> (Contents, Vec<Row>) {
         let keys = entry.keysets.iter().zip(&table.keys).filter(|(_, key)| !key.is_selector());
         let keys: Vec<_> = keys.map(|(keyset, key)| key_match(program, keyset, key)).collect();
         let (patterns, rank) = patterns(program, table, &keys, Some(entry.priority));
-        let members = [invoke(&entry.action)].into();
+        let members = [invoke(&entry.action).into()].into();
         Row { origin: Origin::Program(at), patterns, members, rank }
     });
     let has_default = table.implementation().is_none() || Dialect::of(program) != Dialect::Bmv2;
     let default = invoke(&table.default_action).filter(|_| has_default);
-    (Contents { default: [default].into(), ..Contents::default() }, rows.collect())
+    (Contents { default: [default.into()].into(), ..Contents::default() }, rows.collect())
 }
 
 fn key_match(program: &Program, keyset: &Keyset, key: &TableKey) -> KeyMatch {

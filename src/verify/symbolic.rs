@@ -1,14 +1,14 @@
 //! The inputs of a proof: one packet, and the values that only a running switch knows.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::rows::{Matches, Rows};
 use super::hash::{self, Algorithm};
 use super::logic::{Bit, Logic, Position, Solver, Watch, Word, known, number, resize};
+use super::rows::{Matches, Rows};
 
 const LENGTH_BITS: u32 = 16;
 
@@ -73,6 +73,8 @@ pub struct SymbolicInputs {
     /// Whether a checksum is an unknown, as a hash is, until [`SymbolicInputs::solve`] needs its circuit.
     pub defers_checksums: bool,
     bytes: RefCell<Vec<Word>>,
+    /// How many links may fail, and a word for each failure.
+    pub(super) failed: OnceCell<(usize, Vec<Word>)>,
     pub(super) unknowns: RefCell<IndexMap<Unknown, Word, FxBuildHasher>>,
     epochs: RefCell<IndexSet<(Epoch, usize), FxBuildHasher>>,
     /// Switch after switch sums the same fields, and looks up the same key.
@@ -89,6 +91,7 @@ impl SymbolicInputs {
             is_idle: false,
             defers_checksums: false,
             bytes: RefCell::default(),
+            failed: OnceCell::new(),
             unknowns: RefCell::default(),
             epochs: RefCell::default(),
             circuits: RefCell::default(),

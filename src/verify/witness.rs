@@ -2,6 +2,7 @@
 
 use num_bigint::BigUint;
 
+use super::failures::LinkId;
 use super::logic::{Answer, Bit, Solution, Word};
 use super::{Frame, Idle, SymbolicInputs, Unknown};
 
@@ -21,6 +22,7 @@ pub struct Witness {
     pub packet: Vec<u8>,
     /// What switches must hold, if it cannot happen on ones that have just started.
     pub state: Vec<(String, BigUint)>,
+    pub failed: Vec<LinkId>,
 }
 
 /// A question that is narrowed, a constraint at a time, for as long as it keeps a solution.
@@ -30,7 +32,20 @@ pub struct SoftConstraints<'w> {
     asked: Bit,
 }
 
-impl SoftConstraints<'_> {
+impl<'w> SoftConstraints<'w> {
+    /// `solution` is one of `asked`.
+    pub fn new(symbolic: &'w SymbolicInputs, asked: Bit, solution: Solution) -> Self {
+        SoftConstraints { symbolic, solution, asked }
+    }
+
+    pub(super) fn usual_length(&mut self) {
+        let symbolic = self.symbolic;
+        let _ = USUAL_LENGTHS.into_iter().any(|length| {
+            self.try_add(symbolic.logic.is(&symbolic.length, length as u64))
+                || self.try_add(!symbolic.has_bytes(length))
+        });
+    }
+
     pub fn try_add(&mut self, constraint: Bit) -> bool {
         let logic = &self.symbolic.logic;
         let narrower = logic.and(self.asked, constraint);
@@ -99,27 +114,24 @@ impl SymbolicInputs {
             Answer::Impossible => return Finding::Impossible,
             Answer::Stopped => return Finding::Stopped,
         };
-        let mut preferences =
-            SoftConstraints { symbolic: self, asked: self.pinned(bit, false), solution };
+        let mut preferences = SoftConstraints::new(self, self.pinned(bit, false), solution);
         let is_idle = preferences.try_add(self.pinned(bit, true));
         if !is_idle && logic.is_stopped() {
             return Finding::Stopped;
         }
+        preferences.fewest_failures();
         let mut state = if is_idle { Vec::new() } else { self.unknowns_in(bit) };
         state.retain(|(unknown, word)| match &unknown.idle {
             Idle::Value(value) => !preferences.try_add(logic.equal(word, value)),
             Idle::Any | Idle::Hash { .. } => false,
         });
-        let _ = USUAL_LENGTHS.into_iter().any(|length| {
-            preferences.try_add(logic.is(&self.length, length as u64))
-                || preferences.try_add(!self.has_bytes(length))
-        });
+        preferences.usual_length();
         prefer(&mut preferences);
         let solution = preferences.solution;
         let state =
             state.into_iter().map(|(unknown, word)| (unknown.name, solution.value(logic, &word)));
         let (state, packet) = (state.collect(), Frame::default().bytes(self, &solution));
-        Finding::Found(Witness { solution, packet, state })
+        Finding::Found(Witness { failed: self.failed_in(&solution), solution, packet, state })
     }
 
     /// The solution in which the packet is `bytes`, `others` are as given, and switches have just started.

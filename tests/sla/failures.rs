@@ -1,8 +1,8 @@
 //! The utilisation of links, with and without a failure.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::line::{FLOW, Network, path, worst};
+use super::line::{CLASSES, FLOW, Network, path, worst};
 
 const QUERY: &str = "kind = 'utilisation'; at_most = '95%'";
 const SECOND: &str = "[[flow]]\nname = 'g'\nfrom = 'h3'\nto = 'h2'\nclass = 'udp'\nload = 50\n";
@@ -21,6 +21,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         loads_meet_only_in_states_that_hold_together,
         a_detour_keeps_its_middlebox,
         loads_that_vary_are_convolved,
+        a_failed_link_loses_what_is_sent_into_it,
+        under_failures_flows_take_the_paths_that_the_switches_choose,
     ]
 }
 
@@ -84,4 +86,50 @@ fn loads_that_vary_are_convolved() {
     let found = line.ask_of(&flows, &format!("{QUERY}; probability = 0.02"), 1);
     assert!((worst(&found)["value"].as_f64().unwrap() - 1.08).abs() < 1e-3, "{found}");
     line.ask_of(&flows, &format!("{QUERY}; probability = 0.125"), 0);
+}
+
+/// The result of one query, with any one link down.
+fn under_one_failure(network: &Network, flows: &str, query: &str, status: i32) -> Value {
+    network.save(&format!("{CLASSES}{flows}[[query]]\n{}\n", query.replace(';', "\n")));
+    network.project.run("sla --failures 1 --format json", status).json()["queries"][0].take()
+}
+
+fn a_failed_link_loses_what_is_sent_into_it() {
+    let query = under_one_failure(&Network::diamond(), FLOW, "kind = 'hops'; at_most = 3", 1);
+    assert_eq!(worst(&query)["summary"], "some packets are lost");
+    assert_eq!(worst(&query)["failed_links"], json!([["s1-p3", "a-p1"]]));
+}
+
+/// `s1` and `s2` have one link for UDP and one for the rest, and each is the other's backup.
+fn under_failures_flows_take_the_paths_that_the_switches_choose() {
+    let links = json!([
+        ["h1", "s1-p1"],
+        ["h3", "s1-p2"],
+        ["h2", "s2-p1"],
+        ["s1-p3", "s2-p3", 1, 100],
+        ["s1-p4", "s2-p4", 7, 100],
+    ]);
+    let network = Network::new(&[("s1", &[1, 3, 2]), ("s2", &[3, 1, 3])], links);
+    let choice = "routes.apply();
+        if (standard_metadata.egress_spec == 3) {
+            bit<9> port = hdr.ipv4.protocol == 17 ? 9w4 : 9w3;
+            bit<1> is_down;
+            down.read(is_down, (bit<32>) port);
+            standard_metadata.egress_spec = is_down == 1 ? 7 - port : port;
+        }";
+    network.project.edit("router.p4", "routes.apply();", choice);
+    network.project.edit("router.p4", "action drop()", "register<bit<1>>(8) down; action drop()");
+    let settings = network.project.read("tpc.toml") + "link_down = 'register_write down {port} 1'";
+    network.project.write("tpc.toml", settings);
+    let (flows, load) =
+        (format!("{FLOW}class = 'tcp'\n{SECOND}"), format!("{QUERY}; failures = 'none'"));
+    assert_eq!(worst(&network.ask_of(&flows, &load, 0))["value"], 0.6);
+    let found = under_one_failure(&network, &flows, &load, 1);
+    assert_eq!(worst(&found)["value"], 1.1);
+    assert_eq!(worst(&found)["failed_links"].as_array().map(Vec::len), Some(1));
+
+    let latency = "kind = 'mean-latency'; at_most = '5ms'; flows = 'f'";
+    network.ask_of(&flows, latency, 0);
+    let found = under_one_failure(&network, &flows, latency, 1);
+    assert_eq!(worst(&found)["failed_links"], json!([["s1-p3", "s2-p3"]]));
 }

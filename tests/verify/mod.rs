@@ -7,9 +7,12 @@ mod diff;
 mod doubts;
 mod examples;
 mod exhaustive;
+mod failure_sets;
+mod failures;
 mod networks;
 mod path_limit;
 mod properties;
+mod state;
 mod switch;
 mod tofino;
 mod words;
@@ -30,6 +33,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         examples::trials(),
         commands::trials(),
         doubts::trials(),
+        failures::trials(),
+        failure_sets::trials(),
+        state::trials(),
         diff::trials(),
         path_limit::trials(),
         tofino::trials(),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 use tpc::driver::build::Builder;
-use tpc::driver::proof::{ProofOptions, Replay, Subject};
+use tpc::driver::proof::{ProofOptions, Replay, Sent, Subject};
 use tpc::host::Disk;
 use tpc::source::Context;
 use tpc::verify::logic::Bit;
@@ -93,7 +93,8 @@ fn compare(condition: &str) {
         let solution = symbolic.given(&frame, &[(&sender.choice, 0)]);
         let found = judge.breaches.iter().filter(|it| solution.holds(logic, it.when));
         let found = BTreeSet::from_iter(found.map(|it| it.switch));
-        let seen = Replay::run(cx, &mut builder, &linked, (0, &frame)).unwrap().seen;
+        let sent = Sent { host: 0, link: None, frame };
+        let seen = Replay::run(cx, &mut builder, &linked, &[], &sent).unwrap().seen;
         let expected = BTreeSet::from_iter(seen.reports.iter().map(|(switch, _)| *switch));
         assert_eq!(found, expected, "{condition}, with orders {orders:08b}");
         fired += usize::from(!found.is_empty());

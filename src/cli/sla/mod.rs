@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::flags::Flags;
 use super::live::LiveFlags;
-use super::proof::ProofFlags;
+use super::proof::{FailureFlag, ProofFlags};
 use super::session::{Session, Verdict};
 use crate::driver::sla::report::Answer;
 use crate::driver::sla::{SlaAnalysis, SlaInputs, changes_in};
@@ -34,11 +34,14 @@ pub struct Arguments {
     scenario: Option<String>,
     #[command(flatten)]
     proof: ProofFlags,
+    #[command(flatten)]
+    failures: FailureFlag,
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
     let Arguments { flags, traffic, proof, scenario, .. } = &arguments;
-    let (_clock, options) = proof.start();
+    let (_clock, mut options) = proof.start();
+    options.failures = arguments.failures.failures;
     let mut settings = session.settings(flags.clone())?;
     // Other commands take such an argument for a file of scenarios.
     let is_traffic = |path: &&PathBuf| {

@@ -3,7 +3,7 @@
 use anstyle::AnsiColor;
 
 use crate::cli::proof;
-use crate::driver::proof::Answer as Proved;
+use crate::driver::proof::{Answer as Proved, link_list};
 use crate::driver::sla::report::{Answer, Changed, Claim, Rank, Report};
 use crate::driver::sla::shown::FindingReport;
 use crate::host::Terminal;
@@ -80,7 +80,11 @@ fn show_claim(claim: &Claim, terminal: &mut Terminal) {
 }
 
 fn headline(shown: &FindingReport) -> String {
-    format!("{}, {} to {}: {}", shown.flow, shown.from, shown.to, shown.summary)
+    let down = match &shown.failed_links[..] {
+        [] => String::new(),
+        links => format!(" (down: {})", link_list(links)),
+    };
+    format!("{}, {} to {}: {}{down}", shown.flow, shown.from, shown.to, shown.summary)
 }
 
 fn show_finding(shown: &FindingReport, terminal: &mut Terminal) {

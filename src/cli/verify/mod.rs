@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::flags::Flags;
 use super::junit::{self, JunitFlag};
 use super::live::LiveFlags;
-use super::proof::ProofFlags;
+use super::proof::{FailureFlag, ProofFlags};
 use super::session::{Session, Verdict};
 use super::unused::{NETWORK, ONE_PROGRAM};
 use crate::driver::proof::{Answer, Subject};
@@ -24,6 +24,8 @@ pub struct Arguments {
     live: LiveFlags,
     #[command(flatten)]
     proof: ProofFlags,
+    #[command(flatten)]
+    failures: FailureFlag,
     /// First plant the entries and values of the scenario that has these words in its name
     #[arg(long, value_name = "NAME")]
     scenario: Option<String>,
@@ -37,16 +39,23 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
-    let Arguments { flags, live, proof, scenario, smtlib, program, junit } = arguments;
+    let Arguments { flags, live, proof, failures, scenario, smtlib, program, junit } = arguments;
     junit.open(session, "tpc verify")?;
     let settings = session.settings(flags.clone())?;
-    let (format, (clock, options)) = (settings.format, proof.start());
+    let (format, (clock, mut options)) = (settings.format, proof.start());
+    options.failures = failures.failures;
     if program.are_meant(&session.disk, &flags, &settings) {
         if live.live {
             let error =
                 Diagnostic::error("`--live` reads a network, and this run is about one program");
             let hint = "take a snapshot, and give a switch's file to `--entries`";
             return Err(session.cx.error(error.hint(hint)));
+        }
+        if options.failures > 0 {
+            let error = Diagnostic::error(
+                "`--failures` needs a network, and this run is about one program",
+            );
+            return Err(session.cx.error(error.hint("name a project that has a topology")));
         }
         session.warn_of_unused(&ONE_PROGRAM);
         let Session { cx, disk, terminal, .. } = session;

@@ -2,6 +2,7 @@
 
 use crate::cli::account;
 use crate::cli::proof::label;
+use crate::driver::proof::{LinkName, link_list};
 use crate::driver::prove::invariants::{InvariantResult, MAX_SHOWN, Offender};
 use crate::driver::prove::report::{Claim, Counterexample, Longest, Report, Statement};
 use crate::host::Terminal;
@@ -14,6 +15,9 @@ pub fn show(terminal: &mut Terminal, report: &Report) {
     let idle = report.idle.then_some("that switches have just started");
     for assumption in report.assumptions.iter().map(String::as_str).chain(idle) {
         terminal.line(format!("assuming {}", printable(&one_line(assumption))));
+    }
+    if report.failures > 0 {
+        terminal.line(format!("with up to {} down", counted(report.failures, "fabric link")));
     }
     report.invariants.iter().for_each(|it| show_invariant(it, terminal));
     report.claims().for_each(|claim| show_claim(claim, terminal));
@@ -42,9 +46,12 @@ fn show_packet(shown: &Counterexample, terminal: &mut Terminal) {
     if let Some(Statement { file, line, message }) = &shown.statement {
         terminal.line(printable(&format!("  {file}:{line}: {message}")));
     }
-    let files =
-        shown.pcap.as_ref().zip(shown.scenario.as_ref()).map(|(a, b)| format!("witness: {a}, {b}"));
-    let lines = [format!("{} sends {}", shown.from, shown.packet), format!("path: {path}")];
+    let files = Vec::from_iter(shown.pcap.iter().chain(&shown.scenario).map(String::as_str));
+    let files = (!files.is_empty()).then(|| format!("witness: {}", files.join(", ")));
+    let mut lines = Vec::from_iter(down(&shown.failed_links));
+    lines.extend(shown.earlier.iter().map(|it| format!("{} sends {}", it.from, it.packet)));
+    let then = if shown.earlier.is_empty() { "" } else { "then " };
+    lines.extend([format!("{then}{} sends {}", shown.from, shown.packet), format!("path: {path}")]);
     let values = Vec::from_iter(shown.values.iter().map(|(name, it)| format!("{name} = {it}")));
     let values = (!values.is_empty()).then(|| values.join(", "));
     let hops = shown.account.iter().flat_map(account::lines);
@@ -52,6 +59,10 @@ fn show_packet(shown: &Counterexample, terminal: &mut Terminal) {
     {
         terminal.line(format!("    {}", printable(&line)));
     }
+}
+
+fn down(links: &[LinkName]) -> Option<String> {
+    (!links.is_empty()).then(|| format!("down: {}", link_list(links)))
 }
 
 fn show_invariant(outcome: &InvariantResult, terminal: &mut Terminal) {
@@ -68,12 +79,13 @@ fn show_invariant(outcome: &InvariantResult, terminal: &mut Terminal) {
             Offender::Thing { name, values } => {
                 lines.push(format!("{name}: {}", values.join(", ")))
             }
-            Offender::Flow { ingress, egress, result, packet, path, .. } => {
+            Offender::Flow { ingress, egress, result, packet, path, failed_links, .. } => {
                 let verb = if *result { "reaches" } else { "does not reach" };
                 lines.extend([
                     format!("from {ingress}, {packet}, {verb} {egress}"),
                     format!("  path: {path}"),
                 ]);
+                lines.extend(down(failed_links).map(|it| format!("  {it}")));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use crate::driver::proof::Sent;
 use crate::project::Project;
 use crate::source::{Context, Diagnostic, Reported};
 use crate::verify::SymbolicInputs;
@@ -26,6 +27,16 @@ fn links_by_host<'a>(net: &Net<'a>) -> IndexMap<&'a str, Vec<Source>> {
     links
 }
 
+/// The CPU ports of the switches that have one in both networks. One big switch has ports of its own,
+/// so a controller would send it other packets.
+fn cpus<'n>(nets: &'n [Net; 2]) -> impl Iterator<Item = [Source; 2]> + 'n {
+    let name = |side: usize, cpu: &Source| &nets[side].topology.switches[cpu.switch].name;
+    let (theirs, is_big) = (nets[1].cpu_sources(), |net: &Net| net.switches.len() == 1);
+    let ours =
+        nets[0].cpu_sources().into_iter().filter(move |_| is_big(&nets[0]) == is_big(&nets[1]));
+    ours.filter_map(move |one| Some([one, *theirs.iter().find(|it| name(1, it) == name(0, &one))?]))
+}
+
 impl Pairing {
     /// A host's links are matched in order. One that the other network lacks is matched with its first.
     pub fn new(
@@ -45,6 +56,7 @@ impl Pairing {
             let error = Diagnostic::error("the projects have no host in common");
             return Err(cx.error(error.note("hosts are matched by name")));
         }
+        others.extend(cpus(nets).map(|pair| (pair, 0)));
         let mut names = view.keys().chain(physical.keys());
         let unpaired = names.find(|it| !view.contains_key(*it) || !physical.contains_key(*it));
         let sender =
@@ -68,10 +80,10 @@ impl Pairing {
 
     /// `h1`, or `h1 on its link 2`.
     pub fn name(&self, view: &Net, choice: usize) -> String {
-        let name = &view.topology.hosts[self.sender.at(choice).0].name;
+        let name = Sent::new(&self.sender, choice, Vec::new()).sender(view.topology);
         match self.links[choice] {
             Some((_, at @ 1..)) => format!("{name} on its link {}", at + 1),
-            _ => name.clone(),
+            _ => name,
         }
     }
 }

@@ -1,12 +1,10 @@
 //! Taking the differences a class at a time, and replaying a witness of each.
 
-use std::borrow::Cow;
-
 use super::hosts::{Pairing, unlike_nic};
 use super::report::{Difference, Example, Fate, Report};
 use crate::driver::build::Builder;
 use crate::driver::proof::{
-    Answer, Replay, Subject, send_on, why_cut, why_stopped, why_unconfirmed,
+    Answer, LinkName, Replay, Sent, Subject, link_names, why_cut, why_stopped, why_unconfirmed,
 };
 use crate::network::entries::{Unread, UnreadKind};
 use crate::source::{Context, Reported};
@@ -112,16 +110,27 @@ impl DifferenceFinder<'_> {
         Ok(Difference {
             from: Vec::new(),
             conditions: Vec::new(),
+            failed_links: self.failed_links(witness),
             view,
             physical,
             changed: self.comparison.changes(solution),
             witness: Example {
                 from: self.pairing.name(self.comparison.sides[0].net, choice),
-                packet: self.subjects[0].project.describe(self.pairing.sender.at(choice).0, packet),
+                packet: Sent::new(&self.pairing.sender, choice, packet.clone())
+                    .describe(&self.subjects[0].project),
                 frame: hex::encode(packet),
             },
             reason,
         })
+    }
+
+    /// Each as the physical network has it, if that does.
+    fn failed_links(&self, witness: &Witness) -> Vec<LinkName> {
+        let named = witness.failed.iter().filter_map(|&link| {
+            let mut nets = self.comparison.sides.iter().rev().map(|it| it.net);
+            nets.find_map(|net| link_names(net.topology, &net.failures.ends(&[link])).pop())
+        });
+        named.collect()
     }
 
     /// What one network does with a witness, and whether the simulator agrees.
@@ -130,17 +139,17 @@ impl DifferenceFinder<'_> {
         cx: &mut Context,
         at: usize,
         choice: usize,
-        Witness { solution, packet, .. }: &Witness,
+        Witness { solution, packet, failed, .. }: &Witness,
     ) -> Result<(Fate, bool), Reported> {
-        let (side, mut project) =
-            (&self.comparison.sides[at], Cow::Borrowed(&self.subjects[at].project));
+        let (side, project) = (&self.comparison.sides[at], &self.subjects[at].project);
+        let (mut builder, topology) = (Builder::new(project), &project.topology);
+        let down = side.net.failures.ends(failed);
+        let deployment = builder.unlinked(cx)?.with_failures(cx, project, &down)?;
         let link = self.pairing.link(choice, at);
-        if let Some(link) = link.filter(|_| choice >= self.pairing.sender.count) {
-            send_on(&mut project.to_mut().topology, link);
-        }
-        let (mut builder, topology) = (Builder::new(&project), &project.topology);
-        let (deployment, host) = (builder.unlinked(cx)?, link.map_or(0, |it| it.host));
-        let mut replay = Replay::run(cx, &mut builder, &deployment, (host, packet))?;
+        let (host, link) =
+            (link.map_or(0, |it| it.host), link.filter(|_| choice >= self.pairing.sender.count));
+        let sent = Sent { host, link, frame: packet.clone() };
+        let mut replay = Replay::run(cx, &mut builder, &deployment, &[], &sent)?;
         let named =
             replay.deliveries.into_iter().map(|(at, it)| (&topology.hosts[at].name[..], it));
         let mut seen = Vec::from_iter(named);

@@ -15,6 +15,7 @@ use crate::packet::pcap::capture_of;
 use crate::project::{Overrides, PathKind, Project, Settings};
 use crate::source::{Context, Diagnostic, Loader, Reported};
 use crate::verify::diff::{Comparison, bits_of};
+use crate::verify::failures::Failures;
 use crate::verify::walk::Net;
 
 /// A project without its properties, and with only these assumptions.
@@ -42,7 +43,11 @@ pub fn compare(
     ignored: &[String],
     max_classes: u32,
 ) -> Result<(Report, Vec<Vec<u8>>), Reported> {
-    let switches = [subjects[0].switches(cx)?, subjects[1].switches(cx)?];
+    let [view, physical] = Failures::of(subjects.map(|it| &it.project.topology), options.failures);
+    let switches = [
+        subjects[0].switches(cx)?.under(cx, &subjects[0].project, view)?,
+        subjects[1].switches(cx)?.under(cx, &subjects[1].project, physical)?,
+    ];
     let (nets, symbolic) = (switches.each_ref().map(|it| it.net()), &options.symbolic());
     check_ignored(cx, &nets, ignored)?;
     let pairing = &Pairing::new(cx, symbolic, &nets)?;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::driver::proof::Answer;
+use crate::driver::proof::{Answer, LinkName};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -18,6 +18,9 @@ pub struct Report {
 pub struct Difference {
     pub from: Vec<String>,
     pub conditions: Vec<String>,
+    /// With these down, and no others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_links: Vec<LinkName>,
     pub view: Fate,
     pub physical: Fate,
     pub changed: Vec<String>,

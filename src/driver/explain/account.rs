@@ -84,19 +84,33 @@ impl Replayer<'_> {
         }
     }
 
+    /// The hops of a packet up to a failed link, if it comes to one.
+    pub fn account_of_loss(
+        &mut self,
+        cx: &mut Context,
+        from: Endpoint,
+        frame: &[u8],
+    ) -> Result<Option<Account>, Reported> {
+        let run = self.trace(cx, from, frame)?;
+        Ok(run.lost.map(|visit| Account { hops: self.hops(&run, visit), ..Account::default() }))
+    }
+
+    fn hops(&self, run: &Run, last: usize) -> Vec<Hop> {
+        Vec::from_iter(run.route(last).iter().map(|visit| Hop {
+            switch: self.topology().switches[visit.switch].name.clone(),
+            ingress_port: visit.ingress_port,
+            egress_port: visit.egress_port,
+            decisions: visit.decisions.clone(),
+        }))
+    }
+
     pub(super) fn account(
         &mut self,
         cx: &mut Context,
         caught: Caught,
         before: Option<&mut Replayer>,
     ) -> Result<Account, Reported> {
-        let (topology, route) = (self.topology(), caught.run.route(caught.visit));
-        let mut hops = Vec::from_iter(route.iter().map(|visit| Hop {
-            switch: topology.switches[visit.switch].name.clone(),
-            ingress_port: visit.ingress_port,
-            egress_port: visit.egress_port,
-            decisions: visit.decisions.clone(),
-        }));
+        let mut hops = self.hops(caught.run, caught.visit);
         // The last visit is that of the report, which leaves by another port than the packet.
         let report = caught.run.reports.iter().find(|it| it.0 == caught.visit);
         if let (Some(last), Some((_, report))) = (hops.last_mut(), report) {

@@ -8,7 +8,7 @@ use crate::driver::run::{Decision, EntryIndex};
 use crate::network::topology::{Endpoint, Port, Topology};
 use crate::project::Project;
 use crate::report::Report;
-use crate::sim::{CopyId, Event, EventKind, Network};
+use crate::sim::{CopyId, DropReason, Event, EventKind, Network};
 use crate::source::{Context, Reported};
 
 /// A flood in a loop is kept for this many visits.
@@ -36,6 +36,8 @@ pub struct Run {
     pub deliveries: Vec<(usize, usize)>,
     /// The first visit by a link that its copy had crossed before.
     pub looped: Option<usize>,
+    /// The first visit that ends in a failed link.
+    pub lost: Option<usize>,
     latest: FxHashMap<CopyId, usize>,
 }
 
@@ -92,6 +94,9 @@ impl Run {
                 Some(at),
                 _,
             ) => self.visits[at].egress_port = Some(port),
+            (EventKind::Dropped { reason: DropReason::LinkDown(port), .. }, Some(at), _) => {
+                (self.visits[at].egress_port, self.lost) = (port, self.lost.or(Some(at)));
+            }
             (EventKind::Delivered { host, .. }, Some(at), _) => self.deliveries.push((at, host)),
             _ => {}
         }
@@ -103,12 +108,14 @@ pub struct Replayer<'a> {
     builder: Builder<'a>,
     pub(super) deployment: Deployment,
     pub(super) index: EntryIndex,
+    /// Packets that cross each network before any other.
+    pub earlier: Vec<(Endpoint, Vec<u8>)>,
 }
 
 impl<'a> Replayer<'a> {
     pub fn new(cx: &Context, builder: Builder<'a>, deployment: Deployment) -> Self {
         let index = EntryIndex::new(&cx.sources, builder.project, &deployment);
-        Replayer { builder, deployment, index }
+        Replayer { builder, deployment, index, earlier: Vec::new() }
     }
 
     pub(super) fn project(&self) -> &'a Project {
@@ -120,7 +127,11 @@ impl<'a> Replayer<'a> {
     }
 
     pub(super) fn network(&mut self, cx: &mut Context) -> Result<Network, Reported> {
-        self.builder.simulate(cx, &self.deployment)
+        let mut network = self.builder.simulate(cx, &self.deployment)?;
+        for (from, frame) in &self.earlier {
+            self.run_on(&mut network, *from, frame);
+        }
+        Ok(network)
     }
 
     /// With the decisions of each visit.

@@ -3,11 +3,25 @@
 use std::collections::HashSet;
 
 use crate::driver::build::{Builder, Deployment};
-use crate::driver::run::{Observer, Packet, simulate_packet};
+use crate::driver::run::{Emission, Observer, watch_from};
 use crate::network::topology::{Endpoint, Port, Topology};
-use crate::scenario::Observation;
+use crate::project::Project;
+use crate::scenario::{Observation, end_name};
 use crate::source::{Context, Reported};
-use crate::verify::walk::Source;
+use crate::verify::walk::{Sender, Source};
+
+/// A frame, and who sends it.
+#[derive(Clone)]
+pub struct Sent {
+    /// [`Source::CPU`] for the controller.
+    pub host: usize,
+    /// Unless it is the host's first.
+    pub link: Option<Source>,
+    pub frame: Vec<u8>,
+}
+
+/// A failed link, by its ends, as in `["s1-p3", "s4-p1"]`.
+pub type LinkName = [String; 2];
 
 pub struct Replay {
     pub seen: Observation,
@@ -19,17 +33,59 @@ pub struct Replay {
     pub loops: bool,
 }
 
+impl Sent {
+    pub fn new(sender: &Sender, choice: usize, frame: Vec<u8>) -> Sent {
+        let (host, link) = sender.at(choice);
+        Sent { host, link, frame }
+    }
+
+    /// Where the simulator is to put it.
+    pub fn entrance(&self) -> Endpoint {
+        self.link.map_or(Endpoint::Host(self.host), |it| Endpoint::Switch(it.switch, it.port))
+    }
+
+    /// `h1`, or `the CPU of s1`.
+    pub fn sender(&self, topology: &Topology) -> String {
+        match self.link.filter(|it| it.is_cpu()) {
+            Some(cpu) => format!("the CPU of {}", topology.switches[cpu.switch].name),
+            None => topology.hosts[self.host].name.clone(),
+        }
+    }
+
+    pub fn describe(&self, project: &Project) -> String {
+        match self.link.filter(|it| it.is_cpu()) {
+            Some(cpu) => crate::packet::describe(&self.frame, project.program_on(cpu.switch)),
+            None => project.describe(self.host, &self.frame),
+        }
+    }
+}
+
+pub fn link_names(topology: &Topology, links: &[[Endpoint; 2]]) -> Vec<LinkName> {
+    links.iter().map(|ends| ends.map(|end| end_name(end, topology))).collect()
+}
+
+/// `s1-p3 to s4-p1, s2-p3 to s4-p2`.
+pub fn link_list(links: &[LinkName]) -> String {
+    Vec::from_iter(links.iter().map(|ends| ends.join(" to "))).join(", ")
+}
+
 impl Replay {
+    /// Of the last packet, once the `earlier` ones have crossed a fresh network.
     pub fn run(
         cx: &mut Context,
         builder: &mut Builder,
         deployment: &Deployment,
-        (host, frame): Packet,
+        earlier: &[Sent],
+        last: &Sent,
     ) -> Result<Replay, Reported> {
         let (mut network, topology) =
             (builder.simulate(cx, deployment)?, &builder.project.topology);
         // That a looping packet is lost is no news.
-        let emissions = simulate_packet(&mut Context::default(), &mut network, (host, frame));
+        let mut send = |sent: &Sent| -> Vec<Emission> {
+            watch_from(&mut Context::default(), &mut network, sent.entrance(), &sent.frame, |_| {})
+        };
+        earlier.iter().for_each(|sent| drop(send(sent)));
+        let emissions = send(last);
         let observer = Observer::new(topology, deployment);
         let (mut deliveries, mut crossed, mut loops) = (Vec::new(), HashSet::new(), false);
         let mut exits = Vec::new();
@@ -40,11 +96,8 @@ impl Replay {
                 None => exits.push((emission.switch, emission.port, emission.frame.clone())),
             }
         }
-        Ok(Replay { seen: observer.observe(host, &emissions), deliveries, exits, loops })
+        let mut seen = observer.observe(last.link.map_or(last.host, |_| Source::CPU), &emissions);
+        seen.path.splice(..0, last.link.map(|it| it.switch));
+        Ok(Replay { seen, deliveries, exits, loops })
     }
-}
-
-/// Makes this its host's first link, which is the one that the simulator sends on.
-pub fn send_on(topology: &mut Topology, Source { switch, port, .. }: Source) {
-    topology.links.sort_by_key(|it| !it.ends.contains(&Endpoint::Switch(switch, port)));
 }

@@ -10,6 +10,7 @@ use crate::project::{Project, switch_names};
 use crate::scenario::{Absent, Scenario};
 use crate::source::{Context, Diagnostic, Loader, MemoryLoader, Reported, Severity, all};
 use crate::verify::SymbolicInputs;
+use crate::verify::failures::Failures;
 use crate::verify::logic::{Bit, Solver, Watch};
 use crate::verify::property::{Property, SymbolicChecker};
 use crate::verify::walk::{Net, Sender, Source};
@@ -23,6 +24,8 @@ pub struct ProofOptions {
     pub assume: Vec<String>,
     /// Whether switches are taken as just started.
     pub idle: bool,
+    /// How many fabric links may be down at once.
+    pub failures: usize,
     /// Stops the proof, and tells how far it is.
     pub watch: Watch,
 }
@@ -87,6 +90,16 @@ impl Subject {
         Switches::of(&self.project).map_err(|error| cx.error(error))
     }
 
+    /// With up to `most` fabric links down.
+    pub fn fallible_switches(
+        &self,
+        cx: &mut Context,
+        most: usize,
+    ) -> Result<Switches<'_>, Reported> {
+        let [failures] = Failures::of([&self.project.topology], most);
+        self.switches(cx)?.under(cx, &self.project, failures)
+    }
+
     /// The monitors, with the values of their statics.
     pub fn properties<'m>(
         &self,
@@ -114,7 +127,7 @@ impl Subject {
         let assumptions = self.properties(cx, &self.assumptions)?;
         let sent = sender.share(symbolic, &net.sources(), Bit::TRUE);
         let sent = SymbolicChecker::new(symbolic, net, &assumptions, self.max_hops).admitted(&sent);
-        if !sent.iter().any(|(_, when)| symbolic.logic.may(*when)) {
+        if !sent.iter().any(|(source, when)| !source.is_cpu() && symbolic.logic.may(*when)) {
             let error = Diagnostic::error("no host can send a packet that meets the assumptions");
             return Err(cx.error(error.note("anything would hold")));
         }

@@ -9,10 +9,14 @@ use crate::cover::reach::Reach;
 use crate::cover::usage::can;
 use crate::driver::build::Builder;
 use crate::driver::facts::{FactModel, Probe, Seen};
-use crate::driver::proof::{Answer, Subject, why_cut, why_stopped, why_unconfirmed};
+use crate::driver::proof::{
+    Answer, LinkName, ProofOptions, Subject, link_names, why_cut, why_stopped, why_unconfirmed,
+};
 use crate::network::topology::Endpoint;
 use crate::packet::describe;
 use crate::source::{Context, Loader, Reported, counted, one_line};
+use crate::verify::failures::Failures;
+use crate::verify::logic::Bit;
 use crate::verify::{Finding, SymbolicInputs, Witness};
 
 /// How many offending facts the text shows, and how many packets are replayed for one check.
@@ -50,6 +54,8 @@ pub enum Offender {
         packet: String,
         frame: String,
         path: String,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        failed_links: Vec<LinkName>,
     },
 }
 
@@ -58,21 +64,24 @@ struct InvariantChecker<'a> {
     symbolic: &'a SymbolicInputs,
     reach: &'a Reach<'a>,
     builder: Builder<'a>,
+    failures: &'a Failures,
 }
 
-/// Nothing else may have used `symbolic`.
 pub fn decide(
     cx: &mut Context,
     loader: &dyn Loader,
     subject: &Subject,
-    symbolic: &SymbolicInputs,
+    options: &ProofOptions,
 ) -> Result<Vec<InvariantResult>, Reported> {
     if subject.project.settings.invariants.is_empty() {
         return Ok(Vec::new());
     }
+    let symbolic = &options.symbolic();
     let model = FactModel::new(cx, loader, subject, symbolic)?;
-    let (switches, assumptions) =
-        (subject.switches(cx)?, subject.properties(cx, &subject.assumptions)?);
+    let (switches, assumptions) = (
+        subject.fallible_switches(cx, options.failures)?,
+        subject.properties(cx, &subject.assumptions)?,
+    );
     let net = switches.net();
     let reach = &model.reach(symbolic, &net, &assumptions);
     let mut decider = InvariantChecker {
@@ -80,6 +89,7 @@ pub fn decide(
         symbolic,
         reach,
         builder: Builder::new(&subject.project),
+        failures: &net.failures,
     };
     let is_evaluated = !symbolic.logic.is_stopped();
     let outcomes = model.questions.iter().map(|question| {
@@ -112,7 +122,9 @@ impl InvariantChecker<'_> {
         let (mut found, mut doubts) = (Vec::new(), Vec::new());
         outcome.selected = flows.len();
         for flow in flows {
-            let when = reach.settled(flow, flow.notable);
+            // What must exist is sought in the whole network, since a failure only widens the search.
+            let among = if wants_one { symbolic.is_intact() } else { Bit::TRUE };
+            let when = symbolic.logic.and(reach.settled(flow, flow.notable), among);
             if found.len() == MAX_SHOWN {
                 outcome.offending += usize::from(can(symbolic, when));
                 continue;
@@ -139,6 +151,10 @@ impl InvariantChecker<'_> {
                 packet,
                 frame,
                 path: seen.story(),
+                failed_links: link_names(
+                    &self.builder.project.topology,
+                    &self.failures.ends(&witness.failed),
+                ),
             });
         }
         if !found.is_empty() {
@@ -168,6 +184,8 @@ impl InvariantChecker<'_> {
         witness: &Witness,
     ) -> Result<(Seen, bool), Reported> {
         let (door, deployment) = (self.reach.door_of(witness), self.builder.unlinked(cx)?);
+        let down = self.failures.ends(&witness.failed);
+        let deployment = deployment.with_failures(cx, self.builder.project, &down)?;
         let mut probe = Probe::new(cx, &mut self.builder, &deployment, self.facts)?;
         let seen = probe.send(Endpoint::Switch(door.switch, door.port), &witness.packet);
         let mut exits =

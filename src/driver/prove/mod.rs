@@ -4,6 +4,7 @@ pub mod invariants;
 mod network;
 pub mod program;
 pub mod report;
+mod scenario;
 mod unknowns;
 mod unread;
 mod witness;

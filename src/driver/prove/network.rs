@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::report::{Claim, Counterexample, Longest, Report};
-use super::witness::{WitnessChecker, is_file_of};
+use super::witness::{Case, WitnessChecker, is_file_of};
 use crate::backend::Manifest;
 use crate::driver::OutputFiles;
 use crate::driver::build::Builder;
-use crate::driver::proof::{Answer, ProofOptions, Subject, why_cut, why_stopped, why_unconfirmed};
+use crate::driver::proof::{
+    Answer, ProofOptions, Sent, Subject, why_cut, why_stopped, why_unconfirmed,
+};
 use crate::source::{Context, Diagnostic, Loader, Reported};
 use crate::verify::logic::Bit;
 use crate::verify::property::{Cause, Property, SymbolicChecker, Trace};
+use crate::verify::sequence::SequenceSearch;
 use crate::verify::walk::{Net, Sender, Source, Walk};
 use crate::verify::{Finding, SoftConstraints, SymbolicInputs, Witness};
 
@@ -28,6 +31,9 @@ pub(super) struct Proof<'a> {
     pub sent: &'a [(Source, Bit)],
     pub judge: &'a SymbolicChecker<'a>,
     pub walk: &'a Walk<Vec<Trace>>,
+    /// The controller's packets are exempt from the properties, but may loop or change state.
+    controlled: &'a Walk<()>,
+    any_sent: Bit,
     pub witness_checker: WitnessChecker<'a>,
     /// Each question that was asked, by name.
     questions: Vec<(String, Bit)>,
@@ -52,19 +58,25 @@ pub fn network(
     let manifest = cx.quietly(|cx| Builder::new(project).usual(cx)).and_then(|it| it.manifest);
     let manifest = manifest.as_deref();
     let max_hops = manifest.map_or(subject.max_hops, |it| it.max_hops);
-    let mut invariants = super::invariants::decide(cx, loader, subject, &options.symbolic())?;
+    let mut invariants = super::invariants::decide(cx, loader, subject, options)?;
     super::unread::mark_invariants(project, &mut invariants);
-    let (switches, properties) =
-        (subject.switches(cx)?, subject.properties(cx, &project.monitors)?);
+    let (switches, properties) = (
+        subject.fallible_switches(cx, options.failures)?,
+        subject.properties(cx, &project.monitors)?,
+    );
     let (net, symbolic) = (&switches.net(), &options.symbolic());
-    let sender = &Sender::with_others(symbolic, project.topology.hosts.len(), net.other_sources());
-    let sent = subject.traffic(cx, symbolic, net, sender)?;
+    let others = [net.other_sources(), net.cpu_sources()].concat();
+    let sender = &Sender::with_others(symbolic, project.topology.hosts.len(), others);
+    let (from_cpus, sent): (Vec<_>, Vec<_>) =
+        subject.traffic(cx, symbolic, net, sender)?.into_iter().partition(|it| it.0.is_cpu());
 
     let mut judge = SymbolicChecker::new(symbolic, net, &properties, max_hops);
     let path_state = judge.path_state();
     let walk = &net.walk(symbolic, &sent, (&mut judge, path_state), subject.loop_links());
     judge.overflow_in_loops(&walk.visits, walk.looping);
     judge.mark_unfinished_unknown(&walk.endings);
+    let controlled = &net.walk(symbolic, &from_cpus, (&mut (), ()), 0);
+    let any_sent = symbolic.logic.any(sent.iter().chain(&from_cpus).map(|it| it.1));
 
     let witness_checker = WitnessChecker::new(subject);
     let (properties, sent, judge, questions) = (&properties[..], &sent[..], &judge, Vec::new());
@@ -78,6 +90,8 @@ pub fn network(
         sent,
         judge,
         walk,
+        controlled,
+        any_sent,
         witness_checker,
         questions,
     };
@@ -91,6 +105,7 @@ pub fn network(
         max_hops,
         assumptions: project.settings.assume.clone(),
         idle: options.idle,
+        failures: options.failures,
     };
 
     let names =
@@ -118,17 +133,20 @@ pub fn network(
 
 impl Proof<'_> {
     fn prefer_plain(&self, preferences: &mut SoftConstraints) {
-        let (logic, topology) = (&self.symbolic.logic, &self.subject.project.topology);
-        // A linked network drops a host's frame that looks like telemetry before any property sees it.
-        preferences.try_add(
-            !logic.is(&self.symbolic.field(96, 16), self.subject.project.settings.ether_type),
-        );
-        preferences.try_add(logic.is_below(&self.sender.choice, self.sender.count as u64));
+        self.prefer_usual_sender(preferences, self.sender);
         preferences.try_add(self.walk.delivered(self.symbolic));
         preferences.try_add(!self.walk.looping);
         let _ = (2..=self.walk.most_hops())
             .any(|hops| preferences.try_add(!self.walk.reaching(self.symbolic, hops)));
-        preferences.ordinary(topology, Some(self.sender));
+        preferences.ordinary(self.net.topology, Some(self.sender));
+    }
+
+    fn prefer_usual_sender(&self, preferences: &mut SoftConstraints, sender: &Sender) {
+        let (symbolic, logic) = (preferences.symbolic, &preferences.symbolic.logic);
+        // A linked network drops a host's frame that looks like telemetry before any property sees it.
+        let ether_type = self.subject.project.settings.ether_type;
+        preferences.try_add(!logic.is(&symbolic.field(96, 16), ether_type));
+        preferences.try_add(logic.is_below(&sender.choice, sender.count as u64));
     }
 
     /// The plainest packet of `when`, if there is one and time allows.
@@ -148,9 +166,43 @@ impl Proof<'_> {
         property: Option<(usize, Cause)>,
         witness: &Witness,
     ) -> Counterexample {
-        let (host, _) = self.sender.chosen(self.symbolic, &witness.solution);
-        let route = self.walk.route(self.symbolic, &witness.solution);
-        Counterexample::new(cx, &self.subject.project, property, (host, &witness.packet), &route)
+        let solution = &witness.solution;
+        let route = [
+            self.walk.route(self.symbolic, solution),
+            self.controlled.route(self.symbolic, solution),
+        ];
+        Counterexample::new(
+            cx,
+            &self.subject.project,
+            property,
+            &self.case(witness),
+            &route.concat(),
+        )
+    }
+
+    fn case(&self, witness: &Witness) -> Case {
+        let choice = witness.solution.count(&self.symbolic.logic, &self.sender.choice);
+        let last = Sent::new(self.sender, choice, witness.packet.clone());
+        Case { down: self.net.failures.ends(&witness.failed), earlier: Vec::new(), last }
+    }
+
+    /// Packets that bring a fresh network to a state in which the last is one of `when`.
+    fn sequence(&self, when: Bit) -> Option<Case> {
+        let accesses = [&self.walk.accesses, &self.controlled.accesses, &self.judge.accesses];
+        let search = SequenceSearch {
+            symbolic: self.symbolic,
+            sender: self.sender,
+            sent: self.any_sent,
+            accesses: accesses.into_iter().flatten().collect(),
+            prefer: &|preferences, sender| {
+                self.prefer_usual_sender(preferences, sender);
+                preferences.ordinary(self.net.topology, Some(sender));
+            },
+        };
+        let found = search.find(when)?;
+        let packets = found.packets.into_iter().map(|it| Sent::new(self.sender, it.0, it.1));
+        let (mut earlier, down) = (Vec::from_iter(packets), self.net.failures.ends(&found.failed));
+        Some(Case { down, last: earlier.pop()?, earlier })
     }
 
     /// Adds the witness to the claim's violations if the simulator bears it out, and else gives it back.
@@ -161,18 +213,26 @@ impl Proof<'_> {
         property: Option<(usize, Cause)>,
         witness: &Witness,
     ) -> Result<Option<Counterexample>, Reported> {
-        let (host, link) = self.sender.chosen(self.symbolic, &witness.solution);
-        let mut shown = self.show(cx, property, witness);
-        let name = if property.is_some() { &claim.name[..] } else { LOOP };
-        let packet = ((host, &witness.packet[..]), link);
-        if !self.witness_checker.confirm(
+        self.confirm_case(
             cx,
-            name,
-            claim.violations.len(),
+            claim,
             property,
-            packet,
-            &mut shown,
-        )? {
+            &self.case(witness),
+            self.show(cx, property, witness),
+        )
+    }
+
+    fn confirm_case(
+        &mut self,
+        cx: &mut Context,
+        claim: &mut Claim,
+        property: Option<(usize, Cause)>,
+        case: &Case,
+        mut shown: Counterexample,
+    ) -> Result<Option<Counterexample>, Reported> {
+        let (name, count) =
+            (if property.is_some() { &claim.name[..] } else { LOOP }, claim.violations.len());
+        if !self.witness_checker.confirm(cx, name, count, property, case, &mut shown)? {
             return Ok(Some(shown));
         }
         claim.answer = Answer::Violated;
@@ -193,11 +253,22 @@ impl Proof<'_> {
             claim.suspects.push(self.show(cx, property, &witness));
             return Ok(());
         }
-        if let Some(mut shown) = self.confirm(cx, claim, property, &witness)? {
-            shown.reason = Some(why_unconfirmed(&witness));
-            claim.answer = claim.answer.max(Answer::Unknown);
-            claim.suspects.push(shown);
+        // The simulator shows a loss, but not that the statement would fire on it.
+        let is_trusted = witness.state.is_empty() || !matches!(property, Some((_, Cause::Loss(_))));
+        let mut shown = self.show(cx, property, &witness);
+        if is_trusted && self.confirm(cx, claim, property, &witness)?.is_none() {
+            return Ok(());
         }
+        if let Some(case) = (!witness.state.is_empty()).then(|| self.sequence(when)).flatten() {
+            let mut longer = Counterexample::new(cx, &self.subject.project, property, &case, &[]);
+            longer.path.clone_from(&shown.path);
+            if self.confirm_case(cx, claim, property, &case, longer)?.is_none() {
+                return Ok(());
+            }
+        }
+        shown.reason = Some(why_unconfirmed(&witness));
+        claim.answer = claim.answer.max(Answer::Unknown);
+        claim.suspects.push(shown);
         Ok(())
     }
 
@@ -247,9 +318,14 @@ impl Proof<'_> {
 
     fn loops(&mut self, cx: &mut Context) -> Result<Claim, Reported> {
         let mut claim = Claim::new("no forwarding loop");
-        self.questions.push((LOOP.to_owned(), self.walk.looping));
-        self.examine(cx, &mut claim, None, self.walk.looping)?;
-        Ok(self.close(cx, claim, || self.why_nothing_is_forwarded()))
+        let looping = self.symbolic.logic.or(self.walk.looping, self.controlled.looping);
+        self.questions.push((LOOP.to_owned(), looping));
+        self.examine(cx, &mut claim, None, looping)?;
+        Ok(self.close(cx, claim, || {
+            let gap = self.controlled.gap(self.symbolic, Bit::TRUE);
+            let why = gap.map(|cut| format!("from a CPU port, {}", why_cut(cut, &cx.sources)));
+            self.why_nothing_is_forwarded().or(why)
+        }))
     }
 
     fn longest(&self) -> Option<Longest> {

@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::invariants::InvariantResult;
+use super::witness::Case;
 use crate::driver::explain::Account;
-use crate::driver::proof::Answer;
-use crate::driver::run::Packet;
+use crate::driver::proof::{Answer, LinkName, Sent, link_names};
 use crate::project::Project;
 use crate::report::Value;
 use crate::source::Context;
@@ -22,6 +22,8 @@ pub struct Report {
     pub max_hops: u32,
     pub assumptions: Vec<String>,
     pub idle: bool,
+    /// How many fabric links may be down at once.
+    pub failures: usize,
 }
 
 #[derive(Serialize)]
@@ -45,6 +47,11 @@ pub struct Claim {
 pub struct Counterexample {
     #[serde(flatten)]
     pub statement: Option<Statement>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_links: Vec<LinkName>,
+    /// The packets that cross a fresh network first, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<EarlierPacket>,
     pub from: String,
     pub packet: String,
     pub frame: String,
@@ -64,6 +71,13 @@ pub struct Counterexample {
     pub pcap: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scenario: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct EarlierPacket {
+    pub from: String,
+    pub packet: String,
+    pub frame: String,
 }
 
 #[derive(Serialize)]
@@ -100,13 +114,13 @@ impl Counterexample {
         cx: &Context,
         project: &Project,
         property: Option<(usize, Cause)>,
-        (host, frame): Packet,
+        case: &Case,
         route: &[usize],
     ) -> Counterexample {
         let statement = property.map(|(at, cause)| {
             let monitor = &project.monitors[at];
             let (span, message) = match cause {
-                Cause::Alert(id) => {
+                Cause::Alert(id) | Cause::Loss(id) => {
                     let alert = &monitor.alerts[id.0];
                     (alert.span, alert.message.as_deref().unwrap_or(cx.sources.snippet(alert.span)))
                 }
@@ -120,11 +134,19 @@ impl Counterexample {
             let file = cx.sources.name(span.file).to_owned();
             Statement { file, line: cx.sources.line(span), message: message.to_owned() }
         });
+        let shown = |sent: &Sent| EarlierPacket {
+            from: sent.sender(&project.topology),
+            packet: sent.describe(project),
+            frame: hex::encode(&sent.frame),
+        };
+        let EarlierPacket { from, packet, frame } = shown(&case.last);
         Counterexample {
             statement,
-            from: project.topology.hosts[host].name.clone(),
-            packet: project.describe(host, frame),
-            frame: hex::encode(frame),
+            failed_links: link_names(&project.topology, &case.down),
+            earlier: case.earlier.iter().map(shown).collect(),
+            from,
+            packet,
+            frame,
             path: route.iter().map(|&at| project.topology.switches[at].name.clone()).collect(),
             ..Counterexample::default()
         }

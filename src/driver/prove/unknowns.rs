@@ -133,6 +133,9 @@ impl Proof<'_> {
             Unjudged::Lost(Drop::NoQueue) => {
                 format!("{name} sends it to a queue that is missing or has no depth, {unseen}")
             }
+            Unjudged::Lost(Drop::LinkDown) => {
+                format!("{name}, which is not checked, sends it into a failed link")
+            }
             Unjudged::Lost(Drop::Parser) => format!("{name} drops it in the parser, {unseen}"),
             Unjudged::Lost(_) => format!("it fails an `assert` or `assume` at {name}, {unseen}"),
         }

@@ -1,25 +1,30 @@
 //! Replaying a witness on the linked network, and writing it as a capture and a scenario.
 
-use toml::{Table, Value};
-
 use super::report::Counterexample;
+use super::scenario::WitnessScenario;
 use crate::backend::Rollout;
 use crate::driver::build::{BuildOptions, Builder, Deployment};
 use crate::driver::explain::Replayer;
-use crate::driver::proof::{Replay, Subject, send_on};
-use crate::driver::run::Packet;
+use crate::driver::proof::{Replay, Sent, Subject};
 use crate::monitor::Monitor;
 use crate::network::topology::Endpoint;
-use crate::packet::pcap::capture_of;
+use crate::packet::pcap::{Frame, pcap};
 use crate::place::Mode;
 use crate::project::Project;
 use crate::report::{Fired, Kind};
 use crate::source::{Context, Reported};
 use crate::verify::property::Cause;
-use crate::verify::walk::Source;
 
-/// Paths longer than this, as in a loop, are not written into a scenario.
-const MAX_EXPECTED_SWITCHES: usize = 1024;
+/// Between the packets of a capture.
+const GAP_NS: u64 = 100_000_000;
+
+/// What to do to a fresh network.
+pub struct Case {
+    /// The links that fail first.
+    pub down: Vec<[Endpoint; 2]>,
+    pub earlier: Vec<Sent>,
+    pub last: Sent,
+}
 
 pub struct WitnessChecker<'a> {
     subject: &'a Subject,
@@ -48,21 +53,13 @@ impl<'a> WitnessChecker<'a> {
         name: &str,
         earlier: usize,
         property: Option<(usize, Cause)>,
-        (packet, link): (Packet, Option<Source>),
+        case: &Case,
         shown: &mut Counterexample,
     ) -> Result<bool, Reported> {
         let mut project = self.subject.project.clone();
-        if let Some(source @ Source { switch, port, .. }) = link {
-            send_on(&mut project.topology, source);
-            let (host, switch) =
-                (&project.topology.hosts[packet.0].name, &project.topology.switches[switch].name);
-            shown.reason = Some(format!(
-                "it is sent to port {port} of {switch}; to run the witness, list that link of {host} first"
-            ));
-        }
-        let cause = property.map(|(_, cause)| cause);
+        let (from, frame) = (case.last.entrance(), &case.last.frame[..]);
         for mode in self.isolate(&mut project, property, shown.path.len()) {
-            let Some((replay, builder, deployment)) = replay(cx, &project, mode, packet) else {
+            let Some((replay, builder, deployment)) = replay(cx, &project, mode, case) else {
                 continue;
             };
             let reports = replay.seen.reports.iter();
@@ -71,34 +68,63 @@ impl<'a> WitnessChecker<'a> {
             let caught = property.and_then(|(at, cause)| {
                 fired.find(|(_, it)| is_of(cx, &self.subject.project.monitors[at], cause, it))
             });
-            if caught.is_none() && (cause.is_some() || !replay.loops) {
+            let is_loss = matches!(property, Some((_, Cause::Loss(_))));
+            if caught.is_none() && !is_loss && (property.is_some() || !replay.loops) {
+                continue;
+            }
+            let mut replayer = Replayer::new(cx, builder, deployment);
+            replayer.earlier =
+                case.earlier.iter().map(|it| (it.entrance(), it.frame.clone())).collect();
+            shown.account = match is_loss {
+                true => replayer.account_of_loss(cx, from, frame)?,
+                false => Some(replayer.account_of(cx, from, frame, caught.map(|it| it.0))?),
+            };
+            if shown.account.is_none() {
                 continue;
             }
             let names = &project.topology.switches;
             shown.path = replay.seen.path.iter().map(|&at| names[at].name.clone()).collect();
             shown.at = caught.map(|(at, _)| names[at].name.clone());
             shown.values = caught.map(|(_, it)| it.values.clone()).unwrap_or_default();
-            let (from, at) = (Endpoint::Host(packet.0), caught.map(|(at, _)| at));
-            let mut replayer = Replayer::new(cx, builder, deployment);
-            shown.account = Some(replayer.account_of(cx, from, packet.1, at)?);
-            let stem = if earlier == 0 {
-                format!("{name}.witness")
-            } else {
-                format!("{name}.witness-{}", earlier + 1)
+            shown.reason = remarks(&project, case, is_loss);
+            let name = &match earlier {
+                0 => format!("{name}.witness"),
+                _ => format!("{name}.witness-{}", earlier + 1),
             };
-            let mode = project.settings.mode.ne(&mode).then_some(mode);
-            let scenario = self.scenario(cx, &project, (&stem, mode), packet, &replay);
-            let capture = capture_of(packet.1).map_err(|error| cx.error(error))?;
-            for (field, extension, bytes) in
-                [(&mut shown.pcap, "pcap", capture), (&mut shown.scenario, "toml", scenario.into())]
-            {
-                let file = format!("{stem}.{extension}");
-                *field = Some(project.settings.output_folder().join(&file).display().to_string());
-                self.files.push((file, bytes));
-            }
+            let (planted, mode) =
+                (self.subject.planted.as_ref(), project.settings.mode.ne(&mode).then_some(mode));
+            let (project, replay) = (&project, &replay);
+            self.add_files(
+                cx,
+                &WitnessScenario { project, planted, name, mode, case, replay },
+                shown,
+            )?;
             return Ok(true);
         }
         Ok(false)
+    }
+
+    fn add_files(
+        &mut self,
+        cx: &mut Context,
+        scenario: &WitnessScenario,
+        shown: &mut Counterexample,
+    ) -> Result<(), Reported> {
+        let frames = (scenario.case.packets().zip(0..))
+            .map(|(sent, at)| Frame { time_ns: at * GAP_NS, bytes: sent.frame.clone() });
+        let capture = pcap(&Vec::from_iter(frames)).map_err(|error| cx.error(error))?;
+        let mut add = |extension: &str, bytes: Vec<u8>| {
+            let file = format!("{}.{extension}", scenario.name);
+            let path = scenario.project.settings.output_folder().join(&file);
+            self.files.push((file, bytes));
+            path.display().to_string()
+        };
+        shown.pcap = Some(add("pcap", capture));
+        // Only hosts send in a scenario.
+        if !scenario.case.packets().any(|it| it.link.is_some_and(|it| it.is_cpu())) {
+            shown.scenario = Some(add("toml", scenario.text(cx).into()));
+        }
+        Ok(())
     }
 
     /// Keeps other properties from dropping the packet first. Gives the modes to try.
@@ -122,79 +148,25 @@ impl<'a> WitnessChecker<'a> {
         }
         vec![project.settings.mode, Mode::Hop, Mode::Edge]
     }
+}
 
-    /// It expects all that the simulator showed.
-    fn scenario(
-        &self,
-        cx: &Context,
-        project: &Project,
-        (name, mode): (&str, Option<Mode>),
-        (host, frame): Packet,
-        replay: &Replay,
-    ) -> String {
-        let (topology, mut scenario) = (&project.topology, self.planted(cx).unwrap_or_default());
-        let switch = |at: usize| Value::from(&topology.switches[at].name[..]);
-        let mut send = Table::new();
-        send.insert("from".into(), topology.hosts[host].name.clone().into());
-        send.insert("frame".into(), hex::encode(frame).into());
-        let mut add = |key: &str, value: Value| {
-            if let Value::Array(list) = send.entry(key).or_insert(Value::Array(Vec::new())) {
-                list.push(value);
-            }
-        };
-        for (at, report) in &replay.seen.reports {
-            for Fired { kind, property, .. } in &report.fired {
-                let (key, what) = match (kind, property) {
-                    (Kind::Reject, Some(name)) => ("rejected", ("by", Value::from(&name[..]))),
-                    (Kind::Report, Some(name)) => ("reported", ("by", Value::from(&name[..]))),
-                    _ => ("fault", ("kind", format!("{kind:?}").to_lowercase().into())),
-                };
-                add(
-                    key,
-                    Table::from_iter([(what.0.to_owned(), what.1), ("at".to_owned(), switch(*at))])
-                        .into(),
-                );
-            }
-        }
-        if !project.monitors.is_empty() {
-            replay
-                .seen
-                .delivered
-                .iter()
-                .for_each(|&at| add("delivered", topology.hosts[at].name.clone().into()));
-        } else if replay.seen.path.len() <= MAX_EXPECTED_SWITCHES {
-            replay.seen.path.iter().for_each(|&at| add("path", switch(at)));
-        }
-        scenario.insert("name".into(), name.into());
-        scenario.remove("mode");
-        scenario.remove("step");
-        scenario.extend(
-            mode.map(|it| ("mode".to_owned(), if it == Mode::Hop { "hop" } else { "edge" }.into())),
-        );
-        scenario.extend(project.settings.max_hops.map(|hops| ("max_hops".to_owned(), hops.into())));
-        scenario.insert("send".into(), vec![send].into());
-        let mut monitors = project.monitors.iter().zip(&project.rollout);
-        let with = match monitors.find(|(_, rollout)| **rollout != Some(Rollout::Off)) {
-            Some((it, _)) if project.monitors.len() > 1 => {
-                format!("`--rollout off,{}=enforce`", it.name)
-            }
-            Some((it, _)) => format!("only the property {:?}", it.name),
-            None => "`--rollout off`, or no property".to_owned(),
-        };
-        let file = Table::from_iter([("scenario".to_owned(), vec![scenario].into())]);
-        format!("# Found by `tpc verify`. Run it with {with}.\n\n{file}")
+impl Case {
+    fn packets(&self) -> impl Iterator<Item = &Sent> {
+        self.earlier.iter().chain([&self.last])
     }
+}
 
-    /// The scenario whose faults were planted, as its file has it.
-    fn planted(&self, cx: &Context) -> Option<Table> {
-        let planted = self.subject.planted.as_ref()?;
-        let file: Table = cx.sources.text(planted.sends.first()?.span.file).parse().ok()?;
-        let listed = file.get("scenario")?;
-        let mut all = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice).iter();
-        all.find(|it| it.get("name").and_then(Value::as_str) == Some(&planted.name))?
-            .as_table()
-            .cloned()
-    }
+/// What a reader needs to know to run a witness, or to make sense of it.
+fn remarks(project: &Project, case: &Case, is_loss: bool) -> Option<String> {
+    let topology = &project.topology;
+    let links = case.packets().filter_map(|it| it.link).filter(|it| !it.is_cpu()).map(|link| {
+        let (host, switch) = (&topology.hosts[link.host].name, &topology.switches[link.switch].name);
+        let port = link.port;
+        format!("it is sent to port {port} of {switch}; to run the witness, list that link of {host} first")
+    });
+    let loss = is_loss.then(|| "it is lost on a failed link, so no checker reports it".to_owned());
+    let remarks = indexmap::IndexSet::<String>::from_iter(loss.into_iter().chain(links));
+    (!remarks.is_empty()).then(|| Vec::from_iter(remarks).join("; "))
 }
 
 /// Nothing where the property cannot be placed in this mode.
@@ -202,7 +174,7 @@ fn replay<'a>(
     cx: &mut Context,
     project: &'a Project,
     mode: Mode,
-    packet: Packet,
+    case: &Case,
 ) -> Option<(Replay, Builder<'a>, Deployment)> {
     let mut builder = Builder::new(project);
     cx.quietly(|cx| {
@@ -212,7 +184,9 @@ fn replay<'a>(
                 builder.link(cx, BuildOptions { mode: Some(mode), ..BuildOptions::default() })?
             }
         };
-        Ok((Replay::run(cx, &mut builder, &deployment, packet)?, builder, deployment))
+        let deployment = deployment.with_failures(cx, project, &case.down)?;
+        let replay = Replay::run(cx, &mut builder, &deployment, &case.earlier, &case.last)?;
+        Ok((replay, builder, deployment))
     })
 }
 
@@ -231,6 +205,6 @@ fn is_of(cx: &Context, monitor: &Monitor, cause: Cause, fired: &Fired) -> bool {
             matches!(fired.kind, Kind::Overflow | Kind::Unknown)
                 && fired.property.as_ref().is_none_or(|it| *it == monitor.name)
         }
-        Cause::Unjudged(_) => false,
+        Cause::Loss(_) | Cause::Unjudged(_) => false,
     }
 }

@@ -16,6 +16,7 @@ pub use decision::{Decision, Lookup, TableLookup};
 pub use entries::{EntryIndex, SwitchEntries};
 pub use observe::{
     Emission, Observer, Packet, run_in_stages, run_on_simulator, simulate_packet, warn_of_fault,
+    watch_from,
 };
 pub use page::PageRecorder;
 pub use scenario::{Engine, scenario};

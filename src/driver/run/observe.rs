@@ -30,11 +30,22 @@ pub fn simulate_packet(cx: &mut Context, network: &mut Network, packet: Packet) 
 pub fn watch_packet(
     cx: &mut Context,
     network: &mut Network,
-    (host, frame): Packet,
+    packet: Packet,
+    watcher: impl FnMut(Event),
+) -> Vec<Emission> {
+    watch_from(cx, network, Endpoint::Host(packet.0), packet.1, watcher)
+}
+
+/// The same, for a frame that a host sends or that comes to a switch's port.
+pub fn watch_from(
+    cx: &mut Context,
+    network: &mut Network,
+    from: Endpoint,
+    frame: &[u8],
     mut watcher: impl FnMut(Event),
 ) -> Vec<Emission> {
     let mut emissions = Vec::new();
-    network.inject(Endpoint::Host(host), network.now(), frame);
+    network.inject(from, network.now(), frame);
     network.run(&mut |event: Event| {
         watcher(event);
         match event.kind {

@@ -16,8 +16,12 @@ pub struct Changes<'a> {
 }
 
 impl<'a> Changes<'a> {
-    pub fn new(cx: &mut Context, subject: &'a Subject) -> Result<Self, Reported> {
-        Ok(Changes { subject, switches: subject.switches(cx)?, commands: HashMap::new() })
+    pub fn new(cx: &mut Context, subject: &'a Subject, failures: usize) -> Result<Self, Reported> {
+        Ok(Changes {
+            subject,
+            switches: subject.fallible_switches(cx, failures)?,
+            commands: HashMap::new(),
+        })
     }
 
     /// Makes the change that is written at `span`. Gives the switch, and what it held before.
@@ -33,9 +37,7 @@ impl<'a> Changes<'a> {
         };
         let name_span = Span { end: span.start + name.len() as u32, ..span };
         let switch = project.topology.switch_named(name, name_span).map_err(|it| cx.error(it))?;
-        let (Some(setup), Some((_, snapshot))) =
-            (&project.setups[switch], &mut self.switches.snapshots[switch])
-        else {
+        let Some(setup) = &project.setups[switch] else {
             return Err(cx.error(Diagnostic::error("an L2 device has no tables").at(name_span, "")));
         };
         let catalog = &setup.program.catalog;
@@ -50,11 +52,9 @@ impl<'a> Changes<'a> {
             _ => plant_command(cx, command, span, catalog, &mut installed)?,
         }
         let commands = installed.into_commands();
-        let mut new = Snapshot::new(&setup.program.parsed.program, &commands);
-        new.queues.per_port = snapshot.queues.per_port;
-        new.unread = snapshot.unread.clone();
+        let old = self.switches.reload(cx, project, switch, &commands)?;
         self.commands.insert(switch, commands);
-        Ok((switch, std::mem::replace(snapshot, new)))
+        Ok((switch, old.unwrap_or_default()))
     }
 }
 

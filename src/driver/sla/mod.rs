@@ -38,7 +38,7 @@ impl<'a> SlaAnalysis<'a> {
         options: &'a ProofOptions,
     ) -> Result<Self, Reported> {
         let conditions = study.subject.properties(cx, &study.conditions)?;
-        let changes = Changes::new(cx, &study.subject)?;
+        let changes = Changes::new(cx, &study.subject, options.failures)?;
         let model = FlowModel::build(
             &study.traffic,
             performance,

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::driver::proof::{LinkName, link_names};
 use crate::network::quantity::Quantity::{Rate as Rates, Time};
 use crate::project::Project;
 use crate::sla::answers::{Detail, Finding};
@@ -30,6 +31,8 @@ pub struct FindingReport {
     pub failure: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_packet: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_links: Vec<LinkName>,
     pub states: indexmap::IndexMap<String, String>,
     pub history: Vec<String>,
 }
@@ -58,6 +61,7 @@ impl FindingReport {
         let lost = |summary: &str, cause: &str| (summary.to_owned(), cause.to_owned());
         let (summary, cause) = match (path.fate, finding.detail, demand) {
             (Fate::Dropped, ..) => lost("some packets are dropped", "drops them"),
+            (Fate::Lost, ..) => lost("some packets are lost", "sends them into a failed link"),
             (Fate::Astray, ..) => lost("some packets leave elsewhere", "is where they end"),
             (Fate::Looping, ..) => lost("some packets loop", "is on the loop"),
             (_, Detail::Rate(rate), _) => (Rates.show(value), why(rate)),
@@ -95,9 +99,11 @@ impl FindingReport {
                         Place::Lane(Lane(2 * link)).name(topology).replace(" -> ", " - ")
                     }
                 });
-                let when = failure
-                    .as_ref()
-                    .map_or("with no failure".to_owned(), |it| format!("if {it} fails"));
+                let when = match (&failure, path.failed.len()) {
+                    (Some(failure), _) => format!("if {failure} fails"),
+                    (None, 0) => "with no failure".to_owned(),
+                    (None, down) => format!("with {} down", counted(down, "link")),
+                };
                 let cause = format!("carries {} from {}", Rates.show(load), counted(flows, "flow"));
                 (format!("a utilisation of {} {when}", percent(value)), cause)
             }
@@ -116,6 +122,7 @@ impl FindingReport {
             cause: finding.bottleneck.map(|_| cause),
             failure,
             lost_packet: path.packet.as_deref().map(|it| project.describe(finding.pair.0, it)),
+            failed_links: link_names(topology, &model.failures.ends(&path.failed)),
             states: states.collect(),
             history: model.history(&path.states).into_iter().flatten().map(str::to_owned).collect(),
         }

@@ -64,7 +64,9 @@ impl Builder<'_> {
         let ran = (at, Vec::from_iter(lookup.actions[at].1.iter().map(|it| self.value(it))));
         let is_declared = match hit {
             true => table.entries_are_const,
-            false => self.task.snapshot.table(lookup.table).default[..] == [Some(ran.clone())],
+            false => {
+                self.task.snapshot.table(lookup.table).default[..] == [Some(ran.clone()).into()]
+            }
         };
         let keys = Vec::from_iter(lookup.keys.iter().filter(|_| hit).map(|it| self.value(it)));
         if is_declared || !self.given.insert((&table.path, keys.clone())) {

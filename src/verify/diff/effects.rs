@@ -134,11 +134,15 @@ impl Recorder<'_, '_> {
         let mut number_of = |rates| {
             number(self.effects.rates.insert_full(format!("{unit:?} {rates:?}")).0 as u64, 32)
         };
-        let cells = snapshot.meters.get(&object.path).into_iter().flatten();
-        let rates = cells.fold(number_of(None), |others, (cell, rates)| {
-            let is_own = cell.map_or(Bit::TRUE, |it| logic.is(&index, it));
-            logic.choose(is_own, &number_of(Some(rates)), &others)
-        });
+        let differs =
+            |it: &Snapshot| it.meters.get(&object.path) != snapshot.meters.get(&object.path);
+        let mut rates = number_of(None);
+        for (applies, version) in snapshot.versions(self.symbolic, differs) {
+            for (cell, own) in version.meters.get(&object.path).into_iter().flatten() {
+                let is_own = logic.and(applies, cell.map_or(Bit::TRUE, |it| logic.is(&index, it)));
+                rates = logic.choose(is_own, &number_of(Some(own)), &rates);
+            }
+        }
         self.add(Effect::MeterRates(object.path.clone()), switch, when, rates);
         self.add(Effect::MeterCell(object.path.clone()), switch, when, resize(&index, 64, false));
     }
@@ -146,7 +150,8 @@ impl Recorder<'_, '_> {
 
 /// The handle of the entry that a lookup hits, which is the index of its direct meter.
 fn handle(logic: &Logic, snapshot: &Snapshot, lookup: &Lookup) -> Word {
-    let mut origins = Vec::from_iter(snapshot.table(lookup.table).rows.all.iter().map(|it| it.origin));
+    let mut origins =
+        Vec::from_iter(snapshot.table(lookup.table).rows.all.iter().map(|it| it.origin));
     let order = |origin: &Origin| (matches!(origin, Origin::Command(_)), *origin);
     origins.sort_by_key(order);
     lookup.entries(logic).iter().fold(number(0u8, 32), |others, (origin, wins)| {
@@ -189,7 +194,10 @@ impl PathAnalysis for Recorder<'_, '_> {
                         (logic.and(when, lookup.hit), handle(logic, snapshot, lookup));
                     self.meter((program, snapshot), meter, switch, when, index);
                 }
-                Note::Cell { register, index, value } => {
+                // What no packet writes is part of the entries.
+                Note::Cell { register, index, value }
+                    if model.code().written.contains(register) =>
+                {
                     let name = &program[*register].path;
                     let count = uses.entry(name).or_insert_with(|| number(0u8, 8));
                     *count = logic.sum(count, &resize(&[when], 8, false));

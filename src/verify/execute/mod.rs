@@ -11,6 +11,7 @@ mod journal;
 mod packet;
 mod parser;
 mod place;
+mod selector;
 mod shortcuts;
 mod statement;
 mod table;
@@ -27,7 +28,9 @@ pub use self::place::{Leaf, Place};
 pub use self::shortcuts::{Shortcuts, Sieve};
 pub use self::value::{Value, width_of};
 use super::logic::{Bit, Logic, Word};
+use super::sequence::Access;
 use super::snapshot::Snapshot;
+use super::switch::written_externs;
 use super::{Epoch, Frame, SymbolicInputs};
 use crate::arch::{self, Dialect};
 use crate::network::entries::UnreadKind;
@@ -58,6 +61,8 @@ pub struct Code<'p> {
     /// The structs that remember which of their fields have been written.
     flagged: Vec<TypeId>,
     copying: FxHashSet<BlockId>,
+    /// The registers that packets may change.
+    pub written: FxHashSet<ExternId>,
     zeros: RefCell<Vec<Option<Value>>>,
 }
 
@@ -73,6 +78,7 @@ impl<'p> Code<'p> {
                 Dialect::Plain => arch::tna::flagged_structs(program),
             },
             copying: arch::applied_in_different_ways(program),
+            written: written_externs(program),
             zeros: vec![None; program.types.len()].into(),
         }
     }
@@ -122,6 +128,8 @@ pub struct Executor<'a> {
     /// Whether to note branches, annotations and suspect reads, which a network's proof does not use.
     pub notes_details: bool,
     pub cuts: RefCell<Vec<Cut>>,
+    /// The reads and writes of registers so far, in order, as if this were the first switch.
+    pub accesses: RefCell<Vec<Access>>,
 }
 
 #[derive(Clone)]
@@ -168,6 +176,7 @@ pub struct Run<'a> {
     trail: Vec<Decision>,
     decided: usize,
     notes: Vec<(Bit, Note)>,
+    accesses: Vec<Access>,
     output: Word,
     emitted: Vec<(TypeId, usize)>,
 }
@@ -190,6 +199,8 @@ impl<'a> Executor<'a> {
                 next = branch::next_trail(std::mem::take(&mut run.trail));
                 if !run.is_dead() {
                     let when = run.logic.and(run.path, run.guard);
+                    let narrowed = |it: Access| Access { when: run.logic.and(when, it.when), ..it };
+                    self.accesses.borrow_mut().extend(run.accesses.into_iter().map(narrowed));
                     let journal = from.journal.with(when, run.notes);
                     let Run { memory, cursor, .. } = run;
                     return Some((Path { when, memory, cursor, journal }, result));
@@ -246,6 +257,7 @@ impl<'a> Run<'a> {
             trail,
             decided: 0,
             notes: Vec::new(),
+            accesses: Vec::new(),
             output: Word::new(),
             emitted: Vec::new(),
         }
@@ -303,6 +315,23 @@ impl<'a> Run<'a> {
         let when = self.logic.and(self.guard, condition);
         if when != Bit::FALSE {
             self.notes.push((when, note));
+        }
+    }
+
+    /// A read if there is a `start`, and else a write.
+    pub fn access(
+        &mut self,
+        condition: Bit,
+        register: ExternId,
+        index: &[Bit],
+        value: &[Bit],
+        start: Option<Word>,
+    ) {
+        let (object, when) =
+            (self.program[register].path.clone(), self.logic.and(self.guard, condition));
+        if when != Bit::FALSE && !self.on.symbolic.is_idle {
+            let (index, value) = (index.to_vec(), value.to_vec());
+            self.accesses.push(Access { switch: 0, object, when, index, value, start });
         }
     }
 

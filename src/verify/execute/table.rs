@@ -9,7 +9,7 @@ use crate::network::entries::UnreadKind;
 use crate::p4::typed::{ActionRef, Loc, Table, TableId, TableKey, TableResult};
 use crate::verify::Unknown;
 use crate::verify::logic::{Bit, Word, constant, number};
-use crate::verify::snapshot::Invocation;
+use crate::verify::snapshot::{Member, Snapshot};
 
 /// When an action runs with certain data. It goes by its position in the table's list.
 type Choice = (Bit, Option<(usize, Vec<Word>)>);
@@ -80,61 +80,54 @@ impl Run<'_> {
     }
 
     fn look_up(&mut self, table: &Table, lookup: &mut Lookup) -> Vec<Choice> {
-        let (logic, snapshot) = (self.logic, self.on.snapshot);
-        let (contents, mut choices) = (snapshot.table(lookup.table), Vec::new());
-        if snapshot.is_open && !table.entries_are_const && !lookup.keys.is_empty() {
-            let key = lookup.keys.concat();
-            lookup.hit = self.on.symbolic.unknown(Unknown::entry(&table.path, 1, &key))[0];
-            choices = self.any_action(table, lookup.hit, "entry", &key, "defaultonly");
-        } else {
-            let matches = self.on.symbolic.matches(&contents.rows, &lookup.keys);
-            for &(class, wins) in &matches.classes {
-                self.add_members(lookup.table, wins, &contents.rows.classes[class], &mut choices);
+        let (logic, symbolic, snapshot) = (self.logic, self.on.symbolic, self.on.snapshot);
+        let (id, mut choices) = (lookup.table, Vec::new());
+        let differs = |variant: &Snapshot| !variant.table(id).is_shared_with(snapshot.table(id));
+        for (when, version) in snapshot.versions(symbolic, differs) {
+            let contents = version.table(id);
+            let hit = if snapshot.is_open && !table.entries_are_const && !lookup.keys.is_empty() {
+                let key = lookup.keys.concat();
+                let hit = symbolic.unknown(Unknown::entry(&table.path, 1, &key))[0];
+                choices.extend(self.any_action(table, hit, "entry", &key, "defaultonly"));
+                hit
+            } else {
+                let matches = symbolic.matches(&contents.rows, &lookup.keys);
+                for &(class, wins) in &matches.classes {
+                    let members = &contents.rows.classes[class];
+                    self.add_members(id, logic.and(when, wins), members, &mut choices);
+                }
+                lookup.contents.push((when, contents.clone()));
+                matches.hit
+            };
+            lookup.hit = logic.or(lookup.hit, logic.and(when, hit));
+            let mut misses = logic.and(when, !hit);
+            if snapshot.is_open && !(table.default_is_const && table.implementation().is_none()) {
+                let name = format!("{} default", table.path);
+                let is_set = symbolic.unknown(Unknown::entry(name, 1, &[]))[0];
+                let set = logic.and(misses, is_set);
+                choices.extend(self.any_action(table, set, "default", &[], "tableonly"));
+                misses = logic.and(misses, !is_set);
             }
-            lookup.hit = matches.hit;
-            lookup.contents.push((Bit::TRUE, contents.clone()));
-        }
-        if snapshot.is_open && !(table.default_is_const && table.implementation().is_none()) {
-            let is_set =
-                self.on.symbolic.unknown(Unknown::entry(format!("{} default", table.path), 1, &[]))
-                    [0];
-            let (set, unset) = (logic.and(!lookup.hit, is_set), logic.and(!lookup.hit, !is_set));
-            choices.extend(self.any_action(table, set, "default", &[], "tableonly"));
-            self.add_members(lookup.table, unset, &contents.default, &mut choices);
-        } else {
-            self.add_members(lookup.table, !lookup.hit, &contents.default, &mut choices);
+            self.add_members(id, misses, &contents.default, &mut choices);
         }
         choices
     }
 
-    fn add_members(
-        &mut self,
-        id: TableId,
-        when: Bit,
-        members: &[Option<Invocation>],
-        out: &mut Vec<Choice>,
-    ) {
+    fn add_members(&mut self, id: TableId, when: Bit, members: &[Member], out: &mut Vec<Choice>) {
         let (program, table) = (self.program, &self.program[id]);
-        let mut picked = Word::new();
-        if members.len() > 1 {
-            if let Some(profile) = table.implementation() {
-                self.meets_unread(UnreadKind::Selector, &program[profile].path);
-            }
-            let selectors = table.keys.iter().filter(|key| key.is_selector());
-            let mut leaves = Vec::new();
-            selectors.for_each(|key| self.leaves(&key.value, &mut leaves));
-            picked = self.on.externs.select(self, id, &leaves, members.len());
-        }
-        for (at, member) in members.iter().enumerate() {
-            let action = member.as_ref().map(|(action, arguments)| {
+        let picks = match members {
+            [Member { watches: None, .. }] => vec![Bit::TRUE],
+            _ => self.pick(id, members),
+        };
+        for (at, is_picked) in picks.into_iter().enumerate().filter(|it| it.1 != Bit::FALSE) {
+            let runs = members.get(at).and_then(|it| it.runs.as_ref());
+            let action = runs.map(|(action, arguments)| {
                 let parameters = program[table.actions[*action].action].data().iter();
                 let widths = parameters.map(|it| width_of(program, program[it.variable].ty));
-                (
-                    *action,
-                    arguments.iter().zip(widths).map(|(it, width)| constant(it, width)).collect(),
-                )
+                let data = arguments.iter().zip(widths).map(|(it, width)| constant(it, width));
+                (*action, data.collect())
             });
-            out.push((self.logic.and(when, self.logic.is(&picked, at as u64)), action));
+            out.push((self.logic.and(when, is_picked), action));
         }
     }
 
@@ -186,4 +179,3 @@ impl Run<'_> {
         choices.collect()
     }
 }
-

@@ -3,6 +3,7 @@
 //! Moving bits about makes no gate, so a field that is emitted and parsed again is the same field.
 
 mod bdd;
+mod copy;
 mod diagrams;
 mod gates;
 mod sat;
@@ -17,6 +18,7 @@ use std::ops::Not;
 
 use rustc_hash::FxHashSet;
 
+pub use self::copy::Copier;
 pub use self::diagrams::Position;
 use self::gates::{Gate, Gates, Node};
 pub use self::settle::Settler;

@@ -14,6 +14,8 @@ struct Shared {
     paths: AtomicU64,
     max_work: Option<u64>,
     work: AtomicU64,
+    /// It stops when this one does.
+    outer: Option<Watch>,
 }
 
 impl Watch {
@@ -21,6 +23,12 @@ impl Watch {
     /// the making of one node of a decision diagram.
     pub fn with_budget(work: u64) -> Watch {
         Watch(Arc::new(Shared { max_work: Some(work), ..Shared::default() }))
+    }
+
+    /// For a part of this run that has a budget of its own.
+    pub fn within(&self, work: u64) -> Watch {
+        let outer = Some(self.clone());
+        Watch(Arc::new(Shared { max_work: Some(work), outer, ..Shared::default() }))
     }
 
     pub(super) fn spend(&self, work: u64) {
@@ -45,7 +53,7 @@ impl Watch {
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.0.is_stopped.load(Relaxed)
+        self.0.is_stopped.load(Relaxed) || matches!(&self.0.outer, Some(it) if it.is_stopped())
     }
 
     /// How many paths through a switch have been followed.

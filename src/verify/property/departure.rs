@@ -31,6 +31,7 @@ struct Ports {
     to_edge: Bit,
     to_no_role: Bit,
     to_link: Bit,
+    to_failed_link: Bit,
 }
 
 impl SymbolicChecker<'_> {
@@ -77,6 +78,7 @@ impl SymbolicChecker<'_> {
             to_edge: Bit::FALSE,
             to_no_role: Bit::FALSE,
             to_link: Bit::FALSE,
+            to_failed_link: Bit::FALSE,
         };
         // The packets that have a role other than these, split into the exempt ones and the rest.
         let others = |port: &[Bit], has_usual: Bit| match settled(!has_usual) {
@@ -92,7 +94,9 @@ impl SymbolicChecker<'_> {
             let (is_exempt, to_no_role) = others(port, logic.or(edge, fabric));
             let to_link =
                 logic.any(self.net.peers[visit.switch].keys().map(|&it| logic.is(port, it)));
-            ports = Ports { is_exempt, to_edge: settled(edge), to_no_role, to_link, ..ports };
+            let to_failed_link = self.net.is_down(symbolic, visit.switch, port);
+            let to_edge = settled(edge);
+            ports = Ports { is_exempt, to_edge, to_no_role, to_link, to_failed_link, ..ports };
         }
         if visit.hops == 1 {
             let port = &visit.arrival.port;
@@ -127,12 +131,25 @@ impl SymbolicChecker<'_> {
             self.passages[property].add(Passage::Delivered, logic.and(sent, ports.to_edge));
             self.passages[property].add(Passage::Forwarded, logic.and(sent, !ports.to_edge));
             self.doubt_unlinked_port(property, hop, ports.to_link, trace);
+            self.judge_loss(property, hop, ports.to_failed_link, trace);
         }
         if hop.visit.hops > self.max_hops as usize {
             self.mark_unknown(property, Cause::LongPath(None), judged, hop.visit);
         }
         Visitor::new(self, property, hop, trace).run();
         trace.is_running = logic.and(trace.is_running, !hop.last_hop);
+    }
+
+    /// The checker takes a packet for forwarded even if its link has failed. A property that looks
+    /// for drops also gets it as dropped.
+    fn judge_loss(&mut self, property: usize, hop: &Hop, to_failed_link: Bit, trace: &Trace) {
+        let when = self.symbolic.logic.and(hop.when, to_failed_link);
+        if self.properties[property].monitor.reads_dropped.is_some()
+            && self.symbolic.logic.may(when)
+        {
+            let lost = Hop { is_lost: true, ..hop.dropped(when) };
+            Visitor::new(self, property, &lost, &mut trace.clone()).run();
+        }
     }
 
     pub(super) fn mark_unknown(&mut self, property: usize, cause: Cause, when: Bit, visit: &Visit) {

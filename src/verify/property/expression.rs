@@ -149,14 +149,13 @@ impl Visitor<'_, '_> {
             }
             ExprKind::Sensor(sensor, index) => {
                 let cell = self.cell(*sensor, index.as_deref());
-                let name = format!("{}.{}", self.monitor.name, self.monitor.sensors[sensor.0].name);
+                let found = self.reading(&self.sensor_name(*sensor), width(expr), cell.clone());
                 let written = self.written.iter().filter(|(_, written, ..)| written == sensor);
-                written.fold(
-                    self.reading(&name, width(expr), cell.clone()),
-                    |old, (when, _, at, new)| {
-                        logic.choose(logic.and(*when, logic.equal(at, &cell)), new, &old)
-                    },
-                )
+                let value = written.fold(found, |old, (when, _, at, new)| {
+                    logic.choose(logic.and(*when, logic.equal(at, &cell)), new, &old)
+                });
+                self.access(*sensor, &cell, &value, Some(number(0u8, value.len())));
+                value
             }
             ExprKind::Not(operand) => self.scalar(operand).into_iter().map(|bit| !bit).collect(),
             ExprKind::Binary(op, a, b) => binary(logic, *op, &self.scalar(a), &self.scalar(b)),

@@ -17,6 +17,7 @@ use super::SymbolicInputs;
 use super::execute::Path;
 use super::execute::Value;
 use super::logic::{Bit, Word, number};
+use super::sequence::Access;
 use super::switch::{Arrival, Departure, PORT_BITS};
 use super::walk::{Lineage, Net, PathAnalysis, Source, Visit};
 use crate::monitor::{AlertId, Capacity, Monitor, Type};
@@ -33,6 +34,8 @@ pub struct Property<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Alert(AlertId),
+    /// This statement fires on a packet that is sent into a failed link, as if that were a drop.
+    Loss(AlertId),
     /// This statement found a list full. With none, a loop outran the lists that grow with each hop.
     Overflow(Option<Span>),
     /// The path is longer than `max_hops`, where this needs room for all of it or, with no span,
@@ -88,6 +91,8 @@ pub struct SymbolicChecker<'a> {
     pub doubts: Vec<Breach>,
     /// Filled only if it is not `None` from the start.
     pub reads: Option<Vec<StaticRead>>,
+    /// To sensors, in each packet's order.
+    pub accesses: Vec<Access>,
 }
 
 impl<'a> SymbolicChecker<'a> {
@@ -97,7 +102,7 @@ impl<'a> SymbolicChecker<'a> {
         properties: &'a [Property],
         max_hops: u32,
     ) -> Self {
-        let (stops, breaches, doubts, reads) = Default::default();
+        let (stops, breaches, doubts, reads, accesses) = Default::default();
         let passages = vec![Passages::default(); properties.len()];
         let reads_path = vec![false; properties.len()];
         let has_unchecked_switch = net.topology.switches.iter().any(|it| !it.checked);
@@ -113,6 +118,7 @@ impl<'a> SymbolicChecker<'a> {
             breaches,
             doubts,
             reads,
+            accesses,
         }
     }
 

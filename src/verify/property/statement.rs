@@ -6,6 +6,7 @@ use crate::monitor::{Expr, Monitor, SensorId, Stmt, StmtKind, Type, VariableId};
 use crate::source::Span;
 use crate::verify::execute::Value;
 use crate::verify::logic::{Bit, Logic, Word, number};
+use crate::verify::sequence::Access;
 use crate::verify::switch::PORT_BITS;
 use crate::verify::walk::Visit;
 
@@ -18,6 +19,8 @@ pub struct Hop<'h> {
     pub last_hop: Bit,
     pub egress_port: Word,
     pub is_dropped: bool,
+    /// Whether it is the link that drops them.
+    pub is_lost: bool,
     /// Set where no checker runs, so that what would fire is only a doubt.
     pub unjudged: Option<Unjudged>,
 }
@@ -34,8 +37,15 @@ impl<'h> Hop<'h> {
             last_hop,
             egress_port,
             is_dropped: false,
+            is_lost: false,
             unjudged: None,
         }
+    }
+
+    /// Some of its packets, as if the switch had dropped them.
+    pub fn dropped(&self, when: Bit) -> Hop<'h> {
+        let arriving = Hop::arriving(self.visit, self.arriving, when);
+        Hop { leaving: self.leaving, is_dropped: true, ..arriving }
     }
 }
 
@@ -121,6 +131,7 @@ impl<'v, 'a> Visitor<'v, 'a> {
             }
             StmtKind::WriteSensor { sensor, index, value } => {
                 let (cell, value) = (self.cell(*sensor, index.as_ref()), self.scalar(value));
+                self.access(*sensor, &cell, &value, None);
                 self.written.push((self.guard, *sensor, cell, value));
             }
             StmtKind::If { condition, then, otherwise } => {
@@ -130,8 +141,22 @@ impl<'v, 'a> Visitor<'v, 'a> {
             }
             StmtKind::For { lists, body } => self.for_loop(lists, body),
             StmtKind::Alert(id) => {
-                self.breach(Cause::Alert(*id), self.monitor.alerts[id.0].rejects)
+                let cause = if self.hop.is_lost { Cause::Loss(*id) } else { Cause::Alert(*id) };
+                self.breach(cause, self.monitor.alerts[id.0].rejects)
             }
+        }
+    }
+
+    pub fn sensor_name(&self, sensor: SensorId) -> String {
+        format!("{}.{}", self.monitor.name, self.monitor.sensors[sensor.0].name)
+    }
+
+    /// A read if there is a `start`, and else a write. A run that no checker makes writes nothing.
+    pub fn access(&mut self, sensor: SensorId, cell: &[Bit], value: &[Bit], start: Option<Word>) {
+        if start.is_some() || !(self.hop.is_lost || self.hop.unjudged.is_some()) {
+            let (switch, object) = (self.hop.visit.switch, self.sensor_name(sensor));
+            let (when, index, value) = (self.here(), cell.to_vec(), value.to_vec());
+            self.judge.accesses.push(Access { switch, object, when, index, value, start });
         }
     }
 

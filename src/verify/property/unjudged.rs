@@ -66,12 +66,7 @@ impl SymbolicChecker<'_> {
         }
         let when = self.symbolic.logic.and(hop.when, !to_link);
         if self.symbolic.logic.may(when) {
-            let dropped = Hop {
-                leaving: hop.leaving,
-                is_dropped: true,
-                unjudged: Some(Unjudged::Unlinked),
-                ..Hop::arriving(hop.visit, hop.arriving, when)
-            };
+            let dropped = Hop { unjudged: Some(Unjudged::Unlinked), ..hop.dropped(when) };
             Visitor::new(self, property, &dropped, &mut trace.clone()).run();
         }
     }
@@ -79,15 +74,21 @@ impl SymbolicChecker<'_> {
     /// Doubts the packets that have left the network while a property still awaited their last hop.
     pub fn mark_unfinished_unknown(&mut self, endings: &[Ending<Vec<Trace>>]) {
         for &Ending { when, switch, hops, end, ref path_state, .. } in endings {
-            if hops == 0
-                || matches!(end, End::Dropped(_))
-                || self.net.topology.switches[switch].checked
-            {
+            if hops == 0 || self.net.topology.switches[switch].checked {
                 continue;
             }
-            let doubts = path_state.iter().enumerate().map(|(property, trace)| {
+            let unjudged = match end {
+                End::Dropped(Drop::LinkDown) => Unjudged::Lost(Drop::LinkDown),
+                End::Dropped(_) => continue,
+                End::Host(_) | End::Left => Unjudged::NoLastHop,
+            };
+            let awaiting = path_state.iter().enumerate().filter(|(property, _)| {
+                unjudged == Unjudged::NoLastHop
+                    || self.properties[*property].monitor.reads_dropped.is_some()
+            });
+            let doubts = awaiting.map(|(property, trace)| {
                 let when = self.symbolic.logic.and(when, trace.is_running);
-                Breach { property, cause: Cause::Unjudged(Unjudged::NoLastHop), when, switch, hops }
+                Breach { property, cause: Cause::Unjudged(unjudged), when, switch, hops }
             });
             self.doubts.extend(doubts);
         }

@@ -5,13 +5,15 @@ mod fields;
 mod queues;
 mod state;
 mod visit;
+mod written;
 
 use std::ops::ControlFlow;
 
 pub use self::copies::Copies;
 pub use self::queues::{Queue, Queues};
 pub use self::visit::*;
-use super::execute::{Code, Cut, PARSER_ERROR, Path, Value};
+pub use self::written::written_externs;
+use super::execute::{Code, Cut, Executor, PARSER_ERROR, Path, Value};
 use super::logic::{Bit, Logic, Word};
 use super::snapshot::Snapshot;
 use super::{Epoch, SymbolicInputs, tna, v1model};
@@ -134,9 +136,13 @@ impl<'a> Switch<'a> {
 
     /// What has been given up on since the last call.
     pub fn take_cuts(&self) -> Vec<Cut> {
+        self.executor().cuts.take()
+    }
+
+    pub fn executor(&self) -> &Executor<'a> {
         match self {
-            Switch::V1model(switch) => switch.executor.cuts.take(),
-            Switch::Tna(switch) => switch.executor.cuts.take(),
+            Switch::V1model(switch) => &switch.executor,
+            Switch::Tna(switch) => &switch.executor,
         }
     }
 }

@@ -14,7 +14,7 @@ const PRIORITY_BITS: usize = 8;
 /// A value for the queues of one port and priority, or of all where none is given. The last wins.
 type Setting = (Option<Port>, Option<u8>, u64);
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Queues {
     /// How many each port starts with. With no topology to say, it has all.
     pub per_port: Option<u8>,

@@ -1,9 +1,12 @@
 //! What a switch keeps between packets, which a proof cannot know.
 
+use num_bigint::BigUint;
+
 use crate::network::entries::UnreadKind;
 use crate::p4::typed::{ExternId, Loc};
 use crate::verify::execute::{Note, NotedCall, Run};
 use crate::verify::logic::{Bit, Word, constant, number, resize};
+use crate::verify::snapshot::Snapshot;
 use crate::verify::{Idle, Unknown};
 
 impl Run<'_> {
@@ -23,17 +26,30 @@ impl Run<'_> {
 
     /// What a command has put in a cell, or else `initial`.
     pub fn loaded_cell(&self, register: ExternId, index: &[Bit], initial: Word) -> Word {
-        let (logic, name) = (self.logic, &self.program[register].path);
-        let loaded = self.on.snapshot.registers.get(name).into_iter().flatten();
-        loaded.fold(initial, |others, (&cell, value)| {
-            logic.choose(logic.is(index, cell), &constant(value, others.len()), &others)
-        })
+        let (logic, name, width) = (self.logic, &self.program[register].path, initial.len());
+        let (symbolic, snapshot) = (self.on.symbolic, self.on.snapshot);
+        let write = |others: Word, when: Bit, cell: u32, value: &BigUint| {
+            logic.choose(logic.and(when, logic.is(index, cell)), &constant(value, width), &others)
+        };
+        let differs = |it: &Snapshot| it.registers.get(name) != snapshot.registers.get(name);
+        let versions = snapshot.versions(symbolic, differs).into_iter().map(|(when, version)| {
+            let loaded = version.registers.get(name).into_iter().flatten();
+            (when, loaded.fold(initial.clone(), |word, it| write(word, Bit::TRUE, *it.0, it.1)))
+        });
+        let versions = Vec::from_iter(versions);
+        let loaded = logic.select(&Vec::from_iter(versions.iter().map(|it| (it.0, &it.1[..]))));
+        let told = snapshot.failures.writes.iter().filter(|it| it.register == *name);
+        told.fold(loaded, |word, it| write(word, symbolic.is_down(it.link), it.index, &it.value))
     }
 
     /// Other packets may have left anything in a cell, but none comes between two steps of a block.
-    /// `start` is what it holds on a switch that has just started.
-    pub fn read_cell(&self, register: ExternId, index: &[Bit], start: Word) -> Word {
+    /// `start` is what it holds on a switch that has just started, and for good if no code writes it.
+    pub fn read_cell(&mut self, register: ExternId, index: &[Bit], start: Word) -> Word {
         let (logic, name, width) = (self.logic, &self.program[register].path, start.len());
+        let is_unread = self.on.snapshot.why_unread(UnreadKind::Register, name).is_some();
+        if !(is_unread || self.on.snapshot.is_open || self.on.code.written.contains(&register)) {
+            return start;
+        }
         let overlay = |earlier: Word, (when, note): (Bit, &Note)| match note {
             Note::Cell { register: used, index: cell, value } if *used == register => {
                 let is_same = logic.and(when, logic.equal(cell, index));
@@ -42,11 +58,12 @@ impl Run<'_> {
             _ => earlier,
         };
         let cells = self.earlier.find(logic, |it| matches!(it, Note::Cell { .. }).then_some(it));
-        let (argument, idle) = (index.to_vec(), Idle::Value(cells.fold(start, overlay)));
-        let is_unread = self.on.snapshot.why_unread(UnreadKind::Register, name).is_some();
+        let (argument, idle) = (index.to_vec(), Idle::Value(cells.fold(start.clone(), overlay)));
         let idle = if is_unread { Idle::Any } else { idle };
         let unknown = Unknown { argument, idle, ..Unknown::reading(name, width, self.epoch) };
         let found = self.on.symbolic.unknown(unknown);
-        self.notes().iter().map(|(when, note)| (*when, note)).fold(found, overlay)
+        let value = self.notes().iter().map(|(when, note)| (*when, note)).fold(found, overlay);
+        self.access(Bit::TRUE, register, index, &value, Some(start));
+        value
     }
 }

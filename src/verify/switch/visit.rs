@@ -42,6 +42,8 @@ pub enum Drop {
     NoQueue,
     /// v1model's own `assert` or `assume` failed.
     Assertion,
+    /// It was sent into a failed link.
+    LinkDown,
 }
 
 #[derive(Clone)]
@@ -100,6 +102,7 @@ impl Options {
             merge,
             notes_details,
             cuts: RefCell::default(),
+            accesses: RefCell::default(),
         }
     }
 }

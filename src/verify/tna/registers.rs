@@ -51,7 +51,7 @@ impl Cell {
     fn load(&self, run: &mut Run) -> Option<Value> {
         let object = &run.program[self.object];
         // Commands name a direct cell by a handle, which a snapshot does not have.
-        if self.is_direct && run.on.snapshot.registers.contains_key(&object.path) {
+        if self.is_direct && run.on.snapshot.may_load(&object.path) {
             return None;
         }
         let Type::Extern { arguments: types, .. } = &run.program[object.ty] else { return None };
@@ -61,11 +61,16 @@ impl Cell {
         let initial = initial.map_or(Word::new(), |it| run.value(it).joined());
         let start = run.loaded_cell(self.object, &self.index, resize(&initial, width, false));
         let found = run.read_cell(self.object, &self.key(run), start);
-        self.keep(run, found.clone());
+        self.note(run, found.clone());
         Some(parted(&zero, &mut &run.logic.choose(self.exists, &found, &number(0u8, width))[..]))
     }
 
     fn keep(&self, run: &mut Run, value: Word) {
+        run.access(self.exists, self.object, &self.key(run), &value, None);
+        self.note(run, value);
+    }
+
+    fn note(&self, run: &mut Run, value: Word) {
         run.note_if(self.exists, Note::Cell { register: self.object, index: self.key(run), value });
     }
 }

@@ -94,6 +94,7 @@ fn method(run: &mut Run, object: ExternId, method: Method<&Expr>) -> Option<()> 
         }
         Method::WriteRegister { index, value } => {
             let ((index, _), value) = (index_into(run, object, index)?, run.word(value));
+            run.access(Bit::TRUE, object, &index, &value, None);
             run.note(Note::Cell { register: object, index, value });
         }
         Method::Count { index } => drop(index_into(run, object, index)?),

@@ -1,16 +1,19 @@
 //! A network, what can travel through it with the packets, and what a walk through it finds.
 
+mod sender;
 mod walker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
+pub use self::sender::Sender;
 use super::execute::{Cut, Merge};
-use super::logic::{Answer, Bit, Position, Solution, Word};
+use super::failures::{Failures, LinkId};
+use super::logic::{Answer, Bit, Solution, Word};
+use super::sequence::Access;
 use super::snapshot::Snapshot;
 use super::switch::{Arrival, Departure, Drop, Options, Switch, SwitchModel, Wiring};
 use super::{Epoch, Frame, SymbolicInputs};
-use crate::bits::width_for;
 use crate::network::topology::{Endpoint, Port, Topology};
 
 const OPTIONS: Options = Options { merge: Merge::Shapes, notes_details: false, max_returns: 8 };
@@ -21,6 +24,9 @@ pub struct Net<'a> {
     pub switches: Vec<Option<(&'a SwitchModel<'a>, &'a Snapshot)>>,
     /// What each linked port of each switch leads to.
     pub peers: Vec<BTreeMap<Port, Endpoint>>,
+    pub failures: Failures,
+    /// By switch, the link of each port that may fail.
+    fallible: Vec<BTreeMap<Port, LinkId>>,
 }
 
 /// A host, and the port that it sends to.
@@ -29,6 +35,15 @@ pub struct Source {
     pub host: usize,
     pub switch: usize,
     pub port: Port,
+}
+
+impl Source {
+    /// Stands in place of a host for the controller, which sends through a CPU port.
+    pub const CPU: usize = usize::MAX;
+
+    pub fn is_cpu(self) -> bool {
+        self.host == Source::CPU
+    }
 }
 
 /// Tells apart the copies of one packet: each switch that copied it, by its hop, and which copy this is.
@@ -111,6 +126,8 @@ pub struct Walk<L> {
     /// The packets that cross some link twice in one direction.
     pub looping: Bit,
     pub cuts: Vec<Cut>,
+    /// To registers, in each packet's order.
+    pub accesses: Vec<Access>,
 }
 
 impl<'a> Net<'a> {
@@ -126,7 +143,27 @@ impl<'a> Net<'a> {
                 peers[switch].insert(port, far);
             }
         }
-        Net { topology, switches, peers }
+        let fallible = vec![BTreeMap::new(); peers.len()];
+        Net { topology, switches, peers, failures: Failures::default(), fallible }
+    }
+
+    pub fn with_failures(self, failures: Failures) -> Self {
+        Net { fallible: failures.by_port(self.peers.len()), failures, ..self }
+    }
+
+    /// The links of a switch that may fail, by port.
+    pub fn fallible(&self, switch: usize) -> &BTreeMap<Port, LinkId> {
+        &self.fallible[switch]
+    }
+
+    /// When a switch's port leads into a failed link.
+    pub fn is_down(&self, symbolic: &SymbolicInputs, switch: usize, port: &[Bit]) -> Bit {
+        let logic = &symbolic.logic;
+        let each = self.fallible[switch].iter().map(|(&own, &link)| match logic.is(port, own) {
+            Bit::FALSE => Bit::FALSE,
+            is_own => logic.and(is_own, symbolic.is_down(link)),
+        });
+        logic.any(each)
     }
 
     /// Whether there are tables, and nothing has been put in any.
@@ -160,6 +197,15 @@ impl<'a> Net<'a> {
         self.host_links().filter(|source| !linked.insert(source.host)).collect()
     }
 
+    /// The CPU port of each checked switch that has one.
+    pub fn cpu_sources(&self) -> Vec<Source> {
+        let switches = self.topology.switches.iter().enumerate().filter(|it| it.1.checked);
+        let ports = switches.filter_map(|(switch, it)| Some((switch, it.cpu_port?)));
+        // A host that is linked to the port sends there already.
+        let unlinked = ports.filter(|(switch, port)| !self.peers[*switch].contains_key(port));
+        unlinked.map(|(switch, port)| Source { host: Source::CPU, switch, port }).collect()
+    }
+
     /// The first switch with a program that a source's packets can come to, and the port.
     pub fn entrance(&self, source: Source) -> Option<(usize, Port)> {
         let (mut ends, mut at) = (vec![(source.switch, source.port)], 0);
@@ -184,11 +230,20 @@ impl<'a> Net<'a> {
     }
 
     pub fn switch(&self, symbolic: &'a SymbolicInputs, position: usize) -> Option<Switch<'a>> {
+        Some(self.switch_holding(symbolic, position, self.switches[position]?))
+    }
+
+    fn switch_holding(
+        &self,
+        symbolic: &'a SymbolicInputs,
+        position: usize,
+        loaded: (&'a SwitchModel, &'a Snapshot),
+    ) -> Switch<'a> {
         let wiring = Wiring {
             cpu_port: self.topology.switches[position].cpu_port,
             is_linked: &|port| self.peers[position].contains_key(&port),
         };
-        self.switches[position].map(|loaded| Switch::new(symbolic, loaded, wiring, OPTIONS))
+        Switch::new(symbolic, loaded, wiring, OPTIONS)
     }
 }
 
@@ -244,67 +299,5 @@ impl<L> Walk<L> {
             !matches!(symbolic.solve(symbolic.logic.and(cut.when, among)), Answer::Impossible)
         };
         self.cuts.iter().find(is_real)
-    }
-}
-
-/// Which host sends the packet, as one more input.
-pub struct Sender {
-    /// A host's position or, from `count` on, a position among `others`.
-    pub choice: Word,
-    pub count: usize,
-    others: Vec<Source>,
-}
-
-impl Sender {
-    /// Each of `count` hosts sends on its first link.
-    pub fn new(symbolic: &SymbolicInputs, count: usize) -> Sender {
-        Sender::with_others(symbolic, count, Vec::new())
-    }
-
-    pub fn with_others(symbolic: &SymbolicInputs, count: usize, others: Vec<Source>) -> Sender {
-        let width = width_for((count + others.len()).saturating_sub(1) as u128);
-        Sender {
-            choice: symbolic.logic.input("sender".to_owned(), width, Position::Front(0)),
-            count,
-            others,
-        }
-    }
-
-    pub fn is(&self, symbolic: &SymbolicInputs, position: usize) -> Bit {
-        symbolic.logic.is(&self.choice, position as u64)
-    }
-
-    /// The host that sends a solution's packet, and the link unless that is its first.
-    pub fn chosen(
-        &self,
-        symbolic: &SymbolicInputs,
-        solution: &Solution,
-    ) -> (usize, Option<Source>) {
-        self.at(solution.count(&symbolic.logic, &self.choice))
-    }
-
-    /// How many values `choice` has.
-    pub fn positions(&self) -> usize {
-        self.count + self.others.len()
-    }
-
-    /// The host and the link that a value of `choice` stands for.
-    pub fn at(&self, position: usize) -> (usize, Option<Source>) {
-        let other = position.checked_sub(self.count).and_then(|at| self.others.get(at)).copied();
-        (other.map_or(position, |source| source.host), other)
-    }
-
-    /// Gives each of the first links, and each of the others, the packets of `when` that it sends.
-    pub fn share(
-        &self,
-        symbolic: &SymbolicInputs,
-        sources: &[Source],
-        when: Bit,
-    ) -> Vec<(Source, Bit)> {
-        let numbered =
-            sources.iter().map(|it| (it, it.host)).chain(self.others.iter().zip(self.count..));
-        numbered
-            .map(|(source, at)| (*source, symbolic.logic.and(self.is(symbolic, at), when)))
-            .collect()
     }
 }

@@ -13,6 +13,7 @@ use crate::network::topology::{Endpoint, Port};
 use crate::p4::typed::TypeId;
 use crate::verify::execute::Cut;
 use crate::verify::logic::{Bit, Word, number};
+use crate::verify::sequence::Access;
 use crate::verify::switch::{Arrival, Drop, Fate, PORT_BITS};
 use crate::verify::{Epoch, Frame, SymbolicInputs};
 
@@ -33,16 +34,17 @@ impl<'a> Net<'a> {
         (analysis, path_state): (&mut R, R::State),
         loop_links: usize,
     ) -> Walk<R::State> {
+        symbolic.allow(&self.failures);
         let walk = Walk {
             visits: Vec::new(),
             first_visits: 0,
             endings: Vec::new(),
             looping: Bit::FALSE,
             cuts: Vec::new(),
+            accesses: Vec::new(),
         };
         let (waiting, crossed) = (IndexMap::default(), FxHashMap::default());
-        let mut walker =
-            Walker { net: self, symbolic, analysis, walk, waiting, crossed };
+        let mut walker = Walker { net: self, symbolic, analysis, walk, waiting, crossed };
         for &(Source { switch, port, .. }, when) in sent {
             let when = symbolic.logic.and(when, symbolic.has_bytes(MIN_FRAME_BYTES));
             walker.send(
@@ -200,16 +202,31 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
         if !self.symbolic.logic.may(visit.arrival.when) {
             return;
         }
-        let Some(switch) = self.net.switch(self.symbolic, visit.switch) else {
+        let Some((model, snapshot)) = self.net.switches[visit.switch] else {
             return self.flood(visit, &path_state);
         };
-        let _ = switch.receive(&visit.arrival, &mut |departure| {
-            let mut path_state = path_state.clone();
-            self.analysis.depart(visit, &departure, &mut path_state);
-            self.follow(visit, (departure.path.when, departure.copy), departure.fate, path_state);
-            ControlFlow::Continue(())
-        });
-        self.walk.cuts.extend(switch.take_cuts());
+        let (symbolic, logic) = (self.symbolic, &self.symbolic.logic);
+        for (applies, version) in snapshot.versions(symbolic, |it| snapshot.needs_own_run(it)) {
+            let when = logic.and(visit.arrival.when, applies);
+            if applies != Bit::TRUE && !logic.may(when) {
+                continue;
+            }
+            let switch = self.net.switch_holding(symbolic, visit.switch, (model, version));
+            let _ = switch.receive(&Arrival { when, ..visit.arrival.clone() }, &mut |departure| {
+                let mut path_state = path_state.clone();
+                self.analysis.depart(visit, &departure, &mut path_state);
+                self.follow(
+                    visit,
+                    (departure.path.when, departure.copy),
+                    departure.fate,
+                    path_state,
+                );
+                ControlFlow::Continue(())
+            });
+            self.walk.cuts.extend(switch.take_cuts());
+            let accesses = switch.executor().accesses.take().into_iter();
+            self.walk.accesses.extend(accesses.map(|it| Access { switch: visit.switch, ..it }));
+        }
     }
 
     /// Sends on the packets that the analysis takes from the switch. If there are any, gives the rest.
@@ -280,9 +297,20 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
         };
         let peers = &self.net.peers[switch];
         for (&linked, &peer) in peers {
-            let when = logic.and(when, logic.is(&port, linked));
+            let mut when = logic.and(when, logic.is(&port, linked));
             if !logic.may(when) {
                 continue;
+            }
+            if let Some(&link) = self.net.fallible(switch).get(&linked) {
+                let lost = logic.and(when, self.symbolic.is_down(link));
+                if logic.may(lost) {
+                    let end = End::Dropped(Drop::LinkDown);
+                    self.walk.endings.push(ending(lost, end, None, Bit::FALSE, path_state.clone()));
+                    when = logic.and(when, !self.symbolic.is_down(link));
+                    if !logic.may(when) {
+                        continue;
+                    }
+                }
             }
             let mut path_state = path_state.clone();
             self.analysis.cross((switch, linked), when, &mut path_state);

@@ -197,6 +197,7 @@ impl ReportWriter<'_> {
                 Err(Drop::Egress) => "is dropped in egress".to_owned(),
                 Err(Drop::EmptyGroup) => "goes to a multicast group with no ports".to_owned(),
                 Err(Drop::NoQueue) => "finds no room in its queue".to_owned(),
+                Err(Drop::LinkDown) => "is lost on a failed link".to_owned(),
                 Err(Drop::Assertion) => "stops the switch".to_owned(),
             },
             reason: (!is_confirmed).then(|| match state.is_empty() {
