@@ -30,15 +30,20 @@ pub fn dissector(manifest: &Manifest) -> String {
         let states: Vec<Value> = fields.iter().filter(|it| it.bits > 0).map(state).collect();
         json!({"name": name, "bytes": bytes, "states": states, "stamp": stamp})
     });
-    let statements = layout.statements.iter().map(|statement| {
-        let values = statement.values.iter().map(|value| {
+    let statements = layout.statements.iter().enumerate().map(|(index, statement)| {
+        let values = statement.values.iter().enumerate().map(|(position, value)| {
+            let fields = layout.fields_of(index, position);
             let parts =
-                value.fields.iter().map(|it| json!({"bits": it.bits, "book": book(&it.codes)}));
+                fields.iter().map(|(_, it)| json!({"bits": it.bits, "book": book(&it.codes)}));
+            // The dissector starts after the Ethernet header.
+            let shared_at = value.same_as.and(fields.first()).map(|(offset, _)| offset - 8 * 14);
             json!({
                 "filter": filter_name(&value.label),
                 "label": quoted(&value.label),
                 "width": value.width,
                 "is_list": value.is_list,
+                "shared_at": shared_at,
+                "is_switch": statement.switch_values.contains(&value.label),
                 "parts": parts.collect::<Vec<_>>(),
             })
         });

@@ -35,7 +35,13 @@ impl<'a> Backends<'a> {
     }
 
     pub fn report_layout(&self, plan: &Plan, policy: &Policy, sources: &Sources) -> Layout {
-        let mut report = layout::report(plan, policy, self.framing.request.monitors, sources);
+        let mut report = layout::report(
+            plan,
+            policy,
+            self.framing.request.monitors,
+            self.framing.request.topology,
+            sources,
+        );
         self.all.iter().for_each(|it| it.align_report(&self.framing, plan, &mut report));
         report
     }

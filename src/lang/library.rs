@@ -15,7 +15,24 @@ macro_rules! entries {
     };
 }
 
-pub const ENTRIES: &[Entry] = entries![waypoint];
+pub const ENTRIES: &[Entry] = entries![
+    avoid,
+    egress_ports,
+    exact_length,
+    exact_path,
+    isolation,
+    latency_budget,
+    load_balance,
+    loop_free,
+    max_length,
+    no_drops,
+    reachability,
+    service_chain,
+    unchanged,
+    unreachable,
+    valley_free,
+    waypoint
+];
 
 pub fn find(name: &str) -> Option<Entry> {
     ENTRIES.iter().find(|entry| entry.name == name).copied()

@@ -79,7 +79,10 @@ impl Project {
             topology.remove_ports(position, commands).map_err(|error| cx.error(error))?;
         }
         values.check_switches(cx, &topology)?;
-        let monitors = monitors?;
+        let mut monitors = monitors?;
+        if settings.report_path {
+            monitors.iter_mut().for_each(|monitor| monitor.list_path());
+        }
         let has_all_properties = settings.properties.iter().all(|it| it.named_at.is_some());
         let rollout = rollout::resolve(&settings.rollout, &monitors, has_all_properties)
             .map_err(|error| cx.error(error))?;

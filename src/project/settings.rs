@@ -34,6 +34,7 @@ const KEYS: &[&str] = &[
     "encapsulation",
     "rollout",
     "report_rate",
+    "report_path",
     "output",
     "format",
     "scenarios",
@@ -158,6 +159,8 @@ pub struct Settings {
     pub rollout: Vec<Rule>,
     /// As the user gave it; 0 lifts the limit.
     pub report_rate: Option<u32>,
+    /// Whether every `reject` and `report` lists `path`.
+    pub report_path: bool,
     pub output: Option<PathBuf>,
     pub format: Format,
     /// What proofs may take for granted of the packets that hosts send.
@@ -255,6 +258,7 @@ impl Settings {
                 .concat(),
             report_rate: (given.report_rate)
                 .or(project.get("report_rate", |it| it.between(0, MAX_REPORT_RATE))?),
+            report_path: project.get("report_path", Node::boolean)?.unwrap_or(false),
             output: input(given.output, "output")?.map(|output| output.path),
             format: given
                 .format

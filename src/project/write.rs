@@ -41,6 +41,7 @@ pub fn project_file(settings: &Settings, folder: &Path, loader: &dyn Loader) -> 
         ("ether_type", ether_type.map(|it| u32::from(it).into())),
         ("encapsulation", settings.encapsulation.and_then(|it| word(ENCAPSULATIONS, Some(it)))),
         ("report_rate", settings.report_rate.map(Value::from)),
+        ("report_path", settings.report_path.then(|| true.into())),
     ];
     if let Some(int) = &settings.int {
         keys.extend([

@@ -14,15 +14,19 @@ pub struct Heading {
     pub dropped: bool,
 }
 
+fn write_field(bytes: &mut [u8], start: usize, bits: u32, value: u128) {
+    for (offset, bit) in (start..).zip((0..bits).rev()) {
+        bytes[offset / 8] |= ((value.unbounded_shr(bit) & 1) as u8) << (7 - offset % 8);
+    }
+}
+
 impl Layout {
     /// `fired` has the position of each statement that fired, and a value for each of its fields.
     pub fn encode(&self, heading: Heading, fired: &[(usize, Vec<u128>)], frame: &[u8]) -> Vec<u8> {
         let (mut bytes, mut offset) = (vec![0; self.header_bytes()], 0);
         let mut put = |value: u128, bits: u32| {
-            for bit in (0..bits).rev() {
-                bytes[offset / 8] |= ((value.unbounded_shr(bit) & 1) as u8) << (7 - offset % 8);
-                offset += 1;
-            }
+            write_field(&mut bytes, offset, bits, value);
+            offset += bits as usize;
         };
         put(ADDRESSES, 96);
         put(ETHER_TYPE.into(), 16);
@@ -32,12 +36,10 @@ impl Layout {
             put(field.into(), 16);
         }
         put(heading.dropped.into(), 8);
-        for (index, statement) in self.statements.iter().enumerate() {
-            let values = fired.iter().find(|(at, _)| *at == index).map(|(_, values)| values);
-            put(values.is_some().into(), 1);
-            let mut values = values.into_iter().flatten();
-            for field in statement.values.iter().flat_map(|value| &value.fields) {
-                put(values.next().copied().unwrap_or(0), field.bits);
+        for (index, values) in fired {
+            write_field(&mut bytes, self.flag_offset(*index), 1, 1);
+            for ((offset, field), &value) in self.filled_by(*index).into_iter().zip(values) {
+                write_field(&mut bytes, offset, field.bits, value);
             }
         }
         bytes.extend(frame.iter().take(FRAME_BYTES));

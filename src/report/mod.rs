@@ -8,7 +8,7 @@ mod value;
 pub use encode::{ADDRESSES, Heading};
 pub use layout::{
     ETHER_TYPE, FIXED_BYTES, FRAME_BYTES, FieldLayout, Kind, Layout, Place, Statement, VERSION,
-    ValueLayout,
+    ValueId, ValueLayout,
 };
 pub use record::{Damage, Fired, Report};
 pub use value::{Number, Value};

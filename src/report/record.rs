@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{ETHER_TYPE, Kind, Layout, Place, VERSION, Value, ValueLayout};
+use super::{ETHER_TYPE, FieldLayout, Kind, Layout, Place, VERSION, Value, ValueLayout};
 use crate::bits::read_field;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -101,7 +101,17 @@ impl Layout {
             }
             let mut values = IndexMap::new();
             for value in &statement.values {
-                values.insert(value.label.clone(), self.read_value(value, &mut reader)?);
+                let mut read = match value.same_as {
+                    None => self.read_value(value, &value.fields, &mut reader)?,
+                    Some(home) => {
+                        let (offset, fields) = self.locate(home).ok_or(Damage::Inconsistent)?;
+                        self.read_value(value, fields, &mut Reader { bytes, offset })?
+                    }
+                };
+                if statement.switch_values.contains(&value.label) {
+                    read.name_switches(&self.switches);
+                }
+                values.insert(value.label.clone(), read);
             }
             fired.push(Fired {
                 statement: index,
@@ -119,8 +129,13 @@ impl Layout {
         Ok(Report { switch_id, ingress_port, egress_port, dropped, fired, frame })
     }
 
-    fn read_value(&self, layout: &ValueLayout, reader: &mut Reader) -> Result<Value, Damage> {
-        let mut fields = layout.fields.iter();
+    fn read_value(
+        &self,
+        layout: &ValueLayout,
+        fields: &[FieldLayout],
+        reader: &mut Reader,
+    ) -> Result<Value, Damage> {
+        let mut fields = fields.iter();
         let length = match layout.is_list {
             true => reader.take(fields.next().ok_or(Damage::Inconsistent)?.bits)?,
             false => 1,

@@ -1,5 +1,6 @@
 //! Values in a report, and how they are shown.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
@@ -39,12 +40,31 @@ pub enum Value {
         value: u128,
         width: u32,
     },
+    /// Text shows its name, and JSON its id.
+    Switch {
+        id: u16,
+        name: String,
+    },
     /// A code that was handed out after this manifest was written.
     UnknownCode(u128),
     List(Vec<Value>),
 }
 
 impl Value {
+    /// An id that no switch has stays a number.
+    pub fn name_switches(&mut self, names: &BTreeMap<u16, String>) {
+        match self {
+            Value::List(items) => items.iter_mut().for_each(|item| item.name_switches(names)),
+            Value::Number(value) | Value::Address { value, .. } => {
+                let id = u16::try_from(*value).ok();
+                if let Some((&id, name)) = id.and_then(|id| names.get_key_value(&id)) {
+                    *self = Value::Switch { id, name: name.clone() };
+                }
+            }
+            _ => {}
+        }
+    }
+
     pub fn scalar(label: &str, width: u32, value: u128) -> Value {
         let label = label.to_lowercase();
         let mut words = label.split(|c: char| !c.is_ascii_alphanumeric());
@@ -69,6 +89,7 @@ impl fmt::Display for Value {
                 out.write_str(&bytes[10..].join(":"))
             }
             Value::Address { value, .. } => Ipv6Addr::from_bits(*value).fmt(out),
+            Value::Switch { name, .. } => out.write_str(name),
             Value::UnknownCode(code) => write!(out, "code {code}"),
             Value::List(items) => {
                 let items: Vec<String> = items.iter().map(Value::to_string).collect();
@@ -83,6 +104,7 @@ impl Serialize for Value {
         match self {
             Value::Bool(value) => value.serialize(out),
             Value::Number(value) => Number(*value).serialize(out),
+            Value::Switch { id, .. } => id.serialize(out),
             Value::List(items) => items.serialize(out),
             Value::Address { .. } | Value::UnknownCode(_) => out.collect_str(self),
         }

@@ -277,6 +277,7 @@ fn line_of(fired: &report::Fired) -> Option<Line> {
 
 fn plain(value: &report::Value) -> Option<monitor::Value> {
     let scalar = |value: &report::Value| match *value {
+        report::Value::Switch { id, .. } => Some(id.into()),
         report::Value::Bool(value) => Some(value.into()),
         report::Value::Number(value) | report::Value::Address { value, .. } => Some(value),
         _ => None,

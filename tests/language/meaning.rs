@@ -52,7 +52,11 @@ pub struct Network {
 
 impl Network {
     pub fn new(source: &str) -> Self {
-        Network { monitor: compile(source), sensors: HashMap::new(), drops_at_the_end: false }
+        Network::of(compile(source))
+    }
+
+    pub fn of(monitor: Monitor) -> Self {
+        Network { monitor, sensors: HashMap::new(), drops_at_the_end: false }
     }
 
     pub fn send(&mut self, path: &[u16]) -> Vec<Evaluation> {

@@ -14,8 +14,8 @@ use crate::support::rig::{Program, file};
 use crate::support::{TEN, corpus_list, trials};
 use tpc::host::Disk;
 
-const OTHERS: [&str; 5] =
-    ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget"];
+const OTHERS: [&str; 6] =
+    ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget", "prefixes"];
 const VARIANTS: [(&str, &str); 4] =
     [("tofino", "hop"), ("tofino2", "edge"), ("tofino", "edge"), ("tofino2", "hop")];
 const PYTHON: &str = "python3";

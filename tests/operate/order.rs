@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
     vec![
         needs::trial("operate::order::is_safe_at_every_step", &[], is_safe_at_every_step),
         needs::trial("operate::order::judges_only_when_loaded", &[], judges_only_when_loaded),
+        needs::trial("operate::order::is_safe_for_prefixes", &[], is_safe_for_prefixes),
     ]
 }
 
@@ -140,5 +141,48 @@ fn is_safe_at_every_step() {
         without_ports.tables.retain(|name, _| !PORTS.contains(&name.as_str()));
         state.tables.insert("Ingress.tpc_routes".into(), old.tables[DICT].clone());
         assert_eq!(changes(&manifest, &schema, &state, &without_ports), []);
+    }
+}
+
+/// A shorter prefix must never stand in for a longer one that has yet to come, or has already gone.
+fn is_safe_for_prefixes() {
+    let ((manifest, mut schema), mut random) = (program(), fastrand::Rng::with_seed(3));
+    let prefix = |address: u8, length: u32| {
+        let value = (address >> (3 - length) << (3 - length)).into();
+        Key { fields: vec![KeyMatch::Prefix { value, length }], priority: None }
+    };
+    let look_up = |state: &State, address| {
+        (0..=3)
+            .rev()
+            .find_map(|length| state.tables[DICT].entries.get(&prefix(address, length)).cloned())
+    };
+    for _ in 0..300 {
+        let [old, new] = [(); 2].map(|()| {
+            let mut state = State::default();
+            let entry =
+                |_| (prefix(random.u8(..8), random.u32(..=3)), call("set", &[random.u8(..)]));
+            state.tables.entry(DICT.into()).or_default().entries =
+                (0..SIZE / 2).map(entry).collect();
+            state
+        });
+        let (mut state, mut staged) = (old.clone(), changes(&manifest, &schema, &old, &new));
+        // A switch may make one stage's changes in any order.
+        random.shuffle(&mut staged);
+        staged.sort_by_key(|(stage, _)| *stage);
+        for (_, change) in staged {
+            apply(&mut state, change);
+            for address in 0..8 {
+                let [before, now, after] = [&old, &state, &new].map(|it| look_up(it, address));
+                assert!(now == before || now == after);
+            }
+        }
+        assert_eq!(state, new);
+        let stale = old
+            .entries(DICT)
+            .filter(|(key, _)| !new.tables[DICT].entries.contains_key(*key))
+            .count();
+        schema.tables.get_mut(DICT).unwrap().size = new.tables[DICT].entries.len();
+        assert_eq!(schema.check_room_for_both(&old, &new).is_ok(), stale == 0);
+        schema.tables.get_mut(DICT).unwrap().size = SIZE;
     }
 }

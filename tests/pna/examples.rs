@@ -16,8 +16,7 @@ use crate::support::nic::{self, Compiled, DPDK_NEEDS, Dpdk};
 use crate::support::project::{Project, assert_has};
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials =
-        crate::support::trials![needs DPDK_NEEDS; users_text_stays_text, wide_and_large_tables];
+    let mut trials = crate::support::trials![needs DPDK_NEEDS; users_text_stays_text, wide_and_large_tables, statements_share_values];
     trials.extend(crate::support::trials![a_report_too_long_for_dpdk_is_refused]);
     for (name, folder, mode) in examples() {
         for (engine, needs) in [("simulated", &[][..]), ("dpdk", DPDK_NEEDS)] {
@@ -82,6 +81,11 @@ fn users_text_stays_text() {
     project.edit("values.toml", "slice", "fired");
     project.edit("scenarios.toml", "s4.slice", "s4.fired");
     project.edit("scenarios.toml", "by = \"slicing\"", "by = \"x $ { #error y\"");
+    run(on_every_host(project.folder(), Overrides::default()), true);
+}
+
+fn statements_share_values() {
+    let project = Project::listing_addresses(50);
     run(on_every_host(project.folder(), Overrides::default()), true);
 }
 

@@ -4,6 +4,8 @@
 mod checker;
 #[cfg(target_os = "linux")]
 mod forwarding;
+#[cfg(target_os = "linux")]
+mod prefixes;
 mod unread;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -13,6 +15,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         forwarding::trials(),
         #[cfg(target_os = "linux")]
         checker::trials(),
+        #[cfg(target_os = "linux")]
+        prefixes::trials(),
     ]
     .into_iter()
     .flatten()

@@ -39,6 +39,34 @@ impl Project {
         project
     }
 
+    /// So many properties, each of which lists a source and a destination. One packet makes the first
+    /// report, and another the last two.
+    pub fn listing_addresses(count: u16) -> Project {
+        let project = Project::example("slicing");
+        let listed = "%hdr.ipv4.src, %hdr.ipv4.dst";
+        let mut source = format!(
+            "property port(number) {{ check {{ if (%hdr.ports.dst == number) report({listed}); }} }}\n"
+        );
+        source.extend(
+            (1..count)
+                .map(|at| format!("p{at}: port({});\n", if at + 1 == count { count } else { at })),
+        );
+        source += &format!(
+            "check {{ if (%hdr.ports.dst == {count}) report({listed}, %hdr.ports.dst); }}"
+        );
+        project.write("slicing.tpc", source);
+        project.write("values.toml", "");
+        let send = |port, by: &str| {
+            format!(
+                "[[scenario.send]]\nfrom = 'h1'\nto = 'h3'\nudp.dst = {port}\ndelivered = 'h3'\nreported = [{by}]\n"
+            )
+        };
+        let last = format!("{{ by = 'slicing' }}, {{ by = 'p{}' }}", count - 1);
+        let sends = send(1, "{ by = 'p1' }") + &send(count, &last);
+        project.write("scenarios.toml", format!("[[scenario]]\nname = 'ports'\n{sends}"));
+        project
+    }
+
     /// Two routers and two dual-stack hosts, whose program drops what is not sent to a gateway's MAC.
     pub fn dual_stack() -> Project {
         Project::copy_of("tests/programs/dual-stack")

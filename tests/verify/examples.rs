@@ -14,7 +14,7 @@ enum Fault {
     AnyTraffic,
 }
 
-const EXAMPLES: [(&str, Fault); 17] = [
+const EXAMPLES: [(&str, Fault); 18] = [
     ("slicing", Fault::Scenario("another slice")),
     ("loops", Fault::Routes),
     ("vlan-isolation", Fault::Scenario("rewrites the tag")),
@@ -29,6 +29,7 @@ const EXAMPLES: [(&str, Fault); 17] = [
     ("service-chain", Fault::Routes),
     ("black-hole", Fault::Scenario("missing route")),
     ("latency-budget", Fault::Scenario("slow link")),
+    ("prefixes", Fault::AnyTraffic),
     ("host-xdp", Fault::Scenario("around the firewall")),
     ("nic-pna", Fault::Scenario("other spine")),
     ("int-core", Fault::Scenario("around the firewall")),

@@ -14,7 +14,7 @@ use crate::support::needs;
 use crate::support::project::{Project, assert_has};
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = crate::support::trials![needs NEEDS; users_text_stays_text, large_tables_are_searched, reports_behind_a_tofino];
+    let mut trials = crate::support::trials![needs NEEDS; users_text_stays_text, large_tables_are_searched, statements_share_values, reports_behind_a_tofino];
     trials.extend(crate::support::trials![too_many_tables_are_refused]);
     for (name, folder, mode) in examples() {
         let flags =
@@ -57,6 +57,10 @@ fn users_text_stays_text() {
     let built = Built::new(project.folder(), Overrides { paths, target, ..Overrides::default() });
     assert_has(kernel::source(&built.deployment.hosts.as_ref().unwrap().files), "#error y");
     run(built);
+}
+
+fn statements_share_values() {
+    run(on_every_host(&Project::listing_addresses(50)));
 }
 
 /// With thousands of keys, some sit in their second row, and absent keys meet full rows.

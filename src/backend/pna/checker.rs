@@ -237,15 +237,24 @@ impl Builder<'_> {
         parts.push(self.setting(Output::SwitchId, 16));
         parts.extend(ports.map(|port| Number::of(self.words.choose(is_judged, port, no_port), 16)));
         parts.push(Number::of(drops, 8));
+        let filled: Vec<_> = found.iter().map(|finding| layout.filled_by(finding.index)).collect();
         for (index, statement) in layout.statements.iter().enumerate() {
             let finding = found.iter().find(|it| it.index == index);
-            let fires = finding.map_or(zero, |it| it.fires);
-            parts.push(Number::of(fires, 1));
-            for (at, field) in statement.values.iter().flat_map(|value| &value.fields).enumerate() {
-                let nothing = self.words.number(0, field.bits);
-                let value = finding.and_then(|it| it.values.get(at)).unwrap_or(&nothing);
-                let value = self.words.part(value, 0, field.bits);
-                parts.push(self.words.select(fires, &value, &nothing));
+            parts.push(Number::of(finding.map_or(zero, |it| it.fires), 1));
+            let mut offset = layout.flag_offset(index) + 1;
+            for field in statement.values.iter().flat_map(|value| &value.fields) {
+                // Several statements may fill it, each with the same value.
+                let fillers = found.iter().zip(&filled).filter_map(|(finding, fields)| {
+                    let at = fields.iter().position(|(start, _)| *start == offset)?;
+                    Some((finding.fires, finding.values.get(at)?))
+                });
+                let mut shown = self.words.number(0, field.bits);
+                for (fires, value) in fillers {
+                    let value = self.words.part(value, 0, field.bits);
+                    shown = self.words.select(fires, &value, &shown);
+                }
+                parts.push(shown);
+                offset += field.bits as usize;
             }
         }
         // The one short field comes first, where it is a constant.

@@ -64,11 +64,7 @@ impl Backend for Link<'_> {
     }
 
     fn align_report(&self, framing: &Framing, plan: &Plan, layout: &mut Layout) {
-        if let Ok(found) =
-            findings::arrange(&plan.space.terms, &plan.machine, framing.shares_mirror)
-        {
-            findings::align(layout, &found);
-        }
+        findings::align(layout, &plan.space.terms, &plan.machine, framing.shares_mirror);
     }
 
     fn generate(

@@ -289,9 +289,11 @@ impl Judgement {
 
 /// What a finding holds in this role; none where its statement cannot fire here.
 pub fn value_of(finding: &Finding, hop: &Hop, translated: &Translated) -> Option<Term> {
-    let Finding::Value { check, label, part, .. } = finding else { return None };
-    let own = translated.machine.checks.iter().find(|own| hop.position_of(own) == *check)?;
-    Some(own.values.iter().find(|shown| shown.label == *label)?.parts[*part])
+    let Finding::Value { shown, part, .. } = finding else { return None };
+    shown.iter().find_map(|(check, label)| {
+        let own = translated.machine.checks.iter().find(|own| hop.position_of(own) == *check)?;
+        Some(own.values.iter().find(|shown| shown.label == *label)?.parts[*part])
+    })
 }
 
 fn joined(terms: &mut Terms, flags: impl IntoIterator<Item = Term>) -> Term {

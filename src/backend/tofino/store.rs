@@ -115,7 +115,8 @@ impl Stores {
 fn subject(finding: &Finding) -> String {
     match finding {
         Finding::Flags(statements) => format!("flags_{}", statements[0]),
-        Finding::Value { label, .. } => {
+        Finding::Value { shown, .. } => {
+            let (_, label) = &shown[0];
             let words =
                 label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
             words.take(4).collect::<Vec<_>>().join("_")

@@ -20,6 +20,8 @@ mod thread;
 mod verdict;
 mod wrap;
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use checker::Checker;
@@ -45,8 +47,8 @@ pub struct Shared<'a> {
     layout: &'a Layout,
     pub names: Names,
     state_names: Vec<String>,
-    /// For each check, the report's fields: that it fired, then its values.
-    report_names: Vec<Vec<String>>,
+    /// The report's field at each offset.
+    report_names: HashMap<usize, String>,
     /// For each property, the parameter that says whether it is off, monitored or enforced.
     rollouts: Vec<String>,
     registers: Vec<String>,
@@ -68,25 +70,23 @@ impl<'a> Shared<'a> {
         let telemetry: Vec<Value> =
             states.iter().zip(&state_names).map(|(s, name)| field(name, s.bits)).collect();
 
-        let (mut report, mut report_names) = (Vec::new(), Vec::new());
+        let (mut report, mut report_names) = (Vec::new(), HashMap::new());
+        let mut offset = layout.flag_offset(statement_index(0));
         let mut report_members = templates.names.clone();
         for (index, statement) in layout.statements.iter().enumerate().skip(statement_index(0)) {
             let values = statement
                 .values
                 .iter()
                 .flat_map(|v| v.fields.iter().map(|f| (&v.label[..], f.bits)));
-            let fields =
-                [(statement.kind.name(), 1)].into_iter().chain(values).map(|(label, bits)| {
-                    let words =
-                        label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
-                    let name = report_members.unique(&format!(
-                        "{}_{index}",
-                        words.take(4).collect::<Vec<_>>().join("_")
-                    ));
-                    report.push(field(&name, bits));
-                    name
-                });
-            report_names.push(fields.collect());
+            for (label, bits) in [(statement.kind.name(), 1)].into_iter().chain(values) {
+                let words =
+                    label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
+                let stem = words.take(4).collect::<Vec<_>>().join("_");
+                let name = report_members.unique(&format!("{stem}_{index}"));
+                report.push(field(&name, bits));
+                report_names.insert(offset, name);
+                offset += bits as usize;
+            }
         }
         let spare_bits = layout.statement_bits().next_multiple_of(8) - layout.statement_bits();
         report.extend(

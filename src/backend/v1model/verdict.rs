@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::Shared;
 use super::block::{Block, Home, Scope};
 use super::expression::{Text, bare};
-use crate::backend::layout::statement_index;
 use crate::backend::names::comment;
 use crate::backend::policy::Drops;
 use crate::place::term::{Node, Term};
@@ -91,14 +90,17 @@ fn firing(shared: &Shared, block: &mut Block, check: &Check) -> Firing {
     block.run(&parts, &[]);
     let pending = shared.names.fixed("tpc_hdr.tpc_pending");
     // Another target in the network may have widened a value's field.
-    let widths = statement.values.iter().flat_map(|value| &value.fields).map(|field| field.bits);
+    let filled = shared.layout.filled_by(index);
+    let widths = filled.iter().map(|(_, field)| field.bits);
     let values =
         parts.iter().zip(widths).map(|(&part, bits)| match space.terms.width(part) == bits {
             true => block.number(part),
             false => format!("(bit<{bits}>){}", block.text(part).as_bits()),
         });
     let values = ["1".to_owned()].into_iter().chain(values);
-    let fields = shared.report_names[index - statement_index(0)].iter().zip(values);
+    let offsets =
+        [shared.layout.flag_offset(index)].into_iter().chain(filled.iter().map(|it| it.0));
+    let fields = offsets.map(|offset| &shared.report_names[&offset]).zip(values);
     let fields: Vec<_> =
         fields.map(|(field, value)| format!("{pending}.{field} = {value};")).collect();
     let rule = shared.policy.rule(space, check);

@@ -177,19 +177,12 @@ fn report_context(check: &HostCheck) -> Value {
     })
 }
 
-fn field_bits(statement: &Statement) -> impl Iterator<Item = u32> {
-    statement.values.iter().flat_map(|value| &value.fields).map(|field| field.bits)
-}
-
 fn verdict_context(check: &HostCheck, verdict: &Verdict, body: &Body, statics: &Statics) -> Value {
-    let (earlier, statement) =
-        (&check.report.statements[..verdict.index], &check.report.statements[verdict.index]);
-    let offset =
-        8 * FIXED_BYTES + earlier.len() + earlier.iter().flat_map(field_bits).sum::<u32>() as usize;
-    let (mut puts, mut next) = (Vec::new(), offset + 1);
-    for (bits, &value) in field_bits(statement).zip(&verdict.values) {
-        puts.extend(put_field(next, bits, body.text(value)));
-        next += bits as usize;
+    let (statement, mut puts) = (&check.report.statements[verdict.index], Vec::new());
+    for ((offset, field), &value) in
+        check.report.filled_by(verdict.index).into_iter().zip(&verdict.values)
+    {
+        puts.extend(put_field(offset, field.bits, body.text(value)));
     }
     let property = &check.properties[verdict.rule.property].0;
     json!({
@@ -200,7 +193,7 @@ fn verdict_context(check: &HostCheck, verdict: &Verdict, body: &Body, statics: &
         "condition": body.text(verdict.condition),
         "rollout": statics.rollouts[verdict.rule.property],
         "index": verdict.index,
-        "offset": offset,
+        "offset": check.report.flag_offset(verdict.index),
         "puts": puts,
         "drops": (verdict.rule.drops != Drops::Never).then(|| policy::drops(check, statics, verdict.rule.drops)),
     })

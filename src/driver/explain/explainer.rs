@@ -144,6 +144,7 @@ impl Explainer<'_, '_, '_> {
             account: Account::default(),
             scenario: None,
         };
+        case.report.fired.iter_mut().for_each(|fired| fired.name_switches(project));
         let Some(switch) = switch else { return Ok(case) };
         let Findings { mut confirmed, near, doubt, is_partial } = self.find(cx, report, switch)?;
         (case.outcome, case.reason) = match doubt.or_else(|| self.why_unsure(cx, report, switch)) {

@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::monitor::{Monitor, SwitchIds};
 use crate::network::topology::Port;
 use crate::operate::Flow;
+use crate::project::Project;
 use crate::report::{Fired, Kind, Report};
 use crate::source::{Context, Diagnostic, FileId, Reported, Span};
 
@@ -26,7 +28,7 @@ pub struct ReceivedReport {
 }
 
 /// A statement that fired.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Statement {
     pub kind: Kind,
     pub property: Option<String>,
@@ -35,6 +37,9 @@ pub struct Statement {
     pub message: Option<String>,
     #[serde(default)]
     pub values: IndexMap<String, Value>,
+    /// By label, the text of each value that holds switches' ids.
+    #[serde(skip)]
+    named: IndexMap<String, String>,
 }
 
 fn one() -> u64 {
@@ -59,6 +64,33 @@ impl Statement {
             line: fired.place.as_ref().map(|it| it.line),
             message: fired.message.clone(),
             values: values.collect(),
+            named: fired.values.iter().map(|(name, it)| (name.clone(), it.to_string())).collect(),
+        }
+    }
+
+    /// JSON has only the ids.
+    pub(super) fn name_switches(&mut self, project: &Project) {
+        let own = |it: &&Monitor| Some(&it.name) == self.property.as_ref();
+        let Some(monitor) = project.monitors.iter().find(own) else { return };
+        let name = |id: &Value| {
+            let mut switches = project.topology.switches.iter();
+            switches
+                .find(|it| it.checked && *id == it.id)
+                .map_or(id.to_string(), |it| it.name.clone())
+        };
+        let ids = SwitchIds::of(monitor);
+        for (label, value) in &self.values {
+            let all = monitor.alerts.iter().flat_map(|alert| &alert.values);
+            let mut alike = all.filter(|it| it.label == *label).peekable();
+            if alike.peek().is_some() && alike.all(|it| ids.are_in(&it.value)) {
+                let text = match value {
+                    Value::Array(items) => {
+                        format!("[{}]", Vec::from_iter(items.iter().map(name)).join(", "))
+                    }
+                    id => name(id),
+                };
+                self.named.insert(label.clone(), text);
+            }
         }
     }
 
@@ -67,11 +99,11 @@ impl Statement {
         (self.kind, &self.property, self.line) == (other.kind, &other.property, other.line)
     }
 
-    /// `first = 1, path = [1,4]`.
+    /// `first = 1, path = [s1, s4]`.
     pub fn listed_values(&self) -> String {
-        let values = self.values.iter().map(|(name, value)| match value {
-            Value::String(text) => format!("{name} = {text}"),
-            other => format!("{name} = {other}"),
+        let values = self.values.iter().map(|(name, value)| match (self.named.get(name), value) {
+            (Some(text), _) | (_, Value::String(text)) => format!("{name} = {text}"),
+            (_, other) => format!("{name} = {other}"),
         });
         Vec::from_iter(values).join(", ")
     }

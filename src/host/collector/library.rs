@@ -28,9 +28,11 @@ pub fn read_manifest(path: &Path) -> Result<Manifest, Diagnostic> {
         return Err(unusable(format!("it has version {}", manifest.version)));
     }
     let mut values = manifest.report.statements.iter().flat_map(|statement| &statement.values);
-    if values
-        .any(|it| it.fields.is_empty() || it.fields.iter().any(|field| field.bits > MAX_FIELD_BITS))
-    {
+    if values.any(|it| {
+        let lacks_fields =
+            it.same_as.map_or(it.fields.is_empty(), |id| manifest.report.locate(id).is_none());
+        lacks_fields || it.fields.iter().any(|field| field.bits > MAX_FIELD_BITS)
+    }) {
         return Err(unusable("its layout of reports is damaged".to_owned()));
     }
     Ok(manifest)
