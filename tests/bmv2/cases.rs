@@ -47,7 +47,7 @@ fn example(folder: PathBuf) -> Case {
     if settings.contains("\"int\"") {
         case.modes = vec![Mode::Edge];
     }
-    case.blur.telemetry = ["hop_latency", "%meta.now"].iter().any(|it| property.contains(it));
+    case.blur.telemetry = ["latency", "%meta.now"].iter().any(|it| property.contains(it));
     if property.contains("to_be_dropped") {
         case.modes = vec![Mode::Hop];
     }

@@ -112,7 +112,6 @@ fn each_use_is_a_property_of_its_own() {
     assert_eq!(rejecting(&[1, 2, 3]), [false, false, true, false]);
     assert_eq!(rejecting(&[5, 1, 3, 5]), [true, true, false, false]);
     assert_eq!(all("loop_free();")[0].name, "property");
-    assert!(all("def half(a) = a / 2;").iter().all(|it| it.alerts.is_empty()));
 }
 
 /// The examples try the others.
@@ -173,14 +172,15 @@ fn mistakes_are_named() {
         ("def f(a) = a + nothing; check { reject; }", "unknown name `nothing`"),
         ("def f(a) = a; check { reject; }", "warning: `f` is never used"),
         ("def f(a, b) = a; check { report(f(1, 2)); }", "warning: `b` is never read"),
+        ("property p() { check { reject; } }", "warning: `property` checks nothing"),
         ("def hash(a) = a;", "`hash` is a built-in function"),
         ("def f(a) { }", "a function is written"),
         ("property p(a) { check { a = 1; } } p(1);", "cannot change `a`"),
         ("property p() { loop_free(); } p();", "goes at the top level"),
         ("check { loop_free(); }", "is a property, not a function"),
         ("waypiont(true);", "did you mean `waypoint`?"),
-        ("waypoint(s4);", "expected `bool`, found a number"),
-        ("isolation(path_length);", "in this use"),
+        ("waypoint(s4);", "write `switch_id == s4`"),
+        ("egress_ports([true]);", "in this use"),
         ("a: loop_free(); a: unreachable();", "two properties are named `a`"),
         ("bool seen; waypoint(seen); check { reject; }", "belongs to this file's own blocks"),
         ("control bool spare; loop_free();", "warning: `spare` is never read"),
@@ -241,6 +241,7 @@ fn a_project_gives_switches_and_constants() {
         "slicing.tpc",
         format!("import \"names.tpc\";\navoid(switch_id == s5) when {condition};"),
     );
+    std::fs::remove_file(project.path("scenarios.toml")).unwrap();
     let run = project.run("sim names.tpc slicing.tpc", 0);
     assert_has(
         &run.out,

@@ -5,7 +5,7 @@ use crate::support::project::{Project, assert_has};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = crate::support::trials![switches_are_named, the_path_is_shown_on_request];
-    for (target, count) in [("v1model", 50), ("xdp", 50), ("pna", 50), ("tofino", 4)] {
+    for (target, count) in [("bmv2", 50), ("xdp", 50), ("pna", 50), ("tofino", 4)] {
         let name = format!("language::reports::values_are_shared_on_{target}");
         trials.push(needs::trial(name, &[], move || values_are_shared(target, count)));
     }
@@ -17,10 +17,14 @@ fn switches_are_named() {
     let source = "control bit<16>[] route; control bit<16> size; bit<16> entered = switch_id;
         check { if (path != route) report(path, route, entered, size, entered + 0x100); }";
     project.write("slicing.tpc", source);
+    project.write(
+        "scenarios.toml",
+        "[[scenario]]\nname = 'a'\n[[scenario.send]]\nfrom = 'h1'\nto = 'h3'",
+    );
     project.write("values.toml", "[default]\nroute = ['s1', 9]\nsize = 2");
     let values =
         "path = [s1, s4, s2], route = [s1, 9], entered = s1, size = 2, entered + 0x100 = 257";
-    assert_has(&project.run("sim -o out", 0).out, values);
+    assert_has(&project.run("sim", 0).out, values);
     assert_has(
         &project.run("sim --format json", 0).out.replace([' ', '\n'], ""),
         r#""path":[1,4,2]"#,
@@ -31,7 +35,7 @@ fn the_path_is_shown_on_request() {
     let project = Project::example("slicing");
     assert!(!project.run("sim", 0).out.contains("path = "));
     project.edit("tpc.toml", "p4 =", "report_path = true\np4 =");
-    assert_has(&project.run("sim --mode hop", 0).out, "slice = 1, @slice = 2, path = [s1, s4]");
+    assert_has(&project.run("sim --mode hop", 0).out, "path = [s1, s4], slice = 1, @slice = 2");
     assert_has(&project.run("sim --mode edge", 0).out, "path = [s1, s4");
     project.run("test", 0);
 }

@@ -109,7 +109,7 @@ fn the_real_client_loads_and_reads_beside_a_controller() {
     // Two counters have a cell for `forged`, and one has the property's.
     let counts = script(&format!("{address} --counters"), 0).out;
     assert_has(&counts, "s1\n           2  forged\n");
-    assert_has(&counts, " 7  isolation.tpc:7: reject: reached another tenant\n");
+    assert_has(&counts, " 7  isolation.tpc:5: reject: reached another tenant\n");
 
     assert_has(&script(&format!("{address} --snapshot now"), 0).err, "`checker` is not in");
     let narrowed = OWN_ENTRIES.replace("2147483627", "16777195").replace("2147483637", "16777205");

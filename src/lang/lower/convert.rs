@@ -90,6 +90,10 @@ impl<'a> Lowerer<'_, 'a> {
         let error = match (expected, value.ty()) {
             ("`bool`", Some(Type::Scalar(_))) => error
                 .hint(format!("to test a number, compare it: `{} != 0`", self.quote(value.span))),
+            // Of bare numbers, only a switch's name has a type.
+            ("`bool`", None) if value.basis.declared.is_some() => {
+                error.hint(format!("write `switch_id == {}`", self.quote(value.span)))
+            }
             ("a list", _) => error,
             (_, Some(Type::Scalar(Scalar::Bool))) => {
                 error.hint("a `bool` becomes a number only by a cast, such as `(bit<1>)`")

@@ -72,14 +72,31 @@ impl<'a> Writer<'a> {
             let condition = format!("when {} || {};", self.test(0), self.test(0));
             self.declare(condition);
         }
-        for _ in 0..self.pick(&[1, 1, 1, 2, 2, 3]) {
-            self.pattern();
-        }
-        Property {
-            source: self.source(),
-            name: self.prefix,
-            may_need_every_hop: self.may_need_every_hop,
-        }
+        let source = if self.parameters.is_none() && self.chance(8) {
+            let used = self.use_of_the_library();
+            [&self.definitions[..], &self.declarations, &[used]].concat().join("\n") + "\n"
+        } else {
+            (0..self.pick(&[1, 1, 1, 2, 2, 3])).for_each(|_| self.pattern());
+            self.source()
+        };
+        Property { source, name: self.prefix, may_need_every_hop: self.may_need_every_hop }
+    }
+
+    fn use_of_the_library(&mut self) -> String {
+        let used = match self.random.u8(..7) {
+            0 => format!("waypoint({})", self.test(1)),
+            1 => format!("avoid({} && {})", self.test(0), self.test(1)),
+            2 => format!("unchanged({})", self.number(1).text),
+            3 => format!("valley_free({})", self.number(0).text),
+            4 => format!("max_length({})", self.random.u8(1..5)),
+            5 => format!(
+                "service_chain([{}, {}])",
+                self.literal(Domain::Id),
+                self.literal(Domain::Id)
+            ),
+            _ => "loop_free()".into(),
+        };
+        if self.chance(40) { format!("{used} when {};", self.test(0)) } else { used + ";" }
     }
 
     fn source(&self) -> String {
