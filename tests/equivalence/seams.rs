@@ -329,7 +329,10 @@ impl<'a> Table<'a> {
             let path: Vec<Value> = packet
                 .steps
                 .iter()
-                .map(|it| Value::Number(self.case.network.ids[it.switch].into()))
+                .map(|it| Value::Switch {
+                    id: self.case.network.ids[it.switch],
+                    name: format!("s{}", it.switch + 1),
+                })
                 .collect();
             self.hold(packet, &seen, |table| {
                 require(is_whole(packet, &seen) && !seen.is_reported_dropped, "a packet is lost or damaged")?;

@@ -45,7 +45,7 @@ fn on_every_packet_path(engine: Engine) {
         let shown = at_s3
             .map(|it| format!("{} {}", it.fired[0].values["path"], it.fired[0].values["ports"]));
         let copies = expected.out.iter().filter(|(to, _)| *to == Endpoint::Host(1));
-        let path = if host == 0 { "[1, 2, 3] [1, 1, 1]" } else { "[2, 3] [3, 1]" };
+        let path = if host == 0 { "[s1, s2, s3] [1, 1, 1]" } else { "[s2, s3] [3, 1]" };
         assert_eq!(shown.collect::<Vec<_>>(), vec![path; copies.count()], "{preferences:07b}");
         inputs.extend(
             seen.arrivals.into_iter().filter(|it| it.0 == 0).map(|(_, port, frame)| (port, frame)),

@@ -154,7 +154,7 @@ pub fn holds_promises(program: &Program, count: usize) -> Result<(), String> {
                 expected.out.iter().filter(|(to, _)| matches!(to, Endpoint::Host(..RELAYS)));
             let mut paths: Vec<&Value> = paths.iter().map(|fired| &fired.values["path"]).collect();
             for (to, _) in relayed.filter(|_| is_tracked(frame) && rig.properties.len() > 1) {
-                let found = paths.iter().position(|path| **path == ids(*from, *to));
+                let found = paths.iter().position(|path| json!(path) == json!(ids(*from, *to)));
                 paths.swap_remove(
                     found.ok_or(format!("{case}: no report for {to:?} in {paths:?}"))?,
                 );

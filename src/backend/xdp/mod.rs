@@ -28,7 +28,7 @@ use super::names::comment;
 use super::policy::Drops;
 use super::templates::merged;
 use crate::place::term::Node;
-use crate::report::{self};
+use crate::report;
 use crate::source::Diagnostic;
 use body::Body;
 use expression::{is_wide, put_field};
