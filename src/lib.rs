@@ -18,6 +18,7 @@ pub mod driver;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;
 pub mod lang;
+pub mod lsp;
 pub mod monitor;
 pub mod network;
 pub mod operate;
@@ -31,5 +32,5 @@ pub mod scenario;
 pub mod sim;
 pub mod sla;
 pub mod source;
-
+pub mod suggest;
 pub mod verify;

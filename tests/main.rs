@@ -22,6 +22,7 @@ mod pna;
 mod simulator;
 mod sla;
 mod snapshot;
+mod suggest;
 mod support;
 mod verify;
 mod xdp;
@@ -38,6 +39,7 @@ const AREAS: &[Area] = &[
     ("operate", operate::trials),
     ("snapshot", snapshot::trials),
     ("explain", explain::trials),
+    ("suggest", suggest::trials),
     ("xdp", xdp::trials),
     ("verify", verify::trials),
     ("pna", pna::trials),

@@ -3,6 +3,7 @@
 mod clos;
 mod compiling;
 mod cost;
+mod editing;
 mod forwarding;
 mod path;
 mod placing;
@@ -17,12 +18,13 @@ use libtest_mimic::Failed;
 
 type Part = fn() -> Result<(), Failed>;
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("forwarding", forwarding::run),
     ("compiling", compiling::run),
     ("placing", placing::run),
     ("proving", proving::run),
     ("reading", reading::run),
+    ("editing", editing::run),
 ];
 
 fn main() -> Result<(), Failed> {
@@ -32,7 +34,7 @@ fn main() -> Result<(), Failed> {
     }
     let tools = [&support::simple_switch::TOOLS[..], &["taskset"]].concat();
     let missing = support::needs::missing(&tools);
-    if !missing.is_empty() && wanted != ["proving"] {
+    if !missing.is_empty() && wanted != ["proving"] && wanted != ["editing"] {
         return Err(format!("needs {}", missing.join(", ")).into());
     }
     for (name, run) in PARTS {

@@ -1,8 +1,10 @@
 //! Bit-vectors: masks, widths, packed fields, and numbers as people write them.
 
 mod crc;
+mod ranges;
 
 pub use self::crc::Crc;
+pub use self::ranges::Ranges;
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 

@@ -52,6 +52,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         Some(_) => "next, in that folder: `tpc sim` to simulate, or `tpc compile`",
         None => "next, in that folder: `tpc sim` to simulate, or `tpc up` for Mininet",
     });
+    terminal.line("`tpc suggest -o suggested` writes the properties that the network obeys today");
     Ok(Verdict::Passed)
 }
 

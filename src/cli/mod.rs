@@ -16,6 +16,7 @@ mod html;
 mod init;
 mod junit;
 mod live;
+mod lsp;
 mod plan;
 mod proof;
 mod remotes;
@@ -24,6 +25,7 @@ mod session;
 mod sim;
 mod sla;
 mod snapshot;
+mod suggest;
 mod test;
 mod topology;
 mod unused;
@@ -62,6 +64,11 @@ enum Command {
         after_help = "Examples:\n  tpc init demo\n  tpc init tutorials/exercises/basic --p4 solution/basic.p4"
     )]
     Init(init::Arguments),
+    /// Write the properties that the network obeys today, each one proved
+    #[command(
+        after_help = "Examples:\n  tpc suggest -o suggested\n  tpc suggest --live --failures 1 -o suggested"
+    )]
+    Suggest(suggest::Arguments),
     /// Parse and type-check the properties, and the P4 program if one is given
     #[command(after_help = "Example:\n  tpc check slicing.tpc --p4 router.p4")]
     Check(check::Arguments),
@@ -135,6 +142,8 @@ enum Command {
     /// Lay out properties in the usual way, keeping their comments
     #[command(after_help = "Examples:\n  tpc fmt slicing.tpc\n  tpc fmt --check .")]
     Fmt(fmt::Arguments),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp(lsp::Arguments),
     /// Print the JSON Schema of a kind of file, for an editor
     #[command(after_help = "Example:\n  tpc schema scenarios > scenarios.schema.json")]
     Schema(schema::Arguments),
@@ -184,6 +193,8 @@ fn run(cli: Cli, invocation: Option<Invocation>) -> ExitCode {
         Command::Snapshot(arguments) => snapshot::run(session, arguments),
         Command::Explain(arguments) => explain::run(session, arguments),
         Command::Fmt(arguments) => fmt::run(session, arguments),
+        Command::Lsp(arguments) => lsp::run(session, arguments),
+        Command::Suggest(arguments) => suggest::run(session, arguments),
         Command::Schema(arguments) => Ok(schema::run(session, arguments)),
         Command::Completions(arguments) => Ok(completions::run(session, arguments, Cli::command())),
     };

@@ -121,6 +121,10 @@ impl Invocation {
             "verify" if self.has("scenario") => vec![NO_ROLLOUT],
             "verify" => vec![NO_ROLLOUT, files(&[PathKind::Scenarios], "it needs `--scenario`")],
             "cover" | "snapshot" => Vec::new(),
+            "suggest" if self.has("live") => vec![NO_SCENARIOS],
+            "suggest" => {
+                vec![NO_SCENARIOS, files(&[PathKind::Property], "it writes properties of its own")]
+            }
             "explain" => vec![NO_SCENARIOS],
             "sla" => vec![NOT_LINKED, files(&[PathKind::Property], "no property is linked")],
             "deploy" if self.has("as_built") && self.has("follow") => vec![AS_BUILT, NO_SCENARIOS],
@@ -145,8 +149,11 @@ impl Invocation {
             (has_other_traffic, NO_SCENARIOS),
             (!matches!(name, "check" | "verify" | "cover" | "snapshot"), NO_INVARIANTS),
             (name != "test", NO_PACKET_TESTS),
-            (settings.properties.is_empty(), WITHOUT_PROPERTY),
-            (has_no_claim && !matches!(name, "verify" | "cover" | "sla"), WITHOUT_STATICS),
+            (settings.properties.is_empty() && name != "suggest", WITHOUT_PROPERTY),
+            (
+                has_no_claim && !matches!(name, "verify" | "cover" | "sla" | "suggest"),
+                WITHOUT_STATICS,
+            ),
             (has_no_program, WITHOUT_PROGRAM),
             (settings.int.is_none(), WITHOUT_INT),
             (settings.int.is_some(), WITH_INT),

@@ -14,10 +14,11 @@ pub mod prove;
 pub mod run;
 pub mod sla;
 pub mod snapshot;
+pub mod suggest;
 pub mod symbolic;
 pub mod topology;
 
-pub use files::OutputFiles;
+pub use files::{OutputFiles, Overlay};
 
 /// Recursion in the front ends is limited, but deep enough to need more than the usual stack.
 pub const STACK_BYTES: usize = 256 << 20;

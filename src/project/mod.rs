@@ -9,7 +9,7 @@ mod load;
 mod nics;
 mod paths;
 mod program;
-mod properties;
+pub mod properties;
 pub mod rollout;
 pub mod settings;
 mod snapshot;

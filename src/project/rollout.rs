@@ -49,6 +49,15 @@ impl Rule {
     }
 }
 
+/// What the rules say of properties that have no names yet.
+pub fn for_all(rules: &[Rule]) -> Checked<Option<Rollout>> {
+    match rules.iter().find_map(|it| it.property.as_ref()) {
+        Some(name) => Err(Diagnostic::error(format!("there is no property `{name}` to roll out"))
+            .hint("give one word for all the properties")),
+        None => Ok(rules.last().map(|it| it.rollout)),
+    }
+}
+
 pub fn name(rollout: Rollout) -> &'static str {
     ROLLOUTS.iter().find(|(_, it)| *it == rollout).map_or("", |(name, _)| name)
 }

@@ -58,6 +58,10 @@ impl Sources {
         self.0.get(file.0 as usize).expect("a FileId comes from `add`")
     }
 
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        (0..).take_while(|&at| self.0.get(at as usize).is_ok()).map(FileId)
+    }
+
     pub fn name(&self, file: FileId) -> &str {
         self.file(file).name()
     }

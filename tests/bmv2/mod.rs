@@ -4,7 +4,7 @@ mod cases;
 mod generated;
 mod harness;
 mod transcript;
-mod tutorials;
+pub mod tutorials;
 mod walks;
 
 use std::process::Command;

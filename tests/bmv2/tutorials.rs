@@ -12,10 +12,10 @@ use crate::support::needs;
 const PACKETS: usize = 60;
 
 /// Adds to a send the keys that make it the exercise's own kind of packet.
-type Special = fn(&mut Rng, &Topology, usize) -> String;
+pub type Special = fn(&mut Rng, &Topology, usize) -> String;
 
 /// Each exercise, its topology's folder, and its own kind of packet.
-const EXERCISES: &[(&str, &str, Special)] = &[
+pub const EXERCISES: &[(&str, &str, Special)] = &[
     ("basic", "pod-topo", ordinary),
     ("basic", "triangle-topo", ordinary),
     ("basic_tunnel", "", tunnelled),
@@ -61,7 +61,7 @@ fn solution(name: &str, exercise: &str, topology_folder: &str, property: &str) -
     case
 }
 
-fn seeded_traffic(topology: &Topology, special: Special) -> String {
+pub fn seeded_traffic(topology: &Topology, special: Special) -> String {
     let rng = &mut Rng::with_seed(4);
     let mut text = "[[scenario]]\nname = 'seeded traffic'\n".to_owned();
     for index in 0..PACKETS {

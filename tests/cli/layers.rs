@@ -24,12 +24,14 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("verify", &["packet", "network", "monitor"]),
     ("cover", &["verify"]),
     ("sla", &["verify"]),
+    ("suggest", &["verify"]),
     ("operate", &["backend", "packet"]),
     ("page", &["backend", "sim", "scenario"]),
     ("project", &["backend", "scenario", "lang"]),
-    ("driver", &["project", "operate", "sla", "page", "cover"]),
+    ("driver", &["project", "operate", "sla", "page", "cover", "suggest"]),
     ("host", &["driver"]),
-    ("cli", &["host"]),
+    ("lsp", &["driver"]),
+    ("cli", &["host", "lsp"]),
 ];
 
 fn allowed(folder: &str) -> BTreeSet<&'static str> {

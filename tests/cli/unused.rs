@@ -17,7 +17,7 @@ const ROLLOUT: &str = "--rollout --report-rate";
 const BUILT: &str = "--topology --output --format";
 
 /// Each command, and the shared flags that it acts on.
-const COMMANDS: [(&str, &[&str]); 18] = [
+const COMMANDS: [(&str, &[&str]); 19] = [
     ("check", &[SOURCES]),
     ("topology", &["--p4 --topology --format"]),
     ("compile", &[SOURCES, LINKING, ROLLOUT, "--output"]),
@@ -35,6 +35,7 @@ const COMMANDS: [(&str, &[&str]); 18] = [
     ("watch --capture=sent.pcap", &[BUILT]),
     ("counters", &[BUILT]),
     ("snapshot", &[SOURCES, LINKING, ROLLOUT, "--output"]),
+    ("suggest", &[SOURCES, LINKING, ROLLOUT, "--output"]),
     ("explain r.jsonl", &[SOURCES, LINKING, ROLLOUT, "--output"]),
 ];
 

@@ -1,7 +1,9 @@
 //! The formatter, the language server and the files for editors.
 
+mod editors;
 mod format;
+mod server;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    format::trials()
+    [editors::trials(), format::trials(), server::trials()].into_iter().flatten().collect()
 }

@@ -3,6 +3,7 @@
 pub mod browser;
 pub mod built;
 pub mod corpus_list;
+pub mod editor;
 pub mod generate;
 pub mod kernel;
 pub mod monte_carlo;

@@ -1,12 +1,11 @@
 //! A snapshot as a project's files: for a folder, or loaded straight from memory.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use toml::{Table, Value};
 
 use super::NetworkSnapshot;
-use crate::driver::OutputFiles;
+use crate::driver::{OutputFiles, Overlay};
 use crate::network::entries::write_commands;
 use crate::project::write::{path_from, project_file};
 use crate::project::{Overrides, PROJECT_FILE, Project, Settings, rollout};
@@ -77,40 +76,5 @@ impl NetworkSnapshot {
         settings.unread = read.unread;
         // The entries are in no file that the user could open.
         Ok(Project { places: Default::default(), ..Project::load(cx, loader, settings)? })
-    }
-}
-
-/// Files that were never written, over those that were.
-struct Overlay<'a> {
-    files: OutputFiles,
-    beneath: &'a dyn Loader,
-}
-
-impl Overlay<'_> {
-    fn own(&self, path: &Path) -> Option<&Vec<u8>> {
-        let OutputFiles { folder, files, .. } = &self.files;
-        files.iter().find(|(name, _)| folder.join(name) == path).map(|(_, bytes)| bytes)
-    }
-}
-
-impl Loader for Overlay<'_> {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.own(path).map_or_else(|| self.beneath.read(path), |bytes| Ok(bytes.clone()))
-    }
-
-    fn is_file(&self, path: &Path) -> bool {
-        self.own(path).is_some() || self.beneath.is_file(path)
-    }
-
-    fn is_folder(&self, path: &Path) -> bool {
-        self.beneath.is_folder(path)
-    }
-
-    fn entries(&self, folder: &Path) -> Vec<PathBuf> {
-        self.beneath.entries(folder)
-    }
-
-    fn identity(&self, path: &Path) -> PathBuf {
-        self.beneath.identity(path)
     }
 }

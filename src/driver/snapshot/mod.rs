@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 
 use self::checker::HeldChecker;
 pub use self::files::is_snapshot;
+pub(super) use self::statics::member_json;
 use super::build::{Builder, Record, longest_forwarded_path};
 use super::deploy::{DeviceResult, Remote, for_each};
 use crate::backend::{Build, Manifest, Rollout};

@@ -237,7 +237,7 @@ fn scalar_json(value: u128, scalar: Scalar) -> Value {
     }
 }
 
-fn member_json(member: &Member) -> (String, Value) {
+pub fn member_json(member: &Member) -> (String, Value) {
     (member.key.clone(), node_json(&member.node))
 }
 

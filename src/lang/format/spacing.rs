@@ -31,7 +31,10 @@ pub fn flat_width(pieces: &[Piece]) -> usize {
 /// If a line may end between the two: the depth there, and how tightly they are bound.
 fn rank(left: &Piece, right: &Piece) -> Option<(usize, u8)> {
     let binding = match (left.role, right.role, right.text) {
-        (Role::Separates, ..) => 0,
+        (_, Role::Keyword, "when") => 0,
+        // The name of a use stays with it.
+        (Role::Separates, ..) if right.depth == 0 => return None,
+        (Role::Separates, ..) => 1,
         (Role::Infix, ..) | (_, _, "=" | "+=" | "-=" | "|=" | "&=" | "^=") => return None,
         (_, Role::Infix, "?" | ":") => 2,
         (_, Role::Infix, "||") => 3,

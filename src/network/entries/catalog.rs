@@ -149,6 +149,10 @@ impl Table {
 }
 
 impl Catalog {
+    pub fn table(&self, path: &str) -> Option<&Table> {
+        self.tables.get(path)
+    }
+
     pub fn new(program: &Program) -> Catalog {
         let mut catalog = Catalog {
             tables: Names::new("table"),

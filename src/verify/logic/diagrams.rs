@@ -3,6 +3,8 @@
 //! A gate that is opaque, or whose diagram takes too long, stands in as a variable of its own. A
 //! diagram then admits more than its gate does, never less.
 
+mod values;
+
 use rustc_hash::FxHashMap;
 
 use super::bdd::{Bdds, Edge, FALSE, TRUE};
