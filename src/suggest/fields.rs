@@ -44,6 +44,17 @@ pub fn paths(program: &Program, path: &str, ty: TypeId) -> Vec<String> {
     }
 }
 
+/// The path and the size of each header stack.
+pub fn stacks(program: &Program, path: &str, ty: TypeId) -> Vec<(String, u32)> {
+    match &program[program.underlying(ty)] {
+        Type::Record(record) => (record.fields.iter())
+            .flat_map(|it| stacks(program, &format!("{path}.{}", it.name), it.ty))
+            .collect(),
+        Type::Stack { size, .. } => vec![(path.to_owned(), *size)],
+        _ => Vec::new(),
+    }
+}
+
 impl Field {
     pub fn width(&self) -> u32 {
         self.ty.width()

@@ -46,7 +46,8 @@ impl Key<'_> {
 pub fn find<'a>(survey: &'a Survey) -> Vec<Key<'a>> {
     let (logic, mut open, mut keys) = (survey.logic, Scope::ALL, Vec::<Key>::new());
     let mut fields = survey.deciding_fields(&Vec::from_iter(survey.by_port.values().copied()));
-    fields.retain(|it| !it.is_validity());
+    // A stack that no table matches is a route that the packet has brought along.
+    fields.retain(|it| !it.is_validity() && (it.is_matched || !it.path.contains('[')));
     while keys.len() < MAX_KEYS {
         let tried = fields.iter().filter_map(|field| {
             let is_valid = survey.validity(field)?;

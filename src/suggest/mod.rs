@@ -15,6 +15,7 @@ mod statics;
 mod survey;
 
 pub use self::draft::Draft;
+pub use self::fields::stacks;
 pub use self::statics::values_file;
 pub use self::survey::Survey;
 

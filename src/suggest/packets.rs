@@ -4,6 +4,7 @@ use super::draft::{Draft, Scope};
 use super::fields::Field;
 use super::keys::Key;
 use super::survey::{Leaving, Survey};
+use crate::verify::logic::Bit;
 
 const MAX_HEADERS: usize = 16;
 /// Each field travels whole, so few are offered: two IPv4 addresses and a little more.
@@ -30,38 +31,35 @@ pub fn hidden_headers(survey: &Survey, scope: &Scope) -> Option<Draft> {
 }
 
 /// The key comes first, then the addresses beside it, and then what else a table matches.
-pub fn unchanged_fields(survey: &Survey, key: Option<&Key>, widest: &Scope) -> Option<Draft> {
+pub fn unchanged_fields(survey: &Survey, key: Option<&Key>, widest: &Scope) -> Vec<Draft> {
     let (logic, scope) = (survey.logic, key.map_or(widest, |it| &it.scope));
     let is_key = |field: &Field| key.is_some_and(|it| it.field.path == field.path);
     let is_beside = |field: &Field| key.is_some_and(|it| it.field.header() == field.header());
-    let mut fields = Vec::from_iter(
-        survey.fields.iter().filter(|it| it.is_address() || it.is_matched || is_key(it)),
-    );
+    let fields = survey.fields.iter().filter(|it| it.is_address() || it.is_matched || is_key(it));
+    let mut fields = Vec::from_iter(fields);
     fields.sort_by_key(|it| (!is_key(it), !is_beside(it), !it.is_address(), it.width() == 48));
-    let (mut room, mut kept) =
-        (MAX_CARRIED_BITS.max(key.map_or(0, |it| it.field.width())), Vec::new());
-    for field in fields {
-        let occurs =
-            survey.validity(field).is_some_and(|it| survey.may(scope.when, it.entering[0]));
-        if field.width() <= room
-            && occurs
-            && survey.is_kept(field, |it| logic.and(it.exits, scope.when))
-        {
-            room -= field.width();
-            kept.push(field);
+    let mut room = MAX_CARRIED_BITS.max(key.map_or(0, |it| it.field.width()));
+    let drafts = fields.into_iter().filter_map(|field| {
+        let occurs = survey.may(scope.when, survey.validity(field)?.entering[0]);
+        let is_kept = |among: fn(&Leaving) -> Bit| {
+            survey.is_kept(field, |it| logic.and(among(it), scope.when))
+        };
+        (field.width() <= room && occurs && is_kept(|it| it.exits)).then_some(())?;
+        room -= field.width();
+        let (name, path, read) =
+            (format!("unchanged-{}", field.word().replace('_', "-")), &field.path, field.read());
+        if is_kept(|it| it.when) {
+            return Some(scope.draft(
+                &name,
+                format!("No switch changes {path}."),
+                format!("unchanged({read});"),
+            ));
         }
-    }
-    kept.first()?;
-    let variable = |it: &&Field| format!("{} first_{} = {};\n", it.ty, it.word(), it.read());
-    let check = |it: &&Field| {
-        format!("if ({} != first_{}) reject(\"{} has changed\");\n", it.read(), it.word(), it.path)
-    };
-    let body = format!("check {{\n{}}}", String::from_iter(kept.iter().map(check)));
-    let names = Vec::from_iter(kept.iter().map(|it| &it.path[..])).join(" and ");
-    let draft = scope.draft(
-        "unchanged",
-        format!("A packet leaves with the {names} that it came with."),
-        body,
-    );
-    Some(draft.carrying(kept.iter().map(variable).collect()))
+        // A tunnel may hide it on the way.
+        let body = format!("check {{\nif ({read} != first) reject(\"{path} has changed\");\n}}");
+        let draft =
+            scope.draft(&name, format!("A packet leaves with the {path} that it came with."), body);
+        Some(draft.carrying(format!("{} first = {read};", field.ty)))
+    });
+    drafts.collect()
 }

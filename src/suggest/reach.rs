@@ -60,8 +60,8 @@ pub fn reachability(survey: &Survey, key: &Key) -> Option<Draft> {
         "No packet is dropped on its way to a {} that its sender reaches today{given}.",
         field.path
     );
-    let body = "check {\nif (to_be_dropped) report(\"dropped a packet that used to arrive\");\n}";
-    let mut draft = scope.draft(&key.name("reachability"), sentence, body.to_owned()).with([table]);
+    let mut draft =
+        scope.draft(&key.name("reachability"), sentence, "no_drops();".to_owned()).with([table]);
     draft.conditions.push(test);
     Some(draft)
 }

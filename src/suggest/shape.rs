@@ -20,20 +20,16 @@ fn has_fabric(survey: &Survey) -> bool {
 }
 
 pub fn no_loops(survey: &Survey, scope: &Scope) -> Option<Draft> {
-    let body = "check {\nif (!distinct(path)) reject(\"visited a switch twice\");\n}";
-    (has_fabric(survey) && !survey.may(survey.walk.looping, scope.when)).then(|| {
-        scope.draft("loops", "No packet visits a switch twice.".to_owned(), body.to_owned())
-    })
+    let sentence = "No packet visits a switch twice.".to_owned();
+    (has_fabric(survey) && !survey.may(survey.walk.looping, scope.when))
+        .then(|| scope.draft("loops", sentence, "loop_free();".to_owned()))
 }
 
 pub fn longest_path(survey: &Survey, scope: &Scope) -> Option<Draft> {
-    let exits = survey.departures.iter().filter(|it| survey.may(it.exits, scope.when));
-    let most = exits.map(|it| it.hops).max()?;
-    let body =
-        format!("check {{\nif (path_length > {most}) reject(\"took a detour\", path_length);\n}}");
-    let sentence =
-        format!("No packet leaves the network after more than {}.", counted(most, "switch"));
-    Some(scope.draft("longest-path", sentence, body))
+    let sent = survey.departures.iter().filter(|it| survey.may(it.when, scope.when));
+    let most = sent.map(|it| it.hops).max()?;
+    let sentence = format!("No packet is forwarded by more than {}.", counted(most, "switch"));
+    Some(scope.draft("longest-path", sentence, format!("max_length({most});")))
 }
 
 /// A group is the hosts of some switches. The waypoints with the most pairs of those are offered.
@@ -126,14 +122,11 @@ pub fn valley_freedom(survey: &Survey, scope: &Scope) -> Option<Draft> {
     }
     let top: u32 = tiers.values().copied().max().filter(|&it| it > 0 && has_fabric(survey))?;
     let ty = format!("bit<{}>", width_for(top.into()));
-    let variables = format!("{ty} previous = tier;\nbool descending;");
     let by_switch = tiers.into_iter().map(|(switch, tier)| (switch, json!(tier))).collect();
-    let body = "telemetry {\nif (descending && tier > previous) reject(\"went down, then up\");\n\
-        if (tier < previous) descending = true;\nprevious = tier;\n}";
     let sentence = format!(
         "Once a packet has gone down one of the {} tiers, it never goes up again.",
         top + 1
     );
-    let draft = scope.draft("valley-free", sentence, body.to_owned()).carrying(variables);
+    let draft = scope.draft("valley-free", sentence, "valley_free(tier);".to_owned());
     Some(draft.with([Static { name: "tier".to_owned(), ty, by_switch }]))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::fields::Field;
 use super::prefixes::{Prefix, smallest_table};
@@ -116,6 +116,11 @@ pub fn values_file<'a>(
         let mut alike = IndexMap::<&Value, usize>::new();
         by_switch.values().for_each(|it| *alike.entry(it).or_default() += 1);
         let usual = alike.into_iter().filter(|it| it.1 > 1).max_by_key(|it| it.1).map(|it| it.0);
+        file["default"][name] = match by_switch.values().next() {
+            Some(Value::Array(_)) => json!([]),
+            Some(Value::Object(_)) => json!({}),
+            _ => json!(0),
+        };
         for (&switch, value) in by_switch {
             let section = match Some(value) == usual {
                 true => &mut file["default"],
@@ -124,11 +129,8 @@ pub fn values_file<'a>(
             section[name] = value.clone();
         }
     }
-    let mut sections = Map::new();
-    for (key, section) in file.as_object().into_iter().flatten().filter(|it| !it.1.is_null()) {
-        sections.insert(key.clone(), section.clone());
-    }
-    pretty(&Value::Object(sections), 0) + "\n"
+    file.as_object_mut().into_iter().for_each(|sections| sections.retain(|_, it| !it.is_null()));
+    pretty(&file, 0) + "\n"
 }
 
 /// A short list stays on one line.

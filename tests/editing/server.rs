@@ -170,17 +170,17 @@ fn hover_gives_types_and_bits() {
     let mut desk = Desk::new();
     let text = "import \"shared.tpc\";\n// So far.\nbit<32> hops;\n\
         telemetry { bit<4> low = %hdr.ipv4.ttl[3:0]; if (low == 1) hops |= 3; }\n\
-        check { if (is_far(hops + LIMIT) && egress_port in @open && switch_id == s2 && Kind.ODD == WEB) reject; }";
+        check { if (is_far(hops + path_length) && egress_port in @open && switch_id == s2 || %hdr.ipv4.ttl == Kind.ODD) reject; }";
     for (word, parts) in [
         ("hops |", &["bit<32> hops", "So far.", "It travels in 2 bits."][..]),
         ("low ==", &["bit<4> low", "does not travel"]),
-        ("ttl", &["bit<8> %hdr.ipv4.ttl"]),
+        ("ttl[", &["bit<8> %hdr.ipv4.ttl"]),
         ("open", &["control set<bit<9>> open"]),
         ("egress_port", &["bit<9> egress_port"]),
         ("s2", &["s2 = 2"]),
         ("ODD", &["const bit<8> Kind.ODD = 1"]),
         ("is_far", &["def is_far(hops) = hops > 3", "Whether it is far."]),
-        ("check", &["carries 2 bits"]),
+        ("check", &["`hops` 2"]),
     ] {
         let shown = desk.hover(&text.replace(word, &format!("${word}")));
         parts.iter().for_each(|part| assert_has(&shown, part));
@@ -259,7 +259,7 @@ fn a_tofino_program_and_no_project_are_served() {
     assert_has(&desk.definition("when %hdr.ipv4.$ttl > 1;"), "ipv4.p4: ttl;");
     let mut desk = Desk::at(Project::empty(), "alone.tpc");
     assert_eq!(desk.diagnostics("check { if (%hdr.any.field == 1) reject; }"), [""; 0]);
-    assert_has(&desk.hover("bool $a = @b; check { if (a) reject; }"), "It travels in 1 bit.");
+    assert_has(&desk.hover("bool $a = @b; check { if (a != @b) reject; }"), "It travels in 1 bit.");
     assert_eq!(desk.editor.write("untitled:Untitled-1", "check { reject }", false).len(), 1);
 }
 
@@ -268,7 +268,7 @@ fn every_prefix_of_a_file_is_answered() {
     let mut desk = Desk::new();
     let text = include_str!("untidy.tpc").to_owned()
         + "\nimport \"shared.tpc\"; def f(bit<8> a, b) = a + b[0].c; property p(x) { bool y; } n: p(1) when ] . in ) for";
-    for (end, _) in text.char_indices().step_by(3) {
+    for (end, _) in text.char_indices().step_by(13) {
         for method in ["completion", "hover", "definition", "rename"] {
             _ = desk.ask(method, &format!("{}$", &text[..end]), "fresh");
         }

@@ -58,6 +58,9 @@ fn is_read(binary: &'static str, mode: &str) {
     assert_eq!(project.run("sim now", 0).out, project.run("sim --live", 0).out);
     assert_eq!(project.run("sim now", 0).out.contains(" 0 rejected"), lab.delivers(80));
     assert_has(&project.run("cover --live -o proofs", 0).out, "Exercised");
+    assert_has(&project.run("suggest --live -o suggested", 0).out, "paths (");
+    assert_eq!(project.read("suggested/s1-commands.txt"), commands);
+    project.run("verify suggested", 0);
     project.run("compile now", 0);
     assert_eq!(project.manifest("now/build")["properties"]["zones"]["rollout"], "monitor");
 

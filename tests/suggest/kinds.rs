@@ -31,8 +31,8 @@ fn violated(project: &Project, arguments: &str) -> Vec<String> {
 fn a_routed_fabric_gets_a_project_that_holds() {
     let project = Project::example("slicing");
     let said = project.run("suggest -o out --format json --deny-warnings", 0).json();
-    for name in
-        "loops paths longest-path reachability destinations valley-free unchanged".split(' ')
+    for name in "loops paths longest-path reachability destinations valley-free unchanged-ipv4-dst"
+        .split(' ')
     {
         assert!(names(&said).contains(&name), "{name}: {said:#}");
     }

@@ -16,7 +16,8 @@ use crate::monitor::FieldTypes;
 use crate::place::{Mode, Placement};
 use crate::project::Project;
 use crate::source::{Context, Diagnostic, Loader, Reported, Severity};
-use crate::suggest::{Draft, Survey, drafts};
+use crate::suggest::{Draft, Survey, drafts, stacks};
+use crate::verify::switch::SwitchModel;
 use crate::verify::walk::Sender;
 
 #[derive(Serialize)]
@@ -50,12 +51,13 @@ pub struct Withheld {
 pub fn suggest(
     cx: &mut Context,
     loader: &dyn Loader,
-    project: Project,
+    mut project: Project,
     options: &ProofOptions,
     folder: &Path,
     rollout: Rollout,
 ) -> Result<(Suggestions, OutputFiles), Reported> {
     project.require_programs(cx)?;
+    bound_stacks(&mut project);
     let subject = Subject::new(cx, loader, project, &options.assume, None)?;
     let drafts = draft(cx, &subject, options)?;
     let mut proposal = Proposal::new(cx, loader, &subject, folder, drafts);
@@ -72,6 +74,28 @@ pub fn suggest(
         failures: options.failures,
     };
     Ok((suggestions, files))
+}
+
+/// Each depth of each stack is a case of its own at every switch, so hosts are assumed to send
+/// shallow ones, unless the project says something of a stack itself.
+fn bound_stacks(project: &mut Project) {
+    const DEPTH_ALONE: u32 = 3;
+    const DEPTH_AMONG_OTHERS: u32 = 2;
+    let programs = Vec::from_iter(project.programs.iter().map(|it| &it.parsed.program));
+    let Some(model) = programs.first().and_then(|it| SwitchModel::new(it).ok()) else { return };
+    let headers = model.header_structs().into_iter().take(1);
+    let deep =
+        headers.flat_map(|it| stacks(programs[0], "hdr", it)).filter(|it| it.1 > DEPTH_ALONE + 1);
+    let deep = Vec::from_iter(deep.map(|it| it.0));
+    let depth = if deep.len() == 1 { DEPTH_ALONE } else { DEPTH_AMONG_OTHERS };
+    for stack in deep {
+        let (test, assume) = (format!("{stack}[{depth}].isValid()"), &mut project.settings.assume);
+        if ProgramFields(&programs).type_of(&test).is_ok()
+            && assume.iter().all(|it| !it.contains(&stack))
+        {
+            assume.push(format!("!%{test}"));
+        }
+    }
 }
 
 fn draft(
