@@ -97,9 +97,15 @@ class Prompt(TypedDict):
     # The command that gives XDP hosts their checkers.
     deploy: list[str] | None
     # The command that restores lost checkers, and deploys edits of the values.
-    follow: list[str] | None
+    follow: list[str]
     # The command that collects reports, less their sources.
-    watch: list[str] | None
+    watch: list[str]
+    # The command that brings the network to the project as it then is.
+    upgrade: list[str]
+    # Whether the switches start with a checker.
+    is_linked: bool
+    # The file in which an upgrade says what the switches run.
+    progress: str
     hosts: list[Host]
     stand_ins: list[StandIn]
     # Folders that controllers expect.

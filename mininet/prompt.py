@@ -8,6 +8,7 @@ import threading
 from functools import partial
 
 from checkers import publish
+from helpers import Helpers
 from hosts import configure, keep_packets_small
 from job import Job, read_job
 from launch import FAILED
@@ -20,31 +21,19 @@ from switch import start_all
 
 from network import Network, run_until_interrupted
 
-STOP_SECONDS = 60.0
 
+def interact(network: Network, helpers: Helpers) -> None:
+    class Prompt(CLI):  # type: ignore[misc]
+        def do_upgrade(self, line: str) -> None:
+            """Bring the network to what the project now says, under traffic: upgrade [FLAGS]"""
+            helpers.upgrade(line)
 
-def start_helper(command: list[str], greeting: str) -> subprocess.Popen[str]:
-    """Runs `tpc`, and returns once it has said that it is ready."""
-    helper = subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, start_new_session=True
-    )
-    assert helper.stderr is not None
-    said = ""
-    while not (line := helper.stderr.readline()).startswith(greeting):
-        said += line
-        if not line:
-            sys.exit(said)
-    threading.Thread(target=sys.stderr.writelines, args=(helper.stderr,), daemon=True).start()
-    return helper
-
-
-def interact(network: Network) -> None:
     if sys.stdin.isatty():
-        CLI(network.net)
+        Prompt(network.net)
         return
     # Mininet would hand the following lines of a script to the command that is running.
     silence, _ = os.pipe()
-    cli = CLI(network.net, stdin=os.fdopen(silence), script=os.devnull)
+    cli = Prompt(network.net, stdin=os.fdopen(silence), script=os.devnull)
     for line in sys.stdin:
         if cli.onecmd(cli.precmd(line.strip())):
             return
@@ -67,12 +56,8 @@ def main() -> None:
         quietly = subprocess.DEVNULL
         if subprocess.call([*prompt["deploy"], *sites], stdin=quietly, stdout=quietly) != 0:
             sys.exit(FAILED)
-    helpers = []
-    if prompt["follow"]:
-        helpers.append(start_helper(prompt["follow"], "following"))
     sources = [*sites, *(f"--interface={name}" for name in network.report_interfaces)]
-    if prompt["watch"] and sources:
-        helpers.append(start_helper([*prompt["watch"], *sources], "watching"))
+    helpers = Helpers(job, prompt, sources)
     for host in prompt["hosts"]:
         configure(network, host)
     keep_packets_small(network)
@@ -80,11 +65,8 @@ def main() -> None:
     start_scripts(prompt, job["folder"])
 
     print("The network is up. `exit` or Ctrl-D takes it down.", file=sys.stderr, flush=True)
-    interact(network)
-    for helper in helpers:
-        # `watch` prints the reports and the repeats that it has gathered before it ends.
-        helper.terminate()
-        helper.wait(STOP_SECONDS)
+    interact(network, helpers)
+    helpers.stop()
     for process in processes:
         process.check_alive()
         # Before the hosts go, or it would log that their interfaces are missing.

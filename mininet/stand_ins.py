@@ -65,6 +65,21 @@ def undo(journal: Path) -> None:
     journal.unlink()
 
 
+def replace_programs(job: Job, programs: dict[str, str]) -> None:
+    """After an upgrade, so that a controller that sets the pipeline does not undo it."""
+    prompt, journal = job["prompt"], Path(job["folder"], JOURNAL)
+    assert prompt is not None
+    records: list[Record] = json.loads(journal.read_text())
+    for stand_in, record in zip(prompt["stand_ins"], records, strict=True):
+        owners = [it["name"] for it in job["switches"] if it["json"] == stand_in["source"]]
+        program = next((Path(programs[name]) for name in owners if name in programs), None)
+        path = Path(record["path"])
+        if program is not None and checksum(path) == record["checksum"]:
+            path.write_bytes(program.read_bytes())
+            record["checksum"] = checksum(path) or ""
+    journal.write_text(json.dumps(records))
+
+
 @contextlib.contextmanager
 def standing_in(job: Job) -> Iterator[None]:
     prompt, journal = job["prompt"], Path(job["folder"], JOURNAL)

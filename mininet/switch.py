@@ -53,14 +53,15 @@ class Process:
         for port, interface in ports.items():
             command += ["-i", f"{port}@{interface}"]
         command.append(str(switch["json"]))
-        own = []
+        # simple_switch_grpc can swap programs unless it is told not to.
+        own = ["--enable-swap"] if switch["grpc_port"] is None else []
         if switch["priority_queues"] > 1:
             own += ["--priority-queues", str(switch["priority_queues"])]
         if switch["grpc_port"] is not None:
             own += ["--grpc-server-addr", f"0.0.0.0:{switch['grpc_port']}"]
         if switch["cpu_port"] is not None:
             own += ["--cpu-port", str(switch["cpu_port"])]
-        self.command = command + (["--", *own] if own else [])
+        self.command = [*command, "--", *own]
         self.start()
 
     def start(self) -> None:

@@ -24,6 +24,7 @@ mod sla;
 mod snapshot;
 mod suggest;
 mod support;
+mod upgrade;
 mod verify;
 mod xdp;
 
@@ -34,6 +35,7 @@ type Area = (&'static str, fn() -> Vec<Trial>);
 /// Those with short tests come last, so that the threads finish together.
 const AREAS: &[Area] = &[
     ("equivalence", equivalence::trials),
+    ("upgrade", upgrade::trials),
     ("bmv2", bmv2::trials),
     ("mininet", mininet::trials),
     ("operate", operate::trials),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::bridge::{self, BridgeDesign};
 use super::hosts::{self, HostCheck};
 use super::identity::build_id;
 use super::interface::{Design, EntryFiles, Generated};
@@ -13,12 +14,13 @@ use super::names::free_prefix;
 use super::negotiate::Backends;
 use super::policy::Policy;
 use super::statics::StaticValues;
+use super::stored::{STORED_BUILD_VERSION, Side, StoredBuild};
 use super::templates::BUILD_PLACEHOLDER;
 use super::wire::Wire;
 use super::{Build, File, Manifest, Request, SwitchBuild, SwitchEntry, int, layout};
 use crate::network::entries::Command;
 use crate::network::topology::Device;
-use crate::place::{self, Role};
+use crate::place::{self, Plan, Role, StoredSensor};
 use crate::source::{Context, Diagnostic, Reported};
 
 /// The switches' share of a build.
@@ -29,34 +31,52 @@ struct Switches {
 }
 
 pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
+    if let Some(bridge) = request.bridge {
+        return bridge::compile(cx, request, bridge);
+    }
     let backends = cx.check(check_request(request).and_then(|()| Backends::new(request)))?;
     let (plan, int) = backends.with_problem(|problem| match request.int {
         Some(options) => int::plan(cx, request, problem, options).map(|(it, int)| (it, Some(int))),
         None => place::plan(cx, problem).map(|plan| (plan, None)),
     })?;
     cx.check(hosts::check_size(&plan, request))?;
+    generate(cx, &backends, &plan, int.as_ref(), None)
+}
+
+pub(super) fn generate(
+    cx: &mut Context,
+    backends: &Backends,
+    plan: &Plan,
+    int: Option<&int::Int>,
+    bridge: Option<&BridgeDesign>,
+) -> Result<Build, Reported> {
+    let request = backends.framing.request;
     let policy = &Policy::new(request);
+    let mut layout = backends.report_layout(plan, policy, &cx.sources);
+    bridge.iter().for_each(|it| it.bridge.describe(&mut layout));
     let identifiers: Vec<_> = request.programs.iter().map(|p| p.parsed.identifiers()).collect();
     let design = Design {
         framing: backends.framing,
-        plan: &plan,
+        plan,
         policy,
-        statics: &StaticValues::new(&plan, request.topology),
-        layout: &backends.report_layout(&plan, policy, &cx.sources),
-        wire: Wire::new(&plan, backends.framing.encapsulation, request),
-        int: int.as_ref(),
+        statics: &StaticValues::new(plan, request.topology),
+        layout: &layout,
+        wire: Wire::new(plan, backends.framing.encapsulation, request),
+        int,
+        bridge,
         prefix: &free_prefix(&identifiers),
         mirror_session: backends.mirror_session,
     };
-    let mut switches = cx.check(link_switches(&design, &backends))?;
+    let mut switches = cx.check(link_switches(&design, backends))?;
 
     let mut report = design.layout.clone();
     report.build = identify(&design, &mut switches.programs);
     let design = Design { layout: &report, ..design };
-    let mut manifest = manifest(&design, &backends, &switches);
+    let mut manifest = manifest(&design, backends, &switches);
     let hosts = HostCheck::new(&design).map(|check| hosts::build(&design, check));
     let (hosts, described) = cx.check(hosts.transpose())?.unzip();
     manifest.hosts = described.unwrap_or_default();
+    let stored = stored(&design, backends, &switches, &manifest);
     let Switches { programs, mut built } = switches;
     Ok(Build {
         manifest,
@@ -65,8 +85,32 @@ pub fn compile(cx: &mut Context, request: &Request) -> Result<Build, Reported> {
         hosts,
         carries_items: plan.machine.carries_items,
         statics: plan.space.catalog.statics.clone(),
-        printed: plan.printed,
+        stored,
+        printed: plan.printed.clone(),
     })
+}
+
+fn stored(
+    design: &Design,
+    backends: &Backends,
+    switches: &Switches,
+    manifest: &Manifest,
+) -> StoredBuild {
+    let registers = backends.all.iter().find_map(|it| it.registers(design)).unwrap_or_default();
+    let sensors = design.plan.space.catalog.sensors.iter().map(StoredSensor::from);
+    let tables = (switches.built.values())
+        .map(|(it, _)| (switches.programs[it.program].file_name.clone(), it.tables.clone()));
+    StoredBuild {
+        version: STORED_BUILD_VERSION,
+        manifest: manifest.clone(),
+        is_bridge: design.bridge.is_some(),
+        sides: match design.bridge {
+            Some(it) => it.bridge.sides.clone(),
+            None => Vec::from_iter(design.int.is_none().then(|| Side::of(design))),
+        },
+        sensors: sensors.zip(registers).collect(),
+        tables: tables.collect(),
+    }
 }
 
 fn check_request(request: &Request) -> Result<(), Diagnostic> {
@@ -155,6 +199,11 @@ fn manifest(design: &Design, backends: &Backends, switches: &Switches) -> Manife
         report: design.layout.clone(),
     };
     design.int.iter().for_each(|int| int.describe(request, &mut manifest));
+    if let Some(BridgeDesign { bridge, .. }) = design.bridge {
+        // Its own layout never crosses a link.
+        (manifest.stamp, manifest.telemetry) = (None, Vec::new());
+        manifest.telemetry_bytes = bridge.telemetry_bytes();
+    }
     manifest
 }
 

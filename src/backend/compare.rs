@@ -169,6 +169,7 @@ impl Site<'_> {
             layout: &self.backends.report_layout(plan, policy, self.sources),
             wire,
             int: None,
+            bridge: None,
             prefix: USUAL_PREFIX,
             mirror_session: self.backends.mirror_session,
         };

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::bridge::BridgeDesign;
 use super::policy::Policy;
 use super::statics::StaticValues;
 use super::wire::Wire;
@@ -46,6 +47,11 @@ pub trait Backend {
         None
     }
 
+    /// The register of each sensor, if an upgrade can carry them over.
+    fn registers(&self, _: &Design) -> Option<Vec<String>> {
+        None
+    }
+
     /// What that program would cost, for `tpc plan`.
     fn measure(&self, _: &Design, _: &Self::Check, _members: &[usize]) -> Option<Size> {
         None
@@ -83,6 +89,7 @@ pub struct Design<'a> {
     pub layout: &'a Layout,
     pub wire: Wire,
     pub int: Option<&'a int::Int>,
+    pub bridge: Option<&'a BridgeDesign<'a>>,
     /// What every name that is added to a switch's program starts with.
     pub prefix: &'a str,
     pub mirror_session: u32,

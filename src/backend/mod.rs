@@ -1,5 +1,6 @@
 //! Generated code, linking and entries. Each target is a folder behind `interface::Backend`.
 
+pub mod bridge;
 mod build;
 mod compare;
 mod compare_text;
@@ -20,6 +21,7 @@ pub mod policy;
 mod prefixes;
 pub mod stamp;
 mod statics;
+mod stored;
 mod tables;
 mod targets;
 mod templates;
@@ -33,10 +35,12 @@ pub use compare::{Comparison, Possibility, compare};
 pub use dissector::dissector;
 pub use fields::{FieldsOfAny, ProgramFields};
 pub use interface::HostEntries;
+pub use layout::statement_index;
 pub use manifest::{
     ControlObjects, Encapsulation, HostEntry, MANIFEST_VERSION, Manifest, SwitchEntry,
     TelemetryField,
 };
+pub use stored::{STORED_BUILD_VERSION, Side, SideSwitch, StoredBuild};
 pub use tables::{Output, TableLayout};
 pub use targets::{define_macros, device_of};
 
@@ -108,6 +112,10 @@ pub struct Request<'a> {
     pub report_rate: Option<u32>,
     /// The manifest being replaced, whose codes are kept.
     pub previous: Option<&'a Manifest>,
+    /// Stamps that running builds have, and that this one must not.
+    pub taken_stamps: &'a [stamp::Stamp],
+    /// Takes the place of the properties.
+    pub bridge: Option<&'a bridge::Bridge>,
     /// Passes whose result goes into [`Build::printed`].
     pub print_after: &'a [String],
 }
@@ -136,6 +144,7 @@ pub struct Build {
     pub carries_items: bool,
     /// What an [`Output`] counts among.
     pub statics: Vec<Static>,
+    pub stored: StoredBuild,
     pub printed: String,
 }
 

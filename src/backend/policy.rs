@@ -132,6 +132,8 @@ pub struct Policy {
     /// Whether a checker with no entries fails closed. It cannot know its rollout, so it follows the
     /// one that it was compiled with.
     pub starts_closed: bool,
+    /// In a bridge, the side of each property. It drops no packet of another checker.
+    pub sides: Vec<u8>,
     forwards_unknown: bool,
 }
 
@@ -142,6 +144,7 @@ impl Policy {
         Policy {
             starts_closed: rejecting.iter().any(|&it| request.rollout_of(it) == Rollout::Enforce),
             forwards_unknown: request.int.is_some_and(|it| it.unknown == OnUnknown::Forward),
+            sides: request.bridge.map(|it| it.owners()).unwrap_or_default(),
             rejecting,
         }
     }

@@ -139,6 +139,17 @@ impl Stamp {
         form.stamp(machine, fingerprint, previous)
     }
 
+    /// With the next id that none of `taken` has, if there is one.
+    pub fn avoiding(self, taken: &[Stamp]) -> Stamp {
+        let (class, shared) = self.class();
+        let id = mask(self.bits) as u16 & !shared;
+        let step = 1 << id.trailing_zeros();
+        let values = (0..=id / step).map(|more| class | ((self.value & id) + more * step) & id);
+        let is_taken = |value| taken.iter().any(|it| (it.bits, it.value) == (self.bits, value));
+        let mut free = values.filter(|&value| value != self.exempt && !is_taken(value));
+        Stamp { value: free.next().unwrap_or(self.value), ..self }
+    }
+
     /// What all stamps of this length and encapsulation have, and in which bits.
     pub fn class(&self) -> (u16, u16) {
         let class = CLASSES.iter().rev().find(|it| u16::from(it.first) <= self.value);
@@ -219,5 +230,13 @@ mod tests {
         let second = stamp(5 + 31, Some(first));
         assert!(![first.value, first.exempt].contains(&second.value));
         assert_eq!(stamp(5 + 31, Some(second)), second);
+    }
+
+    #[test]
+    fn a_taken_id_gives_way_to_the_next_and_never_to_the_exempt_mark() {
+        let last = Stamp::for_hand_off(&Machine::default(), 6, Prefix, None);
+        let first = Stamp::for_hand_off(&Machine::default(), 0, Prefix, None);
+        assert_eq!(last.avoiding(&[first]), last);
+        assert_eq!(last.avoiding(&[last]).value, first.value);
     }
 }

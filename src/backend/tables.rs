@@ -1,7 +1,7 @@
 //! The tables that hold statics and settings, and their entries on each switch.
 
 use num_bigint::BigUint;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::Request;
 use super::interface::Design;
@@ -13,7 +13,7 @@ use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch}
 use crate::place::term::Part;
 
 /// What a parameter of a table's action is set to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Output {
     SwitchId,
     /// That of the property of this number.
@@ -47,7 +47,7 @@ pub struct Table {
 }
 
 /// What the entries of a [`Table`] mean, for reading them back.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TableLayout {
     /// This and the action's are control-plane names.
     pub name: String,

@@ -23,7 +23,8 @@ impl Wire {
         Wire {
             encapsulation,
             ether_type: request.ether_type,
-            fabric: Stamp::for_fabric(&plan.machine, fingerprint, encapsulation, earlier),
+            fabric: Stamp::for_fabric(&plan.machine, fingerprint, encapsulation, earlier)
+                .avoiding(request.taken_stamps),
             hand_off: (plan.host.as_ref())
                 .map(|host| Stamp::for_hand_off(host, fingerprint, encapsulation, handed_earlier)),
         }

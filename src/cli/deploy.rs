@@ -4,6 +4,7 @@ use super::flags::Flags;
 use super::follow::follow;
 use super::remotes::RemoteFlags;
 use super::session::{Session, Verdict};
+use super::upgrade::{UpgradeFlags, upgrade};
 use crate::backend::Manifest;
 use crate::driver::build::{Builder, MANIFEST};
 use crate::driver::deploy::selection::Selection;
@@ -11,6 +12,7 @@ use crate::driver::deploy::{Deployed, Plan, Remote, Switches, update_hosts};
 use crate::host::collector::read_manifest;
 use crate::host::follow::{Followed, ValuesFollower, Version};
 use crate::host::network::{LiveNetwork, local_sites};
+use crate::host::upgrade::Progress;
 use crate::host::xdp::XdpHosts;
 use crate::host::{OutputFolder, Terminal};
 use crate::network::topology::Topology;
@@ -40,6 +42,8 @@ pub struct Arguments {
     #[arg(long, hide = true, requires = "follow", conflicts_with = "as_built")]
     started_by_up: bool,
     #[command(flatten)]
+    upgrade: UpgradeFlags,
+    #[command(flatten)]
     remotes: RemoteFlags,
 }
 
@@ -50,23 +54,44 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         as_built(session, &settings, &arguments)?;
         return Ok(Verdict::Passed);
     }
-    let version = Version::of(&settings);
+    let mut version = Version::of(&settings);
     let mut project = session.load(settings)?;
     let Session { cx, disk, .. } = session;
     let left_out = selection.left_out(cx, disk, &project.settings, &project.topology)?;
-    let followed = if arguments.started_by_up {
-        project.topology.check_on_leaves(|host| !host.kind.is_in_kernel());
-        Some(last_built(session, &project.settings, &project.topology, &selection)?)
-    } else {
-        deploy(session, project.clone(), left_out.clone(), &arguments)?
-    };
-    if let (true, Some(followed)) = (arguments.follow, followed) {
-        let mut elsewhere = arguments.detach;
-        elsewhere.retain(|name| followed.sites.iter().all(|site| site.host != *name));
-        let values = ValuesFollower::new(project, version, left_out, elsewhere);
-        follow(session, &followed, Some(values), format)?;
+    let mut followed = None;
+    if arguments.upgrade.upgrade {
+        let mut project = project.clone();
+        project.topology.check_on_leaves(|host| arguments.detach.contains(&host.name));
+        upgrade(session, &project, &selection, &arguments.upgrade, arguments.dry_run)?;
+    } else if !arguments.started_by_up {
+        followed = deploy(session, project.clone(), left_out.clone(), &arguments)?;
     }
-    Ok(Verdict::Passed)
+    if !arguments.follow {
+        return Ok(Verdict::Passed);
+    }
+    let mut has_checker = !project.monitors.is_empty();
+    loop {
+        if arguments.started_by_up {
+            project.topology.check_on_leaves(|host| !host.kind.is_in_kernel());
+        }
+        let folder = project.settings.output_folder();
+        if followed.is_none() && has_checker {
+            followed = Some(last_built(session, &project.settings, &project.topology, &selection)?);
+        }
+        let values = followed.as_ref().map(|followed| {
+            let mut elsewhere = arguments.detach.clone();
+            elsewhere.retain(|name| followed.sites.iter().all(|site| site.host != *name));
+            ValuesFollower::new(project.clone(), version, left_out.clone(), elsewhere)
+        });
+        if !follow(session, followed.take().as_ref(), values, &folder, format)? {
+            return Ok(Verdict::Passed);
+        }
+        // An upgrade has brought the network to the project as it now is.
+        let settings = session.settings(arguments.flags.clone())?;
+        version = Version::of(&settings);
+        project = session.load(settings)?;
+        has_checker = Progress::read(&folder).to.is_some();
+    }
 }
 
 /// The folder and the switches are let go at the end, since others may deploy while this one follows.
@@ -99,7 +124,12 @@ fn deploy(
     let (deployed, manifest) = plan.run(cx, notify)?;
     drop(output);
     session.show(settings.format, &deployed, show);
-    Ok(Some(Followed { remotes, sites, manifest: Manifest::clone(&manifest) }))
+    Ok(Some(Followed {
+        remotes,
+        sites,
+        manifest: Manifest::clone(&manifest),
+        folder: settings.output_folder(),
+    }))
 }
 
 fn as_built(
@@ -115,9 +145,16 @@ fn as_built(
     if !arguments.follow {
         return Ok(());
     }
-    let topology = load_bare_topology(&mut session.cx, &session.disk, settings)?;
-    let followed = last_built(session, settings, &topology, &selection)?;
-    follow(session, &followed, None, settings.format)
+    let folder = settings.output_folder();
+    let mut has_checker = true;
+    loop {
+        let topology = load_bare_topology(&mut session.cx, &session.disk, settings)?;
+        let followed = has_checker.then(|| last_built(session, settings, &topology, &selection));
+        if !follow(session, followed.transpose()?.as_ref(), None, &folder, settings.format)? {
+            return Ok(());
+        }
+        has_checker = Progress::read(&folder).to.is_some();
+    }
 }
 
 /// The chosen devices, with the output folder's build.
@@ -131,7 +168,7 @@ fn last_built(
     let manifest = cx.check(read_manifest(&settings.output_folder().join(MANIFEST)))?;
     let remotes = selection.resolve(cx, disk, settings, topology)?;
     let sites = cx.check(local_sites(selection, settings, &manifest))?;
-    Ok(Followed { remotes, sites, manifest })
+    Ok(Followed { remotes, sites, manifest, folder: settings.output_folder() })
 }
 
 fn hosts_as_built(

@@ -1,17 +1,55 @@
 //! What `tpc deploy --follow` says while it stays.
 
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
+
 use super::session::Session;
 use crate::host::follow::{Edit, Followed, Followers, News, ValuesFollower};
-use crate::host::{Terminal, tell, was_interrupted};
+use crate::host::upgrade::Progress;
+use crate::host::{Terminal, defer_signals, tell, was_interrupted};
 use crate::project::Format;
 use crate::source::{Diagnostic, Reported, Sources, printable};
 
-/// Returns when it is interrupted.
+const PAUSE: Duration = Duration::from_millis(200);
+
+/// Returns false when it is interrupted, and true once an upgrade has changed what there is to follow.
+/// `followed` is absent if the network has no checker.
 pub fn follow(
+    session: &mut Session,
+    followed: Option<&Followed>,
+    values: Option<ValuesFollower>,
+    folder: &Path,
+    format: Format,
+) -> Result<bool, Reported> {
+    defer_signals();
+    let before = Progress::read(folder);
+    let goes_on = |terminal: &Terminal| !was_interrupted() && !terminal.is_closed();
+    let is_settled = |terminal: &Terminal| goes_on(terminal) && Progress::read(folder) == before;
+    match followed.filter(|_| !before.is_unfinished) {
+        Some(followed) => attend(session, followed, values, format, &is_settled)?,
+        None => tell(if before.is_unfinished {
+            "following, once the upgrade is finished"
+        } else {
+            "following; there is no checker"
+        }),
+    }
+    while goes_on(&session.terminal) {
+        let now = Progress::read(folder);
+        if now != before && !now.is_unfinished {
+            return Ok(true);
+        }
+        thread::sleep(PAUSE);
+    }
+    Ok(false)
+}
+
+fn attend(
     session: &mut Session,
     followed: &Followed,
     mut values: Option<ValuesFollower>,
     format: Format,
+    goes_on: &dyn Fn(&Terminal) -> bool,
 ) -> Result<(), Reported> {
     let followers = session.check(Followers::start(followed))?;
     session.show_diagnostics();
@@ -21,7 +59,7 @@ pub fn follow(
         Format::Json => terminal.line(json),
         Format::Text => terminal.line(printable(&text)),
     };
-    while !was_interrupted() && !terminal.is_closed() {
+    while goes_on(terminal) {
         match followers.news() {
             Some(News::Restored(it)) => say(terminal, it.restored_line(), it.restored_json()),
             Some(News::Failed(error)) => complain(&error, &cx.sources),

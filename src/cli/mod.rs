@@ -30,6 +30,7 @@ mod test;
 mod topology;
 mod unused;
 mod up;
+mod upgrade;
 mod verify;
 mod watch;
 

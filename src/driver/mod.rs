@@ -17,6 +17,7 @@ pub mod snapshot;
 pub mod suggest;
 pub mod symbolic;
 pub mod topology;
+pub mod upgrade;
 
 pub use files::{OutputFiles, Overlay};
 

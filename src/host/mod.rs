@@ -1,6 +1,7 @@
 //! Files, processes and the terminal.
 
 pub mod bmv2;
+pub mod builds;
 pub mod capture;
 mod clock;
 pub mod collector;
@@ -15,6 +16,7 @@ mod rewrite;
 mod staging;
 mod terminal;
 pub mod tofino;
+pub mod upgrade;
 pub mod xdp;
 
 pub use clock::Clock;
@@ -26,6 +28,7 @@ pub use staging::{Staging, defer_signals, was_interrupted, write_files};
 pub use terminal::{Terminal, tell};
 
 use std::fmt::Display;
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
@@ -41,6 +44,15 @@ pub fn scratch_folder() -> Result<tempfile::TempDir, Diagnostic> {
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH")?;
     std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
+/// No reader, and no later run, finds a part of the file.
+fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let draft = path.with_extension("draft");
+    (path.parent().map_or(Ok(()), fs::create_dir_all))
+        .and_then(|()| fs::write(&draft, bytes))
+        .and_then(|()| fs::rename(&draft, path))
+        .map_err(|cause| failure("write", path, cause))
 }
 
 /// Names what is kept of a compile.

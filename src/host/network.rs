@@ -16,7 +16,7 @@ pub struct LiveNetwork;
 
 impl ControlPlane for LiveNetwork {
     fn connect(&self, remote: &Remote, manifest: &Arc<Manifest>) -> DeviceResult<Box<dyn Channel>> {
-        Ok(Box::new(Lock::new(remote.connect()?, Arc::clone(manifest))))
+        Ok(Box::new(Lock::new(remote.connect(manifest)?, Arc::clone(manifest))))
     }
 
     fn mtu_of(&self, interface: &str) -> Option<usize> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::builds;
 use super::disk::Disk;
 use super::folder_lock::FolderLock;
 use super::staging::Staging;
@@ -108,6 +109,7 @@ impl BuildStore for OutputFolder<'_> {
         cx.heed_warnings()?;
         if !files.is_empty() {
             cx.check(self.replace(&files))?;
+            cx.check(deployment.stored.iter().try_for_each(|it| builds::store(&self.path, it)))?;
         }
         Ok(files.into_keys().collect())
     }

@@ -2,6 +2,8 @@
 //!
 //! Every scalar is an unsigned number of 1 to 128 bits; a `bool` is one bit. Widening is explicit.
 
+use serde::{Deserialize, Serialize};
+
 use crate::source::Span;
 
 /// The widest scalar.
@@ -29,7 +31,7 @@ pub struct Monitor {
     pub span: Span,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Scalar {
     Bool,
     Bits(u32),
@@ -44,7 +46,7 @@ impl Scalar {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Capacity {
     Fixed(u32),
     /// `T[]`: `max_hops` items.
@@ -60,7 +62,7 @@ impl Capacity {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     Scalar(Scalar),
     List(Scalar, Capacity),
@@ -105,7 +107,7 @@ pub struct Static {
     pub span: Span,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StaticType {
     /// Empty unless it is a set or a dict.
     pub keys: Vec<Scalar>,
@@ -264,7 +266,7 @@ pub enum Reduction {
 
 /// Arithmetic wraps. `And`, `Or` and `Xor` are bitwise, and so also serve `bool`s. The other
 /// comparisons are `Equal` and `Less`, negated or swapped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,
     Subtract,

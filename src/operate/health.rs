@@ -4,10 +4,12 @@ use super::{Config, Schema, State, ports};
 use crate::backend::Manifest;
 use crate::network::topology::Port;
 
-/// Each but the first says why.
+/// Those that are wrong say why.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Health {
     Loaded,
+    /// An upgrade has begun, and is not finished.
+    Upgrading,
     /// As after a restart or a wipe.
     Lost(String),
     /// It is another switch, or runs another build.
@@ -44,6 +46,7 @@ impl Health {
     pub fn name(&self) -> &'static str {
         match self {
             Health::Loaded => "loaded",
+            Health::Upgrading => "upgrading",
             Health::Lost(_) => "lost",
             Health::Mismatched(_) => "mismatched",
             Health::Unknown(_) => "unknown",
@@ -52,7 +55,7 @@ impl Health {
 
     pub fn why(&self) -> Option<&str> {
         match self {
-            Health::Loaded => None,
+            Health::Loaded | Health::Upgrading => None,
             Health::Lost(why) | Health::Mismatched(why) | Health::Unknown(why) => Some(why),
         }
     }
@@ -61,6 +64,7 @@ impl Health {
     pub fn predicate(&self) -> String {
         match self {
             Health::Loaded => "has its checker".to_owned(),
+            Health::Upgrading => "is being upgraded".to_owned(),
             Health::Lost(why) => format!("has lost its checker: {why}"),
             Health::Mismatched(why) => format!("is not as the manifest says: {why}"),
             Health::Unknown(why) => format!("cannot be asked whether it has its checker: {why}"),

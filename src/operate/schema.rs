@@ -69,7 +69,12 @@ impl Schema {
 
     /// Absent if no checker is linked in.
     pub fn build(&self) -> Option<u32> {
-        self.actions.keys().find_map(|name| build_named_by(name))
+        self.actions.keys().find_map(|name| build_named_by(name)).map(|(_, build)| build)
+    }
+
+    /// What the names of its checker's objects start with.
+    pub fn prefix(&self) -> Option<&str> {
+        self.actions.keys().find_map(|name| build_named_by(name)).map(|(prefix, _)| prefix)
     }
 
     /// Says what the switch runs, unless it is the manifest's build.
@@ -123,9 +128,10 @@ impl Schema {
     }
 }
 
-/// The build in `tpc_egress.tpc_build_0123abcd`, under any prefix.
-fn build_named_by(action: &str) -> Option<u32> {
+/// The prefix and the build in `tpc_egress.tpc_build_0123abcd`.
+fn build_named_by(action: &str) -> Option<(&str, u32)> {
     let (prefix, name) = action.split_once("egress.")?;
     let digits = name.strip_prefix(prefix)?.strip_prefix("build_")?;
-    u32::from_str_radix(digits, 16).ok().filter(|_| prefix.starts_with("tpc_") && digits.len() == 8)
+    let is_ours = prefix.starts_with("tpc_") && digits.len() == 8;
+    Some((prefix, u32::from_str_radix(digits, 16).ok().filter(|_| is_ours)?))
 }

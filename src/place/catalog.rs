@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::term::Range;
 use super::{MAX_HOPS, MaxHops};
 use crate::monitor::{Field, Sensor, StaticType, Type};
@@ -29,7 +31,7 @@ pub struct Static {
     pub book: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StatementKind {
     Reject,
     Report,

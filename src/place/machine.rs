@@ -1,6 +1,7 @@
 //! What one hop does, as terms: the form that every pass reads and writes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::catalog::{Bounds, Catalog};
 use super::term::{Node, Phase, Term, Terms};
@@ -14,7 +15,7 @@ pub struct Workspace {
     pub bounds: Bounds,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Machine {
     pub states: Vec<State>,
     /// In the order of running. One that stops ends its property's run, until `merge-checks`.
@@ -32,7 +33,7 @@ pub struct Machine {
 }
 
 /// A value that travels with the packet.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct State {
     /// Its value on arrival.
     pub term: Term,
@@ -52,7 +53,7 @@ pub struct State {
     pub is_builtin: bool,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Check {
     /// By position in the catalog.
     pub statement: usize,
@@ -61,7 +62,7 @@ pub struct Check {
 }
 
 /// A value in a report.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ReportedValue {
     pub label: String,
     pub ty: Scalar,
@@ -75,7 +76,7 @@ pub struct ReportedValue {
 }
 
 /// One read of a sensor's cell, and the write that follows it.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SensorAccess {
     /// By position in the catalog.
     pub sensor: usize,
@@ -184,14 +185,17 @@ impl Machine {
         terms: &mut Terms,
         replace: impl FnMut(&mut Terms, Term, &Node) -> Option<Term>,
     ) {
-        let rebuilt = terms.rewrite(self.roots(), replace);
+        self.replace_roots(&terms.rewrite(self.roots(), replace));
+        self.checks.retain(|check| !terms.is(check.condition, 0));
+    }
+
+    pub fn replace_roots(&mut self, rebuilt: &FxHashMap<Term, Term>) {
         self.visit_roots(|root| {
             let (Root::Next(State { next: term, .. })
             | Root::ReportedValue { part: term, .. }
             | Root::Other(term)) = root;
             *term = rebuilt[term];
         });
-        self.checks.retain(|check| !terms.is(check.condition, 0));
     }
 
     pub fn substitute(&mut self, terms: &mut Terms, pairs: &FxHashMap<Term, Term>) {

@@ -1,5 +1,6 @@
 //! Where each computation runs, and which bits travel.
 
+mod bridge;
 mod cases;
 mod catalog;
 mod hand_off;
@@ -13,9 +14,11 @@ mod problem;
 mod reach;
 mod roles;
 mod statics;
+mod stored;
 pub mod term;
 mod tries;
 
+pub use bridge::{Bridged, SIDE_BITS, bridge};
 pub use cases::Case;
 pub use catalog::ids_of;
 pub use catalog::{StatementKind, Static};
@@ -27,6 +30,7 @@ pub use print::{fingerprint, leaf_name};
 pub use problem::{Mode, Placement, Problem, Trials};
 pub use roles::Role;
 pub use statics::{shape_of, values_of};
+pub use stored::{StoredMachine, StoredSensor};
 
 use crate::source::{Context, Diagnostic, Reported};
 use catalog::{Bounds, Catalog};

@@ -38,6 +38,7 @@ fn input_name(space: &Workspace, input: Input) -> String {
         Input::PacketLength(Phase::Departure) => "packet_length",
         Input::QueueLength => "queue_length",
         Input::HopLatency => "hop_latency",
+        Input::Side => "side",
         Input::Field(field, phase) => {
             let words = space.catalog.fields[field].path.split(|c: char| !c.is_alphanumeric());
             let words: Vec<&str> = words.skip(1).filter(|word| !word.is_empty()).collect();

@@ -131,6 +131,8 @@ impl<'a> Compiler<'a> {
             previous: self.previous.as_ref(),
             rollout: &vec![self.rollout; monitors.len()],
             report_rate: None,
+            taken_stamps: &[],
+            bridge: None,
             print_after: &[],
         };
         let Ok(build) = backend::compile(cx, &request) else {

@@ -9,8 +9,8 @@
 mod hosts;
 mod int;
 mod judge;
-mod linked;
-mod programs;
+pub mod linked;
+pub mod programs;
 mod seams;
 
 use std::collections::BTreeMap;

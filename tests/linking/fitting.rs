@@ -60,11 +60,14 @@ fn alone(path: &Path, options: &Options) -> Result<Fit, String> {
 
 /// The most that the named switches' programs take. Their scripts must agree with the schemas.
 fn fit_of(project: &Project, switches: &[&str]) -> Fit {
-    let manifest: serde_json::Value =
-        serde_json::from_str(&project.read("out/manifest.json")).unwrap();
+    fit_in(project, "out", switches)
+}
+
+pub fn fit_in(project: &Project, folder: &str, switches: &[&str]) -> Fit {
+    let manifest = project.manifest(folder);
     let fits = switches.iter().map(|&switch| {
         let [program, script] = ["program", "bfrt"]
-            .map(|key| format!("out/{}", manifest["switches"][switch][key].as_str().unwrap()));
+            .map(|key| format!("{folder}/{}", manifest["switches"][switch][key].as_str().unwrap()));
         let linked = Program::from_text(&project.read(&program)).unwrap();
         let compiled = compile(&linked).unwrap_or_else(|said| panic!("{program}: {said}"));
         let said = project

@@ -1,7 +1,7 @@
 //! Placement and linking: the design's promises, on simulated networks and with the real tools.
 
 mod corpus;
-mod fitting;
+pub mod fitting;
 mod hostile;
 mod hydra;
 mod line;

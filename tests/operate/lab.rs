@@ -105,7 +105,9 @@ impl Lab {
             TcpStream::connect(("127.0.0.1", thrift)).is_ok()
         });
         if self.binary == GRPC {
-            self.push_pipeline(position, grpc);
+            let [program, p4info] =
+                self.compiled(position).map(|it| fs::read(self.project.path(it)).unwrap());
+            push_pipeline(self.endpoint(grpc), position, program, p4info);
         }
         self.cli(position, &self.project.read("routes.txt"));
         process
@@ -118,40 +120,6 @@ impl Lab {
             .command_line(&format!("simple_switch_CLI --thrift-port {}", 9090 + position));
         let output = cli.stdin(File::open(self.project.path("cli.txt")).unwrap()).output().unwrap();
         String::from_utf8_lossy(&output.stdout).into_owned()
-    }
-
-    /// What a controller does first. The server takes it from anyone while no stream is open.
-    fn push_pipeline(&self, device: u16, port: u16) {
-        #[derive(prost::Message)]
-        struct Config {
-            #[prost(bytes, tag = "1")]
-            p4info: Vec<u8>,
-            #[prost(bytes, tag = "2")]
-            program: Vec<u8>,
-        }
-        #[derive(prost::Message)]
-        struct SetConfig {
-            #[prost(uint64, tag = "1")]
-            device_id: u64,
-            #[prost(int32, tag = "4")]
-            action: i32,
-            #[prost(message, tag = "5")]
-            config: Option<Config>,
-        }
-        const VERIFY_AND_COMMIT: i32 = 3;
-        let [program, p4info] =
-            self.compiled(device).map(|it| fs::read(self.project.path(it)).unwrap());
-        let config = Some(Config { p4info, program });
-        let request = SetConfig { device_id: device.into(), action: VERIFY_AND_COMMIT, config };
-        eventually("the switch serves gRPC", || TcpStream::connect(("127.0.0.1", port)).is_ok());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async {
-            let mut grpc = tonic::client::Grpc::new(self.endpoint(port).connect().await.unwrap());
-            grpc.ready().await.unwrap();
-            let path = "/p4.v1.P4Runtime/SetForwardingPipelineConfig".try_into().unwrap();
-            let codec = tonic_prost::ProstCodec::<SetConfig, ()>::default();
-            grpc.unary(tonic::Request::new(request), path, codec).await.unwrap();
-        });
     }
 
     fn endpoint(&self, port: u16) -> Endpoint {
@@ -261,4 +229,37 @@ pub fn metric(start: &str) -> Option<u64> {
     server.read_to_string(&mut page).unwrap();
     let series = page.lines().filter(|line| line.starts_with(start));
     series.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).reduce(|a, b| a + b)
+}
+
+/// What a controller does first. The server takes it from anyone while no stream is open.
+pub fn push_pipeline(endpoint: Endpoint, device: u16, program: Vec<u8>, p4info: Vec<u8>) {
+    #[derive(prost::Message)]
+    struct Config {
+        #[prost(bytes, tag = "1")]
+        p4info: Vec<u8>,
+        #[prost(bytes, tag = "2")]
+        program: Vec<u8>,
+    }
+    #[derive(prost::Message)]
+    struct SetConfig {
+        #[prost(uint64, tag = "1")]
+        device_id: u64,
+        #[prost(int32, tag = "4")]
+        action: i32,
+        #[prost(message, tag = "5")]
+        config: Option<Config>,
+    }
+    const VERIFY_AND_COMMIT: i32 = 3;
+    let config = Some(Config { p4info, program });
+    let request = SetConfig { device_id: device.into(), action: VERIFY_AND_COMMIT, config };
+    let port = endpoint.uri().port_u16().unwrap();
+    eventually("the switch serves gRPC", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let mut grpc = tonic::client::Grpc::new(endpoint.connect().await.unwrap());
+        grpc.ready().await.unwrap();
+        let path = "/p4.v1.P4Runtime/SetForwardingPipelineConfig".try_into().unwrap();
+        let codec = tonic_prost::ProstCodec::<SetConfig, ()>::default();
+        grpc.unary(tonic::Request::new(request), path, codec).await.unwrap();
+    });
 }

@@ -25,7 +25,7 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-fn start(binary: &str, arguments: &str) -> (Project, Process) {
+pub fn start(binary: &str, arguments: &str) -> (Project, Process) {
     let project = Project::copy_of("tests/snapshot/project");
     project.run_line("p4c-bm2-ss everything.p4 -o program.json --p4runtime-files info.bin", 0);
     HOSTS.iter().for_each(|host| project.add_link(host, &format!("to-{host}")));
@@ -36,11 +36,12 @@ fn start(binary: &str, arguments: &str) -> (Project, Process) {
     (project, switch)
 }
 
-fn cli(project: &Project, commands: &str) {
+pub fn cli(project: &Project, commands: &str) -> String {
     project.write("cli.txt", commands);
     let mut cli = project.command_line("simple_switch_CLI");
     let said = Output::of(cli.stdin(File::open(project.path("cli.txt")).unwrap()), 0).out;
     assert!(!said.contains("Error") && !said.contains("Invalid"), "{said}");
+    said
 }
 
 /// Every route, class and flow, under a type that is parsed, one that may be, and one that is not.
@@ -58,7 +59,7 @@ fn probes() -> Vec<Vec<u8>> {
 }
 
 /// What each host gets, sorted.
-fn really_received() -> Vec<Vec<Vec<u8>>> {
+pub fn really_received() -> Vec<Vec<Vec<u8>>> {
     let mut taps = HOSTS.map(Tap::open);
     let received: [_; 2] = std::thread::scope(|scope| {
         let [sender, others @ ..] = &mut taps;

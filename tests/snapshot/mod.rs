@@ -3,7 +3,7 @@
 #[cfg(target_os = "linux")]
 mod checker;
 #[cfg(target_os = "linux")]
-mod forwarding;
+pub mod forwarding;
 #[cfg(target_os = "linux")]
 mod prefixes;
 mod unread;

@@ -89,6 +89,18 @@ impl Case {
         case
     }
 
+    /// More properties for the same statics and packets, taken as they come.
+    pub fn add_properties(&mut self, random: &mut Rng, count: usize, words: &[&str]) {
+        let total = self.properties.len() + count;
+        while self.properties.len() < total {
+            let writer = Writer::new(random, &mut self.statics, &self.network);
+            let property = writer.property(self.properties.len());
+            self.properties.extend(
+                Some(property).filter(|it| !words.iter().any(|word| it.source.contains(word))),
+            );
+        }
+    }
+
     /// With [`forwarding_files`], a project whose one scenario sends the packets and expects nothing.
     pub fn files(&self) -> Vec<(String, String)> {
         let sources =

@@ -139,6 +139,8 @@ impl<'a> Rig<'a> {
                 previous: self.previous,
                 rollout: &self.rollout,
                 report_rate: self.report_rate,
+                taken_stamps: &[],
+                bridge: None,
                 print_after: &[],
             };
             step(cx, &request)

@@ -1,6 +1,6 @@
 //! Tofino 1 and 2 as a [`Backend`].
 
-use super::{Checker, Link, SOURCES, findings, generate, refuse};
+use super::{BRIDGE_SOURCES, Checker, Link, SOURCES, findings, generate, refuse};
 use crate::arch::tna::Chip;
 use crate::backend::interface::{
     Backend, Constraints, Design, EntryFiles, Framing, Generated, Size, SwitchLoad,
@@ -19,7 +19,9 @@ const RESERVED: &[&str] = &["telemetry", "handed", "value", "cell", "result", "f
 
 impl Link<'_> {
     fn templates(&self, design: &Design) -> &Templates {
-        self.templates.get_or_init(|| Templates::new(design.prefix, SOURCES, RESERVED))
+        let more = design.bridge.map_or(&[][..], |_| BRIDGE_SOURCES);
+        self.templates
+            .get_or_init(|| Templates::new(design.prefix, &[SOURCES, more].concat(), RESERVED))
     }
 
     /// With the entries of each of `members`.

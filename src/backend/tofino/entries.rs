@@ -4,10 +4,11 @@ use super::Checker;
 use super::map::Lookup;
 use crate::arch::tna::{Chip, LOCAL_PORT_BITS, PIPES};
 use crate::backend::Request;
+use crate::backend::bridge::{Bridge, LAST_PORT};
 use crate::backend::names::Names;
 use crate::backend::tables::TableFiller;
 use crate::network::entries::{ActionCall, Command, Entry, EntryAction, KeyMatch};
-use crate::network::topology::{Port, PortRole, Switch};
+use crate::network::topology::{Port, PortRole, Switch, Topology};
 
 impl Checker {
     /// The port entries come last, so that no trace starts on a half-loaded switch.
@@ -39,12 +40,14 @@ impl Checker {
                 );
             }
         }
-        for side in [("egress", "to"), ("ingress", "from")] {
-            commands.extend(
-                self.pipes.iter().flat_map(|pipe| {
-                    port_entries(switch, self.chip, side, &pipe.suffix, &self.names)
-                }),
-            );
+        for control in ["egress", "ingress"] {
+            commands.extend(self.pipes.iter().flat_map(|pipe| {
+                let table = PortTable { control, suffix: &pipe.suffix, names: &self.names };
+                match request.bridge {
+                    Some(bridge) => table.of_bridge(bridge, request.topology, position, self.chip),
+                    None => table.of_switch(switch, self.chip),
+                }
+            }));
         }
         commands
     }
@@ -57,46 +60,88 @@ fn can_match(command: &Command, lookup: &Lookup) -> bool {
     entry.keys.iter().zip(&lookup.key_widths).all(fits)
 }
 
-/// A port inside the chip that nothing is said of recirculates. On a leaf, any other is an edge port.
-fn port_entries(
-    switch: &Switch,
-    chip: Chip,
-    (control, direction): (&str, &str),
-    suffix: &str,
-    names: &Names,
-) -> Vec<Command> {
-    let table = names.fixed(&format!("tpc_{control}{suffix}.tpc_{control}_ports"));
-    let action = |role: &str| {
+/// The ports inside the chip that the topology says nothing of.
+fn recirculating(switch: &Switch, chip: Chip) -> impl Iterator<Item = Port> {
+    let local = if chip == Chip::Tofino1 { 68..=71 } else { 6..=6 };
+    let all = (0..PIPES as Port)
+        .flat_map(move |pipe| local.clone().map(move |port| pipe << LOCAL_PORT_BITS | port));
+    all.filter(|port| !switch.roles.contains_key(port))
+}
+
+/// The port table of one pipeline's ingress or egress.
+struct PortTable<'a> {
+    control: &'a str,
+    suffix: &'a str,
+    names: &'a Names,
+}
+
+impl PortTable<'_> {
+    fn name(&self) -> String {
+        let PortTable { control, suffix, names } = self;
+        names.fixed(&format!("tpc_{control}{suffix}.tpc_{control}_ports"))
+    }
+
+    fn action(&self, role: &str, side: Option<u8>) -> EntryAction {
+        let PortTable { control, suffix, names } = self;
+        let direction = if *control == "ingress" { "from" } else { "to" };
         let action = names.fixed(&format!("tpc_{control}{suffix}.tpc_{direction}_{role}"));
-        EntryAction::Direct(ActionCall { action, arguments: Vec::new() })
-    };
-    let add = |port: Port, role| {
-        Command::TableAdd(Entry {
-            table: table.clone(),
-            keys: vec![KeyMatch::Exact(port.into())],
-            action: action(role),
-            priority: None,
+        EntryAction::Direct(ActionCall {
+            action,
+            arguments: side.into_iter().map(Into::into).collect(),
         })
-    };
-    let named = switch.roles.iter().map(|(port, role)| match role {
-        _ if control == "egress" && switch.checker_ports.contains(port) => add(*port, "checker"),
-        PortRole::Edge => add(*port, "edge"),
-        PortRole::Fabric => add(*port, "fabric"),
-        PortRole::Exempt => add(*port, "exempt"),
-    });
-    let mut commands: Vec<Command> = named.collect();
-    if switch.has_roles {
-        let recirculating = if chip == Chip::Tofino1 { 68..=71 } else { 6..=6 };
-        let inner = (0..PIPES as Port)
-            .flat_map(|pipe| recirculating.clone().map(move |port| pipe << LOCAL_PORT_BITS | port));
-        commands.extend(
-            inner
-                .filter(|port| !switch.roles.contains_key(port))
-                .map(|port| add(port, "recirculation")),
-        );
     }
-    if switch.has_roles && switch.is_leaf {
-        commands.push(Command::TableSetDefault { table: table.clone(), action: action("edge") });
+
+    fn entry(&self, keys: &[Port], action: EntryAction) -> Command {
+        let keys = keys.iter().map(|&it| KeyMatch::Exact(it.into())).collect();
+        Command::TableAdd(Entry { table: self.name(), keys, action, priority: None })
     }
-    commands
+
+    /// On a leaf, a port that nothing is said of is an edge port.
+    fn of_switch(&self, switch: &Switch, chip: Chip) -> Vec<Command> {
+        let add = |port: Port, role| self.entry(&[port], self.action(role, None));
+        let named = switch.roles.iter().map(|(&port, &role)| {
+            let hands_over = self.control == "egress" && switch.checker_ports.contains(&port);
+            add(port, if hands_over { "checker" } else { PortRole::name_of(Some(role)) })
+        });
+        let mut commands: Vec<Command> = named.collect();
+        if switch.has_roles {
+            commands.extend(recirculating(switch, chip).map(|port| add(port, "recirculation")));
+        }
+        if switch.has_roles && switch.is_leaf {
+            let (table, action) = (self.name(), self.action("edge", None));
+            commands.push(Command::TableSetDefault { table, action });
+        }
+        commands
+    }
+
+    /// Its keys are a side or, in ingress, a stamp, and then a port. A default action could serve only one side, so each port has entries.
+    fn of_bridge(
+        &self,
+        bridge: &Bridge,
+        topology: &Topology,
+        at: usize,
+        chip: Chip,
+    ) -> Vec<Command> {
+        let switch = &topology.switches[at];
+        let inner: Vec<Port> = recirculating(switch, chip).collect();
+        let firsts: Vec<u8> = if self.control == "egress" {
+            bridge.numbers().collect()
+        } else {
+            bridge.stamp_numbers().collect()
+        };
+        let keys =
+            firsts.into_iter().flat_map(|side| (0..=LAST_PORT).map(move |port| (side, port)));
+        let entries = keys.map(|(side, port)| {
+            let action = if inner.contains(&port) {
+                self.action("recirculation", None)
+            } else if self.control == "egress" {
+                self.action(PortRole::name_of(bridge.role(side, &switch.name, port)), None)
+            } else {
+                let (side, role) = bridge.arrival(topology, at, side, port);
+                self.action(PortRole::name_of(role), Some(side))
+            };
+            self.entry(&[side.into(), port], action)
+        });
+        entries.collect()
+    }
 }

@@ -5,10 +5,10 @@ use super::arrive::{code, faults};
 use super::findings::Finding;
 use super::map::{Decision, Mapped, Mapper, Step};
 use super::signals::{Signals, Translated, role};
-use super::store::OUTS;
 use super::words::Words;
 use crate::arch::tna::DROPS_MIRROR;
 use crate::backend::Rollout;
+use crate::backend::bridge::UNCHECKED;
 use crate::backend::layout::statement_index;
 use crate::backend::policy::{Arrival, Drops, Fault};
 use crate::backend::tables::Output;
@@ -25,15 +25,20 @@ enum Leaving {
     /// For another pass of its first hop, or of a later one.
     RoundFirst,
     RoundLater,
+    /// From a bridge, with the header of its second side.
+    TracedSecond,
+    MarkedExemptSecond,
 }
 
-const LEAVINGS: [(Leaving, &str); 6] = [
+const LEAVINGS: [(Leaving, &str); 8] = [
     (Leaving::Bare, "strip"),
     (Leaving::Traced, "attach"),
     (Leaving::HandedOver, "hand_over"),
     (Leaving::MarkedExempt, "mark_exempt"),
     (Leaving::RoundFirst, "recirculate_first"),
     (Leaving::RoundLater, "recirculate_later"),
+    (Leaving::TracedSecond, "attach_second"),
+    (Leaving::MarkedExemptSecond, "mark_exempt_second"),
 ];
 
 pub struct Judgement {
@@ -55,7 +60,13 @@ fn drops(signals: &mut Signals, hop: &Hop, drops: Drops) -> Term {
     let mut any = signals.terms.flag(false);
     for &property in &properties {
         let rollout = rollout(signals, hop, property);
-        let is_enforced = signals.terms.equals(rollout, Rollout::Enforce as u128);
+        let mut is_enforced = signals.terms.equals(rollout, Rollout::Enforce as u128);
+        if let (Drops::IfFailingClosed, Some(&own)) = (drops, hop.policy.sides.get(property)) {
+            let (side, terms) = (signals.side(), &mut signals.terms);
+            let sides = [own, UNCHECKED].map(|it| terms.equals(side, it.into()));
+            let applies = terms.any(sides);
+            is_enforced = terms.and(is_enforced, applies);
+        }
         any = signals.terms.or(any, is_enforced);
     }
     if drops != Drops::IfFailingClosed || properties.is_empty() {
@@ -97,6 +108,8 @@ impl Judgement {
             false => no,
         };
         let wants_copy = wants_copy(signals, hop);
+        let side = (hop.policy.sides.last() == Some(&2)).then(|| signals.side());
+        let is_second = side.map_or(no, |side| signals.terms.equals(side, 2));
         let rules = translated.machine.checks.iter().map(|check| {
             let rule = hop.policy.rule(hop.space, check);
             (check, rollout(signals, hop, rule.property), drops(signals, hop, rule.drops))
@@ -158,8 +171,11 @@ impl Judgement {
             (terms.any(flags.iter().copied()), terms.and_not(wants_copy, is_configured));
         let reports = terms.and_not(fired, copy_is_at_risk);
         let is_exempt = terms.equals(came, code(Arrival::NotJudged));
+        let as_second = terms.and(to_fabric, is_second);
         let ways = [
             (Leaving::Bare, rejected),
+            (Leaving::TracedSecond, terms.and(as_second, is_traced)),
+            (Leaving::MarkedExemptSecond, terms.and(as_second, is_exempt)),
             (Leaving::Traced, terms.and(to_fabric, is_traced)),
             (Leaving::HandedOver, to_checker),
             (Leaving::MarkedExempt, terms.and(to_fabric, is_exempt)),
@@ -236,14 +252,15 @@ impl Judgement {
         mapper.branch("verdict", decision, Step::default(), |verdict| {
             let [relays, reports, drops] = [32, 16, 8].map(|bit| verdict & bit != 0);
             // A part of the decision that was cut off can seem to take more values than it does.
-            let (leaving, fate) = *LEAVINGS.get(verdict as usize & 7).unwrap_or(&LEAVINGS[0]);
+            let known = &LEAVINGS[..if hop.is_bridge() && outs.len() > 1 { 8 } else { 6 }];
+            let (leaving, fate) = *known.get(verdict as usize & 7).unwrap_or(&LEAVINGS[0]);
             let attached = match leaving {
                 Leaving::Traced | Leaving::MarkedExempt => 1,
-                Leaving::HandedOver => 2,
+                Leaving::HandedOver | Leaving::TracedSecond | Leaving::MarkedExemptSecond => 2,
                 _ => 0,
             };
             let mut body = Vec::new();
-            for (number, out) in (1..).zip(&OUTS[..outs.len()]) {
+            for (number, out) in (1..).zip(&hop.outs()[..outs.len()]) {
                 let out = names.fixed(&format!("tpc_meta.tpc_out.{out}"));
                 if number != attached {
                     body.push(format!("{out}.setInvalid();"));
@@ -261,8 +278,11 @@ impl Judgement {
                 Leaving::RoundLater => "tpc_recirculate(tpc_from_later_hop);".into(),
                 _ => "tpc_transmit();".to_owned(),
             });
-            if leaving == Leaving::MarkedExempt {
-                own.push("tpc_meta.tpc_out.tpc_telemetry.tpc_stamp = tpc_exempt_stamp;".into());
+            if matches!(leaving, Leaving::MarkedExempt | Leaving::MarkedExemptSecond) {
+                let (out, mark) = (hop.outs()[attached - 1], outs[attached - 1].stamp.exempt);
+                let mark =
+                    if hop.is_bridge() { format!("{mark:#X}") } else { "tpc_exempt_stamp".into() };
+                own.push(format!("tpc_meta.tpc_out.{out}.tpc_stamp = {mark};"));
             }
             let (send, kind) =
                 (if relays { "relay" } else { "send" }, if drops { "dropped" } else { "passed" });

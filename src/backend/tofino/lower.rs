@@ -26,7 +26,7 @@ pub struct Lowered {
     pub findings: Vec<Value>,
 }
 
-/// `outs` starts with the telemetry.
+/// `outs` starts with the telemetry, or holds that of each side.
 pub fn lower(
     hop: &Hop,
     outs: &[Words],
@@ -36,7 +36,8 @@ pub fn lower(
     check_sensors(hop)?;
     let fixed = names.clone();
     let mut signals = Signals::new(hop.space.terms.clone(), &fixed);
-    let mut translated = signals.translate(hop, &outs[0])?;
+    let state = hop.state(outs, &fixed);
+    let mut translated = signals.translate(hop, &state)?;
     let arrival = Arrival::new(&mut signals, &translated);
     let mut judgement = Judgement::new(&mut signals, hop, &translated);
     let is_resubmitted = match hop.pipe.survey.features.resubmits {
@@ -105,7 +106,7 @@ pub fn lower(
     mapper.begin("verdict");
     let verdict = mapper.decide(judgement.verdict)?;
     judgement.count(&mut mapper, &hop.pipe.suffix)?;
-    let fields = stores.write(&mut mapper, outs, findings)?;
+    let fields = stores.write(&mut mapper, hop, outs, findings)?;
     Judgement::enforce(&mut mapper, &verdict, hop, outs);
     mapper.explain(hop.comments.iter().cloned());
     let egress = mapper.code;
@@ -126,7 +127,7 @@ pub fn lower(
     let early = mapper.code.applied.len();
     fill_bridge(&mut mapper, carried.iter().filter(|it| it.time == Time::Late), &bridge)?;
 
-    let sizes = Sizes::new(hop, &carried, &outs[0], findings)?;
+    let sizes = Sizes::new(hop, &carried, &state, outs, findings)?;
     let (ingress, carried) = (mapper.code, carried.iter().map(Carried::context).collect());
     Ok(Lowered { ingress, early, egress, carried, sizes, findings: fields })
 }

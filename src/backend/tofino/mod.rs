@@ -40,7 +40,6 @@ use crate::source::Diagnostic;
 use findings::Finding;
 use lower::Lowered;
 use map::Lookup;
-use store::OUTS;
 use words::Words;
 
 const SOURCES: &[(&str, &str)] = embed!("tna":
@@ -48,6 +47,8 @@ const SOURCES: &[(&str, &str)] = embed!("tna":
     "egress_parser", "trace", "egress", "lengths", "egress_deparser", "code", "bridge", "mark_fields",
     "mark_values", "copy_fields", "copy_values", "report_fields", "report_values",
 );
+
+const BRIDGE_SOURCES: &[(&str, &str)] = embed!("tna": "open_sides", "side_ports");
 
 /// Those of the two ports, and the one that signs reports.
 const FIXED_TABLES: usize = 3;
@@ -103,6 +104,21 @@ impl<'a> Hop<'a> {
         }
     }
 
+    /// Its headers are then those of its sides, and none is a hand-off.
+    fn is_bridge(&self) -> bool {
+        !self.policy.sides.is_empty()
+    }
+
+    /// The names of the headers that a frame can leave with.
+    fn outs(&self) -> [&'static str; 2] {
+        outs(self.is_bridge())
+    }
+
+    /// How the chip holds the telemetry.
+    fn state(&self, outs: &[Words], names: &Names) -> Words {
+        if self.is_bridge() { Words::joined(outs, names) } else { outs[0].clone() }
+    }
+
     fn is_tag(&self) -> bool {
         self.encapsulation == Encapsulation::Tag
     }
@@ -118,6 +134,10 @@ impl<'a> Hop<'a> {
         let mut checks = self.whole.checks.iter();
         checks.position(|it| it.statement == check.statement).expect("a role only drops checks")
     }
+}
+
+fn outs(is_bridge: bool) -> [&'static str; 2] {
+    if is_bridge { ["tpc_side_1", "tpc_side_2"] } else { ["tpc_telemetry", "tpc_handed"] }
 }
 
 /// One role's checker for one program.
@@ -150,7 +170,15 @@ fn generate(
     let (request, mut names) = (framing.request, templates.names.clone());
     let host = plan.host.as_ref().filter(|_| !role.handed.is_empty());
     let stamped = [(&plan.machine, wire.fabric)].into_iter().chain(host.zip(wire.hand_off));
-    let outs: Vec<Words> = stamped.map(|(it, stamp)| Words::new(it, stamp, &names)).collect();
+    let out_names = outs(design.bridge.is_some());
+    let outs: Vec<Words> = match design.bridge {
+        Some(bridge) => Words::of_sides(bridge, &plan.machine, &names),
+        None => stamped.map(|(it, stamp)| Words::new(it, stamp, &names)).collect(),
+    };
+    if outs.len() > out_names.len() {
+        return Err(Diagnostic::error("a Tofino's bridge serves two builds, and no more"));
+    }
+    let state = design.bridge.map_or(outs[0].clone(), |_| Words::joined(&outs, &names));
     let comments =
         layout.statements.iter().enumerate().skip(statement_index(0)).map(|(index, statement)| {
             let source = statement.place.as_ref().map(|place| format!("{place}: {}", place.text));
@@ -192,9 +220,14 @@ fn generate(
     let properties = request.monitors.iter().zip(&plan.placements);
     let properties: Vec<String> =
         properties.map(|(it, placement)| format!("{} ({placement})", it.name)).collect();
-    let headers = outs.iter().zip(OUTS).zip(1..).map(|((words, name), number)| {
+    let headers = outs.iter().zip(out_names).zip(1..).map(|((words, name), number)| {
         let (bytes, stamp) = (words.stamp.bytes, words.stamp.context());
-        json!({ "name": names.fixed(name), "number": number, "words": words.context(), "bytes": bytes, "stamp": stamp })
+        let others = state.words.iter().filter(|it| !words.words.contains(it)).map(|it| &it.0);
+        json!({
+            "name": names.fixed(name), "number": number, "words": words.context(), "bytes": bytes, "stamp": stamp,
+            "other_words": Vec::from_iter(others),
+            "stamped_bytes": bytes - wire.encapsulation.framing_bytes(),
+        })
     });
     let relay_session = link.mirrors_in_egress().then_some(mirror_session + 1);
     let context = json!({
@@ -203,7 +236,8 @@ fn generate(
         "rejects": !policy.rejecting.is_empty(),
         "relay_session": relay_session,
         "reads_length": reads_length,
-        "state": outs[0].context(),
+        "state": state.context(),
+        "sides": request.bridge.map(|it| it.stamps()),
         "outs": headers.collect::<Vec<_>>(),
         "watches_drops": plan.watches_drops,
         "crosses_bridges": request.topology.switches.iter().any(|switch| !switch.checked),

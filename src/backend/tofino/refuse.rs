@@ -39,7 +39,9 @@ pub(super) fn lower_or_explain(
     names: &mut Names,
 ) -> Result<(Vec<Finding>, Lowered), Diagnostic> {
     attempt(hop, chip, outs, names).map_err(|refusal| {
-        let alone = refusal.span.is_none().then(|| culprit(hop, chip, &outs[..1])).flatten();
+        let alone = (refusal.span.is_none() && !hop.is_bridge())
+            .then(|| culprit(hop, chip, &outs[..1]))
+            .flatten();
         let Refusal { reason, way_out, span } = alone.unwrap_or(refusal);
         // Otherwise it is all the properties together that are too much.
         let last =

@@ -12,7 +12,7 @@ use crate::backend::tables::Output;
 use crate::bits::{mask, width_for};
 use crate::monitor::{BinaryOp, Field, Scalar};
 use crate::place::term::{Input, Node, Phase, Term, Terms};
-use crate::place::{Machine, leaf_name};
+use crate::place::{Machine, SIDE_BITS, leaf_name};
 
 /// The lowest bit is clear where the trace ends, and the next is set where a packet is judged.
 pub mod role {
@@ -146,7 +146,16 @@ impl<'a> Signals<'a> {
         self.in_egress("tpc_meta.tpc_role", 3, 1)
     }
 
+    /// In a bridge, the side that judges the packet.
+    pub fn side(&mut self) -> Term {
+        self.own("tpc_meta.tpc_hop.tpc_state.tpc_side", SIDE_BITS, 1, [true, true])
+    }
+
     pub fn translate(&mut self, hop: &Hop, state: &Words) -> Mapped<Translated> {
+        // The port table writes this word, so it is not there from the first stage as the others are.
+        if hop.is_bridge() {
+            self.side();
+        }
         let words = state.words.iter().map(|(name, bits)| {
             self.own(&format!("tpc_meta.tpc_hop.tpc_state.{name}"), *bits, 0, [true, true])
         });
@@ -160,10 +169,11 @@ impl<'a> Signals<'a> {
             let width = self.terms.width(state.term);
             leaves.insert(state.term, self.terms.cast(field, width));
         }
-        let has_own_padding = match fields.get(hop.machine.states.len()) {
-            Some(&padding) => self.terms.equals(padding, state.stamp.padding.into()),
-            None => self.terms.flag(true),
-        };
+        let has_own_padding =
+            match fields.get(hop.machine.states.len()).filter(|_| !hop.is_bridge()) {
+                Some(&padding) => self.terms.equals(padding, state.stamp.padding.into()),
+                None => self.terms.flag(true),
+            };
         let mut cells = Vec::new();
         for access in &hop.machine.accesses {
             let width = self.terms.width(access.old);
@@ -248,6 +258,7 @@ impl<'a> Signals<'a> {
             Input::PacketLength(Phase::Departure) => {
                 self.in_egress("tpc_meta.tpc_frame_length", 16, 1)
             }
+            Input::Side => self.side(),
             Input::QueueLength => self.in_egress("tpc_intrinsic.deq_qdepth", 19, 0),
             Input::HopLatency => {
                 let clock = ("tpc_parsed.global_tstamp[31:0]", 32);

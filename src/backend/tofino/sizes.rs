@@ -26,7 +26,7 @@ pub struct Sizes {
     /// The bridge and the state, which go with every copy and round every recirculation.
     trace: usize,
     findings: usize,
-    telemetry: usize,
+    telemetry: Vec<usize>,
     /// The program's own mirror headers, and the longest in egress.
     headers: Vec<usize>,
     longest_in_egress: Option<usize>,
@@ -37,16 +37,18 @@ impl Sizes {
         hop: &Hop,
         carried: &[Carried],
         state: &Words,
+        outs: &[Words],
         findings: &[Finding],
     ) -> Mapped<Sizes> {
         let bridge = 16
             + 16 * u32::from(hop.reads_length(Phase::Arrival))
             + carried.iter().map(|it| it.bits.next_multiple_of(8)).sum::<u32>();
-        let sites = &hop.pipe.mirrors.sites;
+        let (sites, on_links) =
+            (&hop.pipe.mirrors.sites, if hop.is_bridge() { outs } else { &outs[..1] });
         let sizes = Sizes {
             trace: (bridge + state.fields.iter().sum::<u32>()) as usize / 8,
             findings: findings.iter().map(Finding::bits).sum::<u32>() as usize / 8,
-            telemetry: state.stamp.bytes,
+            telemetry: on_links.iter().map(|it| it.stamp.bytes).collect(),
             headers: hop.pipe.mirrors.header_sizes().collect(),
             longest_in_egress: hop.pipe.mirrors.longest_in_egress(),
         };
@@ -98,7 +100,7 @@ impl Sizes {
             all.dedup();
             all
         };
-        let own = [0, self.telemetry, self.round()].into_iter();
+        let own = [0, self.round()].into_iter().chain(self.telemetry.iter().copied());
         let removed = own.clone().chain((0..FOREIGN_BYTES).filter(|_| any_foreign)).collect();
         let has_copies = !self.headers.is_empty();
         let originals = distinct(removed).into_iter().map(|bytes| {

@@ -11,9 +11,6 @@ use super::words::Words;
 use crate::backend::names::Names;
 use crate::place::term::{Node, Term, Terms};
 
-/// The headers that a frame can leave with.
-pub const OUTS: [&str; 2] = ["tpc_telemetry", "tpc_handed"];
-
 pub struct Stores {
     /// For each header, its fields.
     headers: Vec<Vec<Piece>>,
@@ -38,8 +35,11 @@ impl Stores {
             let bits = terms.width(old);
             Piece { changes, value: terms.cast(value.unwrap_or(old), bits), old }
         });
-        let mut headers = vec![telemetry.collect()];
-        headers.extend(outs.get(1).map(|out| {
+        let mut telemetry = Vec::from_iter(telemetry).into_iter();
+        let (carried, handed) = outs.split_at(if hop.is_bridge() { outs.len() } else { 1 });
+        let headers = carried.iter().map(|it| telemetry.by_ref().take(it.fields.len()).collect());
+        let mut headers: Vec<Vec<Piece>> = headers.collect();
+        headers.extend(handed.first().map(|out| {
             let fields = out.fields.iter().enumerate().map(|(at, &bits)| {
                 let value = match translated.handed.get(at) {
                     Some(&value) => terms.or_zero(judgement.is_traced, value),
@@ -66,6 +66,7 @@ impl Stores {
     pub fn write(
         &self,
         mapper: &mut Mapper,
+        hop: &Hop,
         outs: &[Words],
         findings: &[Finding],
     ) -> Mapped<Vec<Value>> {
@@ -101,7 +102,7 @@ impl Stores {
             fields[at] = json!({ "name": names.unique(&format!("shown_{subject}")), "bits": bits, "value": value });
         }
         mapper.begin("next");
-        let headers = self.headers.iter().zip(outs).zip(OUTS);
+        let headers = self.headers.iter().zip(outs).zip(hop.outs());
         let words = headers
             .flat_map(|((fields, out), header)| words(mapper.terms, fields, out, header, &names));
         let words: Vec<Write> = words.collect();

@@ -1,15 +1,19 @@
 //! Headers as words of 8, 16 or 32 bits, which is how the chip holds and writes them.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 
 use super::map::slice;
+use crate::backend::bridge::{BridgeDesign, UNCHECKED};
 use crate::backend::names::Names;
 use crate::backend::stamp::Stamp;
 use crate::monitor::BinaryOp;
-use crate::place::Machine;
 use crate::place::term::{Term, Terms};
+use crate::place::{Machine, SIDE_BITS, State};
 
 /// A header that carries a machine's states.
+#[derive(Clone)]
 pub struct Words {
     /// The width of each state, and then that of the padding.
     pub fields: Vec<u32>,
@@ -19,13 +23,33 @@ pub struct Words {
 
 impl Words {
     pub fn new(machine: &Machine, stamp: Stamp, names: &Names) -> Words {
-        let mut fields: Vec<u32> = machine.states.iter().map(|state| state.wire_bits).collect();
-        fields.extend(Some(stamp.padding_bits).filter(|&bits| bits > 0));
+        Words::of_states(&machine.states, stamp.padding_bits, stamp, &mut names.clone())
+    }
+
+    /// The header of each side of a bridge. Its padding is among its states.
+    pub fn of_sides(design: &BridgeDesign, machine: &Machine, names: &Names) -> Vec<Words> {
+        let (sides, names) = (design.bridge.sides.iter().zip(&design.states), &mut names.clone());
+        let states = |own: &Range<usize>| &machine.states[own.clone()];
+        sides.map(|(side, own)| Words::of_states(states(own), 0, side.stamp, names)).collect()
+    }
+
+    /// What a bridge holds of a packet: the words of all its sides, and then the side that judges it.
+    pub fn joined(sides: &[Words], names: &Names) -> Words {
+        let fields = sides.iter().flat_map(|it| it.fields.iter().copied()).chain([SIDE_BITS]);
+        let words = sides.iter().flat_map(|it| it.words.iter().cloned());
+        let words = words.chain([(names.fixed("tpc_side"), SIDE_BITS)]);
+        let stamp = Stamp { padding: UNCHECKED, ..sides[0].stamp };
+        Words { fields: fields.collect(), words: words.collect(), stamp }
+    }
+
+    fn of_states(states: &[State], padding_bits: u32, stamp: Stamp, names: &mut Names) -> Words {
+        let mut fields: Vec<u32> = states.iter().map(|state| state.wire_bits).collect();
+        fields.extend(Some(padding_bits).filter(|&bits| bits > 0));
         let spans = spans(&fields);
         // A field of whole bytes gets words of its own, so that instructions can read it.
         let alone = spans.iter().filter(|(start, end)| start % 8 == 0 && end % 8 == 0);
         let alone: Vec<(u32, u32)> = alone.copied().collect();
-        let (mut names, mut words, mut at) = (names.clone(), Vec::new(), 0);
+        let (mut words, mut at) = (Vec::new(), 0);
         let total = fields.iter().sum();
         while at < total {
             let room = match alone.iter().find(|(_, end)| *end > at) {
@@ -35,7 +59,7 @@ impl Words {
             let bits = [32, 16].into_iter().find(|&size| size <= room).unwrap_or(8);
             let inside = spans
                 .iter()
-                .zip(&machine.states)
+                .zip(states)
                 .filter(|((start, end), _)| *start < at + bits && *end > at);
             let inside: Vec<&str> = inside.map(|(_, state)| state.name.as_str()).take(3).collect();
             let name = if inside.is_empty() { "padding".to_owned() } else { inside.join("_") };

@@ -1,7 +1,7 @@
 //! v1model, for BMv2, as a [`Backend`].
 
 use super::templates::templates;
-use super::{Link, PORT_TABLES, REPORT_METER, Shared, checker, objects, port_entries};
+use super::{Link, PORT_TABLES, REPORT_METER, Shared, bridge, checker, objects, port_entries};
 use crate::backend::ControlObjects;
 use crate::backend::int::layer;
 use crate::backend::interface::{
@@ -17,6 +17,7 @@ use crate::source::Diagnostic;
 impl Link<'_> {
     fn templates(&self, design: &Design) -> &Templates {
         let layer = design.int.map_or(&[][..], |_| layer::TEMPLATES);
+        let layer = design.bridge.map_or(layer, |_| bridge::TEMPLATES);
         self.templates.get_or_init(|| templates(design.prefix, layer))
     }
 }
@@ -66,7 +67,10 @@ impl Backend for Link<'_> {
             let limit = request.limit_reports(shared.names.fixed(REPORT_METER));
             let statics = checker.tables.iter().flat_map(|it| filler.fill(it, position));
             // The port entries come last, so that no trace starts on a half-loaded switch.
-            let mut ports = port_entries(switch, &shared.names);
+            let mut ports = match request.bridge {
+                Some(it) => bridge::port_entries(it, request.topology, position, &shared.names),
+                None => port_entries(switch, &shared.names),
+            };
             design.int.iter().for_each(|_| layer::hand_on(&mut ports, &shared.names));
             let file = |end| Some(format!("{}-{end}", switch.name));
             let [commands, runtime_json] = ["commands.txt", "runtime.json"].map(file);
@@ -82,6 +86,10 @@ impl Backend for Link<'_> {
 
     fn objects(&self, design: &Design) -> Option<ControlObjects> {
         Some(objects(design.prefix, Shared::new(design, self.templates(design)).rollouts))
+    }
+
+    fn registers(&self, design: &Design) -> Option<Vec<String>> {
+        Some(Shared::new(design, self.templates(design)).registers)
     }
 
     fn measure(&self, design: &Design, role: &Role, members: &[usize]) -> Option<Size> {

@@ -8,7 +8,6 @@ use crate::backend::edit::{
     ETHERNET_BYTES, HeaderPath, Obstacle, add_parameter, emits, flatten, is_ethernet, leaves,
     packet_call, path_of, removal,
 };
-use crate::backend::names::Names;
 use crate::p4::Rewriter;
 use crate::p4::typed::{
     BlockBody, BlockId, Call, Callable, Callee, ExprKind, Loc, Next, Node, Program, Stmt,
@@ -118,6 +117,34 @@ pub fn find_tag_site<'a>(
     Ok(TagSite { header, extract, emit, emitted })
 }
 
+/// What is parsed and emitted: the telemetry, or in a bridge the struct of each side's.
+pub fn wire_header(shared: &Shared) -> &'static str {
+    if shared.bridge.is_some() { "tpc_sides" } else { "tpc_telemetry" }
+}
+
+/// For each layout that the parser takes: the test of its stamp, its header, and the bytes that it adds.
+fn known_layouts(shared: &Shared, packet: &str) -> Vec<(String, String, usize)> {
+    let (wire, next) = (shared.names.fixed(wire_header(shared)), |bits| {
+        format!("{packet}.lookahead<bit<{bits}>>()")
+    });
+    let Some(bridge) = shared.bridge else {
+        let stamp = shared.wire.fabric;
+        let (class, mask) = stamp.class();
+        return vec![(
+            format!("({} & {mask:#X}) == {class:#X}", next(stamp.bits)),
+            wire,
+            stamp.bytes,
+        )];
+    };
+    let layouts = bridge.sides.iter().map(|it| it.stamp).zip(1..).map(|(stamp, number)| {
+        let [own, exempt] =
+            [stamp.value, stamp.exempt].map(|it| format!("{} == {it:#X}", next(stamp.bits)));
+        let header = shared.names.fixed(&format!("tpc_side_{number}"));
+        (format!("{own} || {exempt}"), format!("{wire}.{header}"), stamp.bytes)
+    });
+    layouts.collect()
+}
+
 impl TagSite<'_> {
     /// Takes the telemetry off right after Ethernet. With the prefix, that is only another build's tag,
     /// which the wrapper has measured.
@@ -133,9 +160,8 @@ impl TagSite<'_> {
         let [packet, headers, _, standard] =
             [0, 1, 2, 3].map(|at| &program[parser.parameters[at].variable].name);
         let [field, bits, cast] = self.header.last_field(program, headers);
-        let [telemetry, skipped, measure, bytes, is_prefix] =
-            ["telemetry", "skipped", "measure", "bytes", "is_prefix"]
-                .map(|name| names.fixed("tpc_") + name);
+        let [skipped, measure, bytes, is_prefix] =
+            ["skipped", "measure", "bytes", "is_prefix"].map(|name| names.fixed("tpc_") + name);
         let shorten = |by: &dyn Display| {
             let length = format!("{standard}.packet_length");
             if mends_length {
@@ -152,16 +178,21 @@ impl TagSite<'_> {
             if let Some(direction) = parser.parameters[1].direction_loc {
                 rewriter.replace(direction, "inout");
             }
-            let (stamp, ether_type) = (shared.wire.fabric, shared.wire.ether_type);
-            let (width, (class, mask)) = (stamp.bits, stamp.class());
-            let (own, other) = (shorten(&stamp.bytes), shorten(&bytes));
+            let (ether_type, other) = (shared.wire.ether_type, shorten(&bytes));
             let (saved, ethernet) = (names.fixed("tpc_ether_type"), &self.header.path);
+            let known = known_layouts(shared, packet).into_iter().map(|(test, header, bytes)| {
+                let own = shorten(&bytes);
+                format!(
+                    "if ({test}) {{
+        {packet}.extract({header});
+        {field} = {cast}{header}.{saved};{own}
+    }} else "
+                )
+            });
+            let known: String = known.collect();
             let text = format!(
                 "if ({bits} == {ether_type:#06X}) {{
-    if (({packet}.lookahead<bit<{width}>>() & {mask:#X}) == {class:#X}) {{
-        {packet}.extract({telemetry});
-        {field} = {cast}{telemetry}.{saved};{own}
-    }} else {{
+    {known}{{
         // Another build's, of another length.
         bit<32> {bytes};
         bit<1> {is_prefix};
@@ -175,7 +206,8 @@ impl TagSite<'_> {
     }}
 }}"
             );
-            (format!("inout {telemetry}_t {telemetry}, inout bit<32> {skipped}"), text)
+            let wire = names.fixed(wire_header(shared));
+            (format!("inout {wire}_t {wire}, inout bit<32> {skipped}"), text)
         } else {
             (format!("in bit<32> {bytes}"), format!("if ({bytes} != 0) {{\n    {skip_tag}\n}}"))
         };
@@ -190,12 +222,12 @@ impl TagSite<'_> {
         &self,
         (program, survey): (&Program, &ProgramAnalysis),
         rewriter: &mut Rewriter,
-        names: &Names,
+        shared: &Shared,
         hands_over: bool,
     ) {
-        let deparser = &program[survey.pipeline.deparser];
+        let (deparser, names) = (&program[survey.pipeline.deparser], &shared.names);
         let name = |parameter: &crate::p4::typed::Parameter| &program[parameter.variable].name;
-        let added = &["tpc_telemetry", "tpc_handed"][..1 + usize::from(hands_over)];
+        let added = &[wire_header(shared), "tpc_handed"][..1 + usize::from(hands_over)];
         let parameters: Vec<String> = added.iter().map(|it| format!("in {it}_t {it}")).collect();
         add_parameter(rewriter, deparser.parameter_list, &names.fixed(&parameters.join(", ")));
         let [packet, headers] = [0, 1].map(|at| name(&deparser.parameters[at]));

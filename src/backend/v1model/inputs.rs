@@ -56,6 +56,7 @@ pub fn give(
         }
         Input::EgressPort => fixed("tpc_std.egress_port", false),
         Input::PacketLength(_) => fixed("tpc_std.packet_length", false),
+        Input::Side => fixed("tpc_meta.tpc_side", false),
         Input::QueueLength => fixed("(bit<32>)tpc_std.deq_qdepth", false),
         Input::HopLatency => {
             let arrived =

@@ -6,6 +6,7 @@
 mod arrival;
 mod backend;
 mod block;
+mod bridge;
 mod checker;
 mod code;
 mod ethernet;
@@ -29,6 +30,7 @@ pub use tables::objects;
 use tables::{PORT_TABLES, REPORT_METER, port_entries};
 pub use wrap::Link;
 
+use super::bridge::Bridge;
 use super::interface::Design;
 use super::layout::{self, statement_index};
 use super::names::{Names, comment};
@@ -54,6 +56,7 @@ pub struct Shared<'a> {
     registers: Vec<String>,
     wire: Wire,
     is_int: bool,
+    bridge: Option<&'a Bridge>,
     context: Value,
 }
 
@@ -106,6 +109,7 @@ impl<'a> Shared<'a> {
             properties.map(|(m, placement)| format!("{} ({placement})", m.name)).collect();
         let context = json!({
             "properties": comment(&properties.join(", ")),
+            "bridge": design.bridge.map(|it| bridge::context(it, &telemetry)),
             "telemetry": telemetry,
             "starts_closed": u8::from(policy.starts_closed),
             "watches_drops": plan.watches_drops,
@@ -130,6 +134,7 @@ impl<'a> Shared<'a> {
             registers,
             wire,
             is_int: request.int.is_some(),
+            bridge: request.bridge,
             context: merged([&context, &wire.context()]),
         }
     }
@@ -148,7 +153,14 @@ impl<'a> Shared<'a> {
     fn drops(&self, drops: Drops) -> String {
         let Some(properties) = self.policy.enforcers(drops) else { return "true".into() };
         let enforce = self.names.fixed("tpc_enforce");
-        let tests = properties.iter().map(|&it| format!("{} == {enforce}", self.rollouts[it]));
+        let side = self.names.fixed("tpc_meta.tpc_side");
+        let tests = properties.iter().map(|&it| {
+            let is_enforced = format!("{} == {enforce}", self.rollouts[it]);
+            match self.policy.sides.get(it) {
+                Some(own) => format!("{is_enforced} && ({side} == {own} || {side} == 0)"),
+                None => is_enforced,
+            }
+        });
         tests.reduce(|all, test| format!("{all} || {test}")).unwrap_or("false".into())
     }
 

@@ -40,22 +40,31 @@ pub fn port_entries(switch: &Switch, names: &Names) -> Vec<Command> {
         let gaps = starts.zip(ends).filter(|(start, end)| start < end);
         ranges.extend(gaps.map(|(start, end)| ((start, end - 1), PortRole::Edge)));
     }
-    let sides = [("ingress", "from"), ("egress", "to")].into_iter();
-    let entries = sides.flat_map(|side| ranges.iter().map(move |range| (side, range)));
-    let entries = entries.map(|((control, direction), (&(low, high), role))| {
-        let role = match role {
-            _ if control == "egress" && switch.checker_ports.contains(&low) => "checker",
-            PortRole::Edge => "edge",
-            PortRole::Fabric => "fabric",
-            PortRole::Exempt => "exempt",
-        };
-        let action = names.fixed(&format!("tpc_{control}.tpc_{direction}_{role}"));
-        Command::TableAdd(Entry {
-            table: names.fixed(&port_table(control)),
-            keys: vec![KeyMatch::Range { low: low.into(), high: high.into() }],
-            action: EntryAction::Direct(ActionCall { action, arguments: Vec::new() }),
-            priority: Some(1),
+    let entries = ["ingress", "egress"].into_iter().flat_map(|control| {
+        ranges.iter().map(move |(&(low, high), &role)| {
+            let hands_over = control == "egress" && switch.checker_ports.contains(&low);
+            let role = if hands_over { "checker" } else { PortRole::name_of(Some(role)) };
+            port_entry(control, [low.into(), high.into()], role, None, names)
         })
     });
     entries.collect()
+}
+
+/// `side` is the argument of a bridge's ingress actions.
+pub fn port_entry(
+    control: &str,
+    keys: [u32; 2],
+    role: &str,
+    side: Option<u8>,
+    names: &Names,
+) -> Command {
+    let direction = if control == "ingress" { "from" } else { "to" };
+    let action = names.fixed(&format!("tpc_{control}.tpc_{direction}_{role}"));
+    let arguments = side.into_iter().map(Into::into).collect();
+    Command::TableAdd(Entry {
+        table: names.fixed(&port_table(control)),
+        keys: vec![KeyMatch::Range { low: keys[0].into(), high: keys[1].into() }],
+        action: EntryAction::Direct(ActionCall { action, arguments }),
+        priority: Some(1),
+    })
 }

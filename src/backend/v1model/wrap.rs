@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::ethernet::{TagSite, find_tag_site};
+use super::ethernet::{TagSite, find_tag_site, wire_header};
 use super::standard::{reads_length, writes_ingress_port};
 use super::survey::ProgramAnalysis;
 use super::thread::{self, Threading};
@@ -68,7 +68,7 @@ impl<'a> Link<'a> {
             site.link_parser(program, survey, &mut rewriter, shared, mends_length);
             if shared.wire.is_tag() {
                 let hands_over = !checker.context["hand"].is_null();
-                site.link_deparser((program, survey), &mut rewriter, names, hands_over);
+                site.link_deparser((program, survey), &mut rewriter, shared, hands_over);
             }
         }
 
@@ -165,6 +165,7 @@ impl<'a> Link<'a> {
             "kept": if lists.is_empty() { String::new() } else { format!("@field_list({}) ", lists.join(", ")) },
             "field_lists": lists,
             "ethernet": ethernet,
+            "wire": names.fixed(wire_header(shared)),
             "addresses": addresses,
             "loops_back": survey.loops_back,
             "clears_length": self.clears_length(shared),

@@ -6,10 +6,12 @@ use crate::report::{Layout, Number};
 pub const SETTINGS_MAP: &str = "tpc_settings";
 
 /// The words that start the row. A rollout for each property follows, then a stamp for each code book.
-pub(super) const FIRST_SETTINGS: [&str; 4] = ["version", "build", "switch_id", "report_ns"];
+pub(super) const FIRST_SETTINGS: [&str; 5] =
+    ["version", "build", "switch_id", "report_ns", "leaf_checks"];
 const VERSION: usize = 0;
 const BUILD: usize = 1;
 const SWITCH_ID: usize = 2;
+const LEAF_CHECKS: usize = 4;
 
 const CRC32: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
 
@@ -26,13 +28,13 @@ impl Settings {
         rollouts: impl Iterator<Item = Rollout>,
     ) -> Settings {
         let report_ns = report_rate.map_or(0, |rate| 1_000_000_000 / u64::from(rate));
-        let first = [0, layout.build.into(), switch_id.into(), report_ns].into_iter();
+        let first = [0, layout.build.into(), switch_id.into(), report_ns, 0].into_iter();
         let stamps = layout.codes.values().map(|book| stamp(book));
         Settings(first.chain(rollouts.map(|it| it as u64)).chain(stamps).collect())
     }
 
     /// Sets the version from all that cannot change in place: the `rest` of the checker, and the row
-    /// but for its rollouts and its limit on reports.
+    /// but for its rollouts, its limit on reports and `leaf_checks`.
     pub(super) fn seal(&mut self, properties: usize, rest: &str) {
         let (first, last) = (&self.0[..=SWITCH_ID], &self.0[FIRST_SETTINGS.len() + properties..]);
         const CRC64: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
@@ -52,6 +54,16 @@ impl Settings {
     /// The rest of the row means something only to a manifest of the same build.
     pub fn is_of(&self, layout: &Layout) -> bool {
         self.version() != 0 && self.word(BUILD) == u64::from(layout.build)
+    }
+
+    pub fn build(&self) -> u32 {
+        self.word(BUILD) as u32
+    }
+
+    /// This row, for a host whose leaf may check a frame itself and send it with no hand-off.
+    pub fn taking_checked_frames(mut self) -> Settings {
+        self.0.get_mut(LEAF_CHECKS).into_iter().for_each(|word| *word = 1);
+        self
     }
 
     pub fn switch_id(&self) -> u64 {

@@ -61,6 +61,7 @@ impl<'a> Builder<'a> {
         Ok(Deployment {
             nics: nics.transpose()?.unwrap_or_default(),
             manifest: Some(Rc::new(build.manifest)),
+            stored: Some(Rc::new(build.stored)),
             setups,
             hosts: build.hosts.map(Rc::new),
             printed: build.printed,
@@ -116,7 +117,7 @@ impl<'a> Builder<'a> {
         let (project, said) = (self.project, cx.diagnostics.len());
         let build = request(cx, project, variation, backend::compile)?;
         let given = variation.scenario.and_then(|it| it.max_hops).or(project.settings.max_hops);
-        if given.is_some() || !build.carries_items {
+        if given.is_some() || !build.carries_items || variation.bridge.is_some() {
             return Ok(build);
         }
         let warnings = cx.diagnostics.split_off(said);

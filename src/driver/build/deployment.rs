@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use crate::backend::hosts::HostsBuild;
-use crate::backend::{Manifest, Rollout, int};
+use crate::backend::{Manifest, Rollout, StoredBuild, int};
 use crate::network::topology::{Endpoint, Port, Topology};
+use crate::operate::{self, State};
 use crate::place::Placement;
 use crate::project::{Nics, Project, Setup};
 use crate::report::Report;
@@ -15,6 +16,8 @@ use crate::source::{Context, Diagnostic, Reported, counted, printable};
 pub struct Deployment {
     /// Absent where nothing is linked.
     pub manifest: Option<Rc<Manifest>>,
+    /// The same, with all else that an upgrade needs of the build.
+    pub stored: Option<Rc<StoredBuild>>,
     /// By position in the topology. Absent for an L2 device.
     pub setups: Vec<Option<Setup>>,
     /// Absent if no host has a checker.
@@ -31,7 +34,20 @@ impl Deployment {
     pub fn unlinked(cx: &mut Context, project: &Project) -> Result<Deployment, Reported> {
         project.require_programs(cx)?;
         let (setups, nics, printed) = (project.setups.clone(), Nics::new(), String::new());
-        Ok(Deployment { manifest: None, setups, hosts: None, nics, printed, down: Vec::new() })
+        Ok(Deployment { manifest: None, stored: None, setups, hosts: None, nics, printed, down: Vec::new() })
+    }
+
+    /// Its id, if a checker is linked.
+    pub fn build(&self) -> Option<u32> {
+        self.manifest.as_ref().map(|it| it.report.build)
+    }
+
+    /// What the checker's objects are to hold on the switch at this position.
+    pub fn checker_state(&self, project: &Project, position: usize) -> State {
+        let users_own = project.setups[position].as_ref().map_or(0, |setup| setup.commands.len());
+        let linked = self.setups[position].iter().flat_map(|setup| &setup.commands[users_own..]);
+        let stamps = self.manifest.iter().flat_map(|manifest| operate::stamps(manifest));
+        State::after(&linked.cloned().chain(stamps).collect::<Vec<_>>())
     }
 
     /// Which statements drop packets.

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use crate::backend::bridge::Bridge;
+use crate::backend::stamp::Stamp;
 use crate::backend::{Forwarding, Manifest, Request, Rollout, SwitchInput};
 use crate::place::{MaxHops, Mode};
 use crate::project::{Project, field_reads, stem};
@@ -17,6 +19,10 @@ pub struct BuildOptions<'a> {
     /// The longest path under today's entries, for the default `max_hops` to hold too.
     pub longest_path: Option<u32>,
     pub previous: Option<&'a Manifest>,
+    /// The stamps of running builds, which this one must not have.
+    pub taken_stamps: &'a [Stamp],
+    /// Links this in place of the properties.
+    pub bridge: Option<&'a Bridge>,
     pub print_after: &'a [String],
     /// Whether reports are limited unless the user says otherwise.
     pub for_real_switches: bool,
@@ -31,7 +37,7 @@ pub fn request<T>(
     variation: BuildOptions,
     step: impl FnOnce(&mut Context, &Request) -> Result<T, Reported>,
 ) -> Result<T, Reported> {
-    if project.monitors.is_empty() {
+    if project.monitors.is_empty() && variation.bridge.is_none() {
         let error = Diagnostic::error("no property is given");
         return Err(cx.error(error.hint("name a `.tpc` file, or a folder with a tpc.toml")));
     }
@@ -86,6 +92,8 @@ pub fn request<T>(
         encapsulation: project.settings.encapsulation,
         int: project.settings.int.as_ref(),
         previous: variation.previous,
+        taken_stamps: variation.taken_stamps,
+        bridge: variation.bridge,
         rollout: &rollout,
         report_rate: project.settings.report_limit(variation.for_real_switches),
         print_after: variation.print_after,

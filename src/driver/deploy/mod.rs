@@ -10,6 +10,7 @@ mod switches;
 mod values;
 
 pub use devices::{BuildStore, Changes, Channel, ControlPlane, Hosts, Notify, Refusal};
+pub use mtu::check_room_for_upgrade;
 pub use plan::{Deployed, Plan, update_hosts};
 pub use remote::{DeviceResult, Remote, Site, for_each};
 pub use switch::{Running, refuse_tofino};

@@ -3,11 +3,13 @@
 
 use std::path::Path;
 
+use super::devices::ControlPlane;
+use super::remote::Remote;
 use super::switches::Switches;
-use crate::backend::Manifest;
+use crate::backend::{Manifest, USUAL_MTU};
 use crate::network::topology::{PortRole, Topology};
 use crate::operate::mtu::{self, MTU_SCRIPT};
-use crate::source::{Context, Diagnostic, counted};
+use crate::source::{Context, Diagnostic, Reported, counted};
 
 /// `deployed_bytes` is how much telemetry the links are known to carry.
 pub fn check(
@@ -19,14 +21,18 @@ pub fn check(
     manifest: &Manifest,
 ) {
     let bytes = manifest.telemetry_bytes;
+    let remotes = switches.chosen.iter().map(|it| (it.position, &it.remote));
     let grown = deployed_bytes.filter(|&before| before < bytes).map(|before| {
         Diagnostic::warning(format!("the telemetry has grown from {before} to {bytes} bytes"))
             .note("links between switches need an MTU that exceeds the hosts' by that much")
     });
-    let narrow = narrow_link(topology, switches, bytes).map(|(name, mtu, needed)| {
-        Diagnostic::warning(format!("`{name}` has an MTU of {mtu}, so it loses full-size frames"))
+    let narrow =
+        narrow_link(switches.plane, topology, remotes, bytes).map(|(name, mtu, needed)| {
+            Diagnostic::warning(format!(
+                "`{name}` has an MTU of {mtu}, so it loses full-size frames"
+            ))
             .note(format!("it needs {needed}, for {} of telemetry", counted(bytes, "byte")))
-    });
+        });
     for warning in grown.into_iter().chain(narrow) {
         let script = folder.join(MTU_SCRIPT);
         cx.warn(match mtu::script(topology, manifest) {
@@ -36,18 +42,47 @@ pub fn check(
     }
 }
 
-/// Among Mininet's interfaces on this machine: the name of one, its MTU, and the MTU that it needs.
-fn narrow_link(
+/// Before an upgrade during which frames grow by `needed` bytes, on links that have carried `carried`.
+pub fn check_room_for_upgrade(
+    cx: &mut Context,
+    plane: &dyn ControlPlane,
     topology: &Topology,
-    switches: &Switches,
+    remotes: &[(usize, Remote)],
+    carried: usize,
+    needed: usize,
+) -> Result<(), Reported> {
+    if needed <= carried {
+        return Ok(());
+    }
+    let remotes = remotes.iter().map(|(at, remote)| (*at, remote));
+    if let Some((name, mtu, least)) = narrow_link(plane, topology, remotes, needed) {
+        let error = Diagnostic::error(format!(
+            "`{name}` has an MTU of {mtu}, so it would lose full-size frames"
+        ));
+        return Err(cx.error(
+            error.hint(format!("give every link between switches an MTU of at least {least}")),
+        ));
+    }
+    let warning =
+        Diagnostic::warning(format!("the telemetry grows from {carried} to {needed} bytes"));
+    let least = USUAL_MTU + needed;
+    cx.warn(warning.note(format!("links between switches need an MTU that exceeds the hosts' by that much: {least} for {USUAL_MTU}")));
+    Ok(())
+}
+
+/// Among Mininet's interfaces on this machine: the name of one, its MTU, and the MTU that it needs.
+fn narrow_link<'a>(
+    plane: &dyn ControlPlane,
+    topology: &Topology,
+    remotes: impl Iterator<Item = (usize, &'a Remote)> + Clone,
     bytes: usize,
 ) -> Option<(String, usize, usize)> {
     let mtus = |role| {
-        let local = switches.chosen.iter().filter(|it| it.remote.control.thrift.is_local());
-        let local = local.filter(|it| it.remote.control.p4runtime.is_local());
-        let names =
-            local.flat_map(move |it| mtu::interfaces(&topology.switches[it.position], role));
-        names.filter_map(|name| switches.plane.mtu_of(&name).map(|mtu| (name, mtu)))
+        let local = remotes
+            .clone()
+            .filter(|(_, it)| it.control.thrift.is_local() && it.control.p4runtime.is_local());
+        let names = local.flat_map(move |(at, _)| mtu::interfaces(&topology.switches[at], role));
+        names.filter_map(|name| plane.mtu_of(&name).map(|mtu| (name, mtu)))
     };
     let needed = mtus(PortRole::Edge).map(|(_, mtu)| mtu).min()? + bytes;
     mtus(PortRole::Fabric).find(|(_, mtu)| *mtu < needed).map(|(name, mtu)| (name, mtu, needed))

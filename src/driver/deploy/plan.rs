@@ -12,8 +12,7 @@ use super::switch::Running;
 use super::switches::Switches;
 use crate::backend::{Manifest, Rollout};
 use crate::driver::build::{BuildOptions, Builder, Deployment};
-use crate::operate::{self, Stage, State};
-use crate::project::Project;
+use crate::operate::{Stage, State};
 use crate::source::{Context, Diagnostic, Reported, all};
 
 pub struct Plan<'a> {
@@ -88,7 +87,7 @@ impl Plan<'_> {
             self.manifest = self.deployment.manifest.clone().unwrap_or(Rc::clone(&self.manifest));
             *linked_with = running;
         }
-        let wanted = |position| wanted_state(self.builder.project, &self.deployment, position);
+        let wanted = |position| self.deployment.checker_state(self.builder.project, position);
         self.switches.prepare(cx, &self.manifest, wanted, self.starts_over)
     }
 
@@ -144,13 +143,6 @@ pub fn update_hosts(
 
 fn unfinished(error: Diagnostic) -> Diagnostic {
     error.hint("some changes may have been made; deploy again to finish")
-}
-
-fn wanted_state(project: &Project, deployment: &Deployment, position: usize) -> State {
-    let users_own = project.setups[position].as_ref().map_or(0, |setup| setup.commands.len());
-    let linked = deployment.setups[position].iter().flat_map(|setup| &setup.commands[users_own..]);
-    let stamps = deployment.manifest.iter().flat_map(|manifest| operate::stamps(manifest));
-    State::after(&linked.cloned().chain(stamps).collect::<Vec<_>>())
 }
 
 impl Deployed {

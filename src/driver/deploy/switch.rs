@@ -8,8 +8,7 @@ use crate::backend::Manifest;
 use crate::operate::{self, Change, Config, Health, Identity, Schema, Stage, State};
 use crate::source::{Diagnostic, printable};
 
-const RESTART: &str =
-    "only entries can change while a switch runs: compile, and restart it with its new program";
+const UPGRADE: &str = "`tpc deploy --upgrade` changes the switches' programs too, under traffic";
 const OR_START_OVER: &str = "or replace what all switches hold with `--start-over`";
 
 /// A Tofino has neither of the control planes that `tpc` speaks to.
@@ -19,7 +18,7 @@ pub fn refuse_tofino(name: &str, manifest: &Manifest) -> Result<(), Diagnostic> 
     };
     Err(Diagnostic::error(format!("`{name}` is a Tofino, which only BF Runtime reaches"))
         .note(format!("`tpc compile` writes its entries as the script `{script}`"))
-        .hint("leave it out with `--only`"))
+        .hint("leave it out with `--only`; `--upgrade` writes the stages of a change of program"))
 }
 
 pub struct Running {
@@ -79,7 +78,7 @@ impl Running {
         switch.identity = identity.map_err(|why| switch.failure("read", &why))?;
         remote.check(&switch.identity, manifest).map_err(|why| switch.misplaced(&why))?;
         (switch.schema.check_build(manifest))
-            .map_err(|why| switch.failure("deploy to", &why).hint(RESTART))?;
+            .map_err(|why| switch.failure("deploy to", &why).hint(UPGRADE))?;
         Ok(switch)
     }
 
@@ -147,7 +146,7 @@ impl Running {
     ) -> Result<(), Diagnostic> {
         self.schema
             .check_room(&wanted)
-            .map_err(|why| self.failure("deploy to", &why).hint(RESTART))?;
+            .map_err(|why| self.failure("deploy to", &why).hint(UPGRADE))?;
         if !closes {
             self.schema.check_room_for_both(&self.state, &wanted).map_err(|why| {
                 self.failure("deploy to", &why)

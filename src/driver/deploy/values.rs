@@ -28,5 +28,5 @@ pub fn require_build(edited: &Manifest, running: &Manifest) -> Result<(), Diagno
     }
     Err(Diagnostic::error("these values need another build")
         .note(format!("they make build {needed:08x}, and the network runs {running:08x}"))
-        .hint("compile, and restart the switches with their new programs"))
+        .hint("`tpc deploy --upgrade` changes the switches' programs under traffic"))
 }

@@ -109,9 +109,9 @@ pub fn decode(
         let mut rollout = vec![Rollout::Enforce; project.monitors.len()];
         config.soften(&mut rollout);
         rollouts.push((position, rollout));
-        let knows_codes = !has_foreign_codes(state, manifest);
+        let codes = (!has_foreign_codes(state, manifest)).then_some(&manifest.report);
         for table in &built.tables {
-            statics.add(project, build, position, table, state, knows_codes);
+            statics.add(&project.topology, &build.statics, codes, position, table, state);
         }
     }
     let mut rollout = IndexMap::new();

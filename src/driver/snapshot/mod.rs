@@ -4,6 +4,8 @@ mod checker;
 mod files;
 mod statics;
 
+pub use statics::HeldStatics;
+
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;

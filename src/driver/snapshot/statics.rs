@@ -13,10 +13,13 @@ use crate::backend::{Build, Output, TableLayout};
 use crate::monitor::{Scalar, StaticType, Type};
 use crate::network::document::{self, Member, Node};
 use crate::network::entries::{ActionCall, KeyMatch, UnreadKind};
+use crate::network::topology::Topology;
 use crate::network::values::Contents;
 use crate::operate::State;
+use crate::place::Static;
 use crate::place::term::Part;
 use crate::project::Project;
+use crate::report::Layout;
 
 /// No list is longer, so a greater length is not the compiler's.
 const MAX_ITEMS: u128 = 1 << 16;
@@ -43,7 +46,7 @@ type Rows<'a> = Vec<(Vec<u128>, &'a ActionCall)>;
 
 /// For each switch whose statics the table holds, its rows. Absent if `deploy` would not write so.
 fn rows_by_owner<'a>(
-    project: &Project,
+    topology: &Topology,
     holder: usize,
     table: &TableLayout,
     state: &'a State,
@@ -56,7 +59,7 @@ fn rows_by_owner<'a>(
     if default.is_some() == table.is_keyed {
         return None;
     }
-    let switches = project.topology.switches.iter().enumerate();
+    let switches = topology.switches.iter().enumerate();
     let owners = switches.filter(|(at, it)| if table.is_copy { it.checked } else { *at == holder });
     let owners: BTreeMap<u128, usize> = owners.map(|(at, it)| (it.id.into(), at)).collect();
     let mut rows: BTreeMap<usize, Rows> = owners.values().map(|&at| (at, Vec::new())).collect();
@@ -79,26 +82,27 @@ fn rows_by_owner<'a>(
 }
 
 impl HeldStatics {
+    /// `codes` is absent if the switch's come from another manifest.
     pub fn add(
         &mut self,
-        project: &Project,
-        build: &Build,
+        topology: &Topology,
+        statics: &[Static],
+        codes: Option<&Layout>,
         holder: usize,
         table: &TableLayout,
         state: &State,
-        knows_codes: bool,
     ) {
         const ALTERED: &str = "its table is not as `tpc deploy` leaves it";
         const FOREIGN: &str = "it is held as codes that the output folder's manifest lacks";
-        let by_owner = rows_by_owner(project, holder, table, state);
+        let by_owner = rows_by_owner(topology, holder, table, state);
         for (at, output) in table.outputs.iter().enumerate() {
             let &Output::Static(source, part) = output else { continue };
-            let book = build.statics[source].book.as_ref().filter(|_| part != Part::Length);
+            let book = statics[source].book.as_ref().filter(|_| part != Part::Length);
             let value = |call: &ActionCall| match (call.arguments[at].to_u128()?, book) {
                 (length, _) if part == Part::Length => Some(length).filter(|it| *it <= MAX_ITEMS),
                 (value, None) => Some(value),
                 (code, Some(book)) => {
-                    let book = build.manifest.report.codes.get(book).filter(|_| knows_codes)?;
+                    let book = codes?.codes.get(book)?;
                     Some(book.get(usize::try_from(code).ok()?)?.0)
                 }
             };
@@ -124,6 +128,22 @@ impl HeldStatics {
                 }
             }
         }
+    }
+
+    /// Changes `statics` to what the switches hold. The error has a switch, a static and why it is unread.
+    pub fn write_over(self, statics: &mut [Static]) -> Result<(), (usize, String, &'static str)> {
+        if let Some(&(holder, source, why)) = self.failures.first() {
+            return Err((holder, statics[source].name.clone(), why));
+        }
+        for ((source, owner), mut views) in self.views {
+            let Static { values, ty, .. } = &mut statics[source];
+            let given = values.on(owner).cloned().unwrap_or_default();
+            if !views.iter().all(|view| view.agrees_with(&given)) {
+                views.sort_by_key(|view| view.holder == owner);
+                values.switches.insert(owner, rebuilt(&given, &views, ty).into());
+            }
+        }
+        Ok(())
     }
 
     /// The project's values, and over them each switch's where they differ.

@@ -35,7 +35,8 @@ pub fn stand_ins(
             return Ok(None);
         };
         let texts = engine::source_texts(cx, program);
-        let p4info = bmv2.p4info(&program.path, &program.options, texts);
+        // Older compilers know the text form by no other ending.
+        let p4info = bmv2.p4info(&program.path, &program.options, texts, "txt");
         cx.check(p4info).map(Some)
     }))?;
     let mut files = programs(project, startup, spec, &p4infos);

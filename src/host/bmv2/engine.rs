@@ -1,6 +1,7 @@
 //! Running a deployment on real switches.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
@@ -10,6 +11,7 @@ use crate::arch::v1model::Pipeline;
 use crate::driver::build::Deployment;
 use crate::driver::run::{Emission, Engine, Operation, Packet, Stage};
 use crate::network::entries::write_commands;
+use crate::p4::Options;
 use crate::project::{Program, Project, Setup};
 use crate::source::{Context, Diagnostic, Reported};
 
@@ -105,6 +107,21 @@ pub fn compile(cx: &mut Context, bmv2: &Bmv2, program: &Program) -> Result<Compi
         None => bmv2.compile(&program.path, &program.options, source_texts(cx, program)),
     };
     compiled.map_err(|error| cx.error(error))
+}
+
+/// A program's P4Info, as P4Runtime sends it.
+pub fn binary_p4info(
+    cx: &mut Context,
+    bmv2: &Bmv2,
+    program: &Program,
+) -> Result<PathBuf, Reported> {
+    let written = match &program.linked_text {
+        Some(text) => {
+            bmv2.write(text, "p4").and_then(|it| bmv2.p4info(&it, &Options::default(), text, "bin"))
+        }
+        None => bmv2.p4info(&program.path, &program.options, source_texts(cx, program), "bin"),
+    };
+    cx.check(written)
 }
 
 /// Of every file that a program is made of.

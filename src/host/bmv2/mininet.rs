@@ -17,7 +17,7 @@ macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../mininet/", $name)))),*] };
 }
 
-const SCRIPTS: [(&str, &str); 12] = embed!(
+const SCRIPTS: &[(&str, &str)] = &embed!(
     "launch.py",
     "job.py",
     "network.py",
@@ -25,6 +25,7 @@ const SCRIPTS: [(&str, &str); 12] = embed!(
     "switch.py",
     "scenarios.py",
     "prompt.py",
+    "helpers.py",
     "hosts.py",
     "links.py",
     "relay.py",

@@ -120,19 +120,19 @@ impl Bmv2 {
         Ok(Compiled { json, warnings: fs::read_to_string(log).unwrap_or_default() })
     }
 
-    /// As [`Self::compile`], for the program's P4Info in text form.
+    /// As [`Self::compile`], for the program's P4Info. p4c takes its form from the `ending`.
     pub fn p4info(
         &self,
         path: &Path,
         options: &Options,
         contents: impl Hash,
+        ending: &str,
     ) -> Result<PathBuf, Diagnostic> {
         let key = fingerprint((contents, &options.defines));
-        let p4info = self.folder.join(format!("{key:016x}.p4info.txt"));
+        let p4info = self.folder.join(format!("{key:016x}.p4info.{ending}"));
         if !p4info.exists() {
             let scratch = self.scratch()?;
-            // Older compilers know this format by no other ending.
-            let draft = scratch.path().join("p4info.txt");
+            let draft = scratch.path().join(format!("p4info.{ending}"));
             p4c(path, options, "--p4runtime-files", &draft)?;
             fs::rename(&draft, &p4info).map_err(|cause| failure("write", &p4info, cause))?;
         }

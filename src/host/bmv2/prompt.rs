@@ -14,8 +14,11 @@ use crate::network::topology::{Host, Route, Runner, Topology};
 #[derive(Serialize)]
 pub struct Prompt {
     pub deploy: Option<Vec<String>>,
-    pub follow: Option<Vec<String>>,
-    pub watch: Option<Vec<String>>,
+    pub follow: Vec<String>,
+    pub watch: Vec<String>,
+    pub upgrade: Vec<String>,
+    pub is_linked: bool,
+    pub progress: PathBuf,
     pub hosts: Vec<HostSetup>,
     pub stand_ins: Vec<StandIn>,
     pub folders: Vec<PathBuf>,

@@ -7,12 +7,16 @@ use super::{Bmv2, HostSetup, NetworkSpec, Prompt, WORK_FOLDER, controller, engin
 use crate::backend::USUAL_MTU;
 use crate::driver::build::Builder;
 use crate::driver::deploy::BuildStore;
+use crate::host::upgrade::{Progress, forget_upgrades};
 use crate::host::{Disk, OutputFolder, Terminal, find_program};
 use crate::network::topology::CheckerHost;
 use crate::network::topology::control::Control;
 use crate::network::topology::startup::{P4RUNTIME_SWITCH, Startup};
 use crate::project::{Format, Project, Settings};
 use crate::source::{Context, Diagnostic, Reported};
+
+/// More than any stamped telemetry or hand-off adds, so that no upgrade needs a larger MTU.
+const ROOM_FOR_UPGRADES: usize = 512;
 
 pub struct Options {
     /// Whether hosts are left to ARP, with no static entries for each other.
@@ -49,6 +53,7 @@ pub fn start(
         .for_each(|manifest| output.record.history.record(manifest, |_| true));
     output.record.deployed_bytes = None;
     output.save(cx, &project, &deployment)?;
+    cx.check(forget_upgrades(&output.path))?;
     let folder = output.path.clone();
     drop(output);
     terminal.report(cx);
@@ -65,17 +70,25 @@ pub fn start(
         spare_ports: Default::default(),
         checkers: &checkers,
         host_mtu: USUAL_MTU,
-        checker_mtu: USUAL_MTU + deployment.handed_bytes(),
-        fabric_mtu: USUAL_MTU + deployment.manifest.as_ref().map_or(0, |it| it.telemetry_bytes),
+        checker_mtu: USUAL_MTU + deployment.handed_bytes().max(ROOM_FOR_UPGRADES),
+        fabric_mtu: USUAL_MTU
+            + deployment
+                .manifest
+                .as_ref()
+                .map_or(0, |it| it.telemetry_bytes)
+                .max(ROOM_FOR_UPGRADES),
         is_shaped: true,
     };
-    let [deploy, follow, watch] =
+    let [deploy, follow, watch, upgrade] =
         cx.check(commands(&project.settings, &folder, &spec, &options))?;
     let is_linked = deployment.manifest.is_some();
     let prompt = Prompt {
-        deploy: (!checkers.is_empty()).then_some(deploy),
-        follow: is_linked.then_some(follow),
-        watch: is_linked.then_some(watch),
+        deploy: (is_linked && !checkers.is_empty()).then_some(deploy),
+        follow,
+        watch,
+        upgrade,
+        is_linked,
+        progress: controller::anchored(&Progress::path(&folder)),
         hosts: HostSetup::all(&project.topology, !options.arp),
         stand_ins: controller::stand_ins(cx, disk, &bmv2, &project, &startup, &spec)?,
         folders: controller::folders(&project, &startup),
@@ -112,9 +125,9 @@ fn warn_of_streamed_reports(cx: &mut Context, spec: &NetworkSpec) {
 
 /// The hosts whose checkers Mininet can run. The leaves check for the others.
 fn real_checkers(cx: &mut Context, project: &mut Project) -> Vec<CheckerHost> {
-    let checkers = project.topology.checkers.iter().filter(|_| !project.monitors.is_empty());
+    let checkers = project.topology.checkers.iter();
     let (real, others): (Vec<_>, _) = checkers.cloned().partition(|it| it.kind.is_in_kernel());
-    if let Some(CheckerHost { name, .. }) = others.first() {
+    if let Some(CheckerHost { name, .. }) = others.first().filter(|_| !project.monitors.is_empty()) {
         let title =
             format!("leaves do the checking for hosts with a NIC's checker, such as `{name}`");
         cx.warn(Diagnostic::warning(title).note("Mininet's hosts have no such NIC"));
@@ -125,14 +138,14 @@ fn real_checkers(cx: &mut Context, project: &mut Project) -> Vec<CheckerHost> {
 
 const REPORTS: &str = "reports.jsonl";
 
-/// `tpc deploy` for this project's hosts, the same to follow its network, and `tpc watch`, which also
-/// appends reports to a file.
+/// `tpc deploy` for this project's hosts, the same to follow its network, `tpc watch`, which also
+/// appends reports to a file, and `tpc deploy --upgrade`.
 fn commands(
     settings: &Settings,
     output: &Path,
     spec: &NetworkSpec,
     options: &Options,
-) -> Result<[Vec<String>; 3], Diagnostic> {
+) -> Result<[Vec<String>; 4], Diagnostic> {
     let tpc = std::env::current_exe()
         .map_err(|cause| Diagnostic::error(format!("cannot find tpc's own program: {cause}")))?;
     let (tpc, folder) = (tpc.display().to_string(), format!("--output={}", output.display()));
@@ -146,9 +159,11 @@ fn commands(
         .collect();
     let follow = [tpc.clone(), "deploy".into(), "--follow".into(), "--started-by-up".into()];
     let follow = [&follow[..], &addresses, &options.project_arguments].concat();
+    let upgrade = [tpc.clone(), "deploy".into(), "--upgrade".into()];
+    let upgrade = [&upgrade[..], &addresses, &options.project_arguments].concat();
     let mut watch = vec![tpc, "watch".into(), folder, format!("--jsonl={}", log.display())];
     watch.extend(settings.topology.iter().map(|it| format!("--topology={}", it.path.display())));
     watch.extend((settings.format == Format::Json).then(|| "--format=json".to_owned()));
     watch.extend(addresses);
-    Ok([deploy, follow, watch])
+    Ok([deploy, follow, watch, upgrade])
 }

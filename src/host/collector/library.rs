@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::backend::{MANIFEST_VERSION, Manifest};
-use crate::host::{Disk, failure};
+use crate::host::{Disk, builds, failure};
 use crate::network::topology::Topology;
 use crate::operate::{Flow, ResolvedReport, TopologyNames};
 use crate::p4::typed::Program;
@@ -27,15 +27,19 @@ pub fn read_manifest(path: &Path) -> Result<Manifest, Diagnostic> {
     if manifest.version != MANIFEST_VERSION {
         return Err(unusable(format!("it has version {}", manifest.version)));
     }
-    let mut values = manifest.report.statements.iter().flat_map(|statement| &statement.values);
-    if values.any(|it| {
-        let lacks_fields =
-            it.same_as.map_or(it.fields.is_empty(), |id| manifest.report.locate(id).is_none());
-        lacks_fields || it.fields.iter().any(|field| field.bits > MAX_FIELD_BITS)
-    }) {
+    if !is_sound(&manifest) {
         return Err(unusable("its layout of reports is damaged".to_owned()));
     }
     Ok(manifest)
+}
+
+fn is_sound(manifest: &Manifest) -> bool {
+    let mut values = manifest.report.statements.iter().flat_map(|statement| &statement.values);
+    values.all(|it| {
+        let has_fields =
+            it.same_as.map_or(!it.fields.is_empty(), |id| manifest.report.locate(id).is_some());
+        has_fields && it.fields.iter().all(|field| field.bits <= MAX_FIELD_BITS)
+    })
 }
 
 pub struct KnownBuilds {
@@ -57,7 +61,7 @@ impl KnownBuilds {
         let (version, manifest) = (version_of(&path), Arc::new(read_manifest(&path)?));
         let mut library =
             KnownBuilds { version, path, topology, programs, manifest, builds: Vec::new() };
-        library.learn();
+        library.learn(&Arc::clone(&library.manifest));
         Ok(library)
     }
 
@@ -74,12 +78,15 @@ impl KnownBuilds {
         let manifest = read_manifest(&self.path);
         self.manifest =
             Arc::new(manifest.map_err(|it| Diagnostic { severity: Severity::Warning, ..it })?);
-        self.learn();
+        self.learn(&Arc::clone(&self.manifest));
         Ok(())
     }
 
-    fn learn(&mut self) {
-        let manifest = &self.manifest;
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    fn learn(&mut self, manifest: &Manifest) {
         let topology_names = TopologyNames::new(manifest, &self.topology);
         self.builds.retain(|(layout, _)| layout.build != manifest.report.build);
         self.builds.insert(0, (manifest.report.clone(), topology_names));
@@ -87,7 +94,17 @@ impl KnownBuilds {
     }
 
     /// Also gives the id of the build that made the report.
-    pub fn decode(&self, frame: &[u8], time_ns: u64) -> Result<(ResolvedReport, u32), Damage> {
+    pub fn decode(&mut self, frame: &[u8], time_ns: u64) -> Result<(ResolvedReport, u32), Damage> {
+        let decoded = self.decode_known(frame, time_ns);
+        // The folder also has the bridge of an upgrade, and builds from before this run began.
+        let Err(Damage::OtherBuild(build)) = decoded else { return decoded };
+        let stored = builds::load(self.folder(), build).ok().flatten();
+        let Some(stored) = stored.filter(|it| is_sound(&it.manifest)) else { return decoded };
+        self.learn(&stored.manifest);
+        self.decode_known(frame, time_ns)
+    }
+
+    fn decode_known(&self, frame: &[u8], time_ns: u64) -> Result<(ResolvedReport, u32), Damage> {
         let mut damage = Damage::NotAReport;
         for (layout, topology_names) in &self.builds {
             match layout.decode(frame) {

@@ -202,11 +202,9 @@ pub fn collect(job: Job, stop: &AtomicBool, emit: impl FnMut(Event)) -> Result<T
                         .zip(outlets())
                         .for_each(|(it, to)| _ = scope.spawn(move || it.serve(metrics, &to)));
                     (collector.emit)(ready);
-                    let manifest = collector.library.manifest();
-                    collector.follow(
-                        &messages,
-                        Poller::start(job.polled, job.wants_counts, manifest, metrics),
-                    );
+                    let library = &collector.library;
+                    let poller = Poller::start(job.polled, job.wants_counts, library, metrics);
+                    collector.follow(&messages, poller);
                 })
             }
         };

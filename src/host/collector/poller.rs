@@ -9,10 +9,12 @@ use std::thread;
 use std::time::Duration;
 
 use super::Event;
+use super::library::KnownBuilds;
 use super::metrics::Metrics;
 use crate::backend::Manifest;
 use crate::driver::deploy::Remote;
 use crate::host::control::{self, Inspection};
+use crate::host::upgrade::Progress;
 use crate::host::xdp::Site;
 use crate::operate::{Health, Status};
 use crate::source::Diagnostic;
@@ -34,9 +36,10 @@ impl Poller {
     pub fn start(
         (switches, hosts): (Vec<Remote>, Vec<Site>),
         wants_counts: bool,
-        manifest: &Arc<Manifest>,
+        library: &KnownBuilds,
         metrics: &Arc<Metrics>,
     ) -> Poller {
+        let manifest = library.manifest();
         let is_tofino =
             |name: &String| manifest.switches.get(name).is_some_and(|it| it.bfrt.is_some());
         let switches =
@@ -54,11 +57,18 @@ impl Poller {
         for (name, ask) in switches.chain(hosts) {
             let (shared, metrics, sender) =
                 (Arc::clone(&shared), Arc::clone(metrics), sender.clone());
+            let folder = library.folder().to_owned();
             thread::spawn(move || {
                 loop {
+                    let progress = Progress::read(&folder);
                     let manifest =
                         Arc::clone(&shared.lock().unwrap_or_else(PoisonError::into_inner));
-                    let Inspection { health, counts } = ask(&manifest);
+                    let mut inspection = ask(&manifest);
+                    // Its build, and even its entries, then say nothing of how it judges packets.
+                    if progress.is_unfinished || progress != Progress::read(&folder) {
+                        inspection = Health::Upgrading.into();
+                    }
+                    let Inspection { health, counts } = inspection;
                     metrics.set_health(&name, &health);
                     if wants_counts {
                         metrics.set_counts(&name, &manifest, counts);

@@ -18,7 +18,7 @@ impl From<Health> for Inspection {
 }
 
 pub fn inspect(remote: &Remote, manifest: &Manifest, wants_counts: bool) -> Inspection {
-    let mut connection = match remote.connect() {
+    let mut connection = match remote.connect(manifest) {
         Ok(connection) => connection,
         Err(why) if why.contains(NO_PROGRAM) => return Health::Lost(why).into(),
         Err(why) => return Health::Unknown(why).into(),

@@ -4,6 +4,7 @@ mod inspect;
 mod lock;
 pub mod p4runtime;
 mod snapshot;
+pub mod swap;
 mod thrift;
 
 use std::time::Duration;
@@ -15,7 +16,7 @@ use crate::backend::Manifest;
 pub use crate::driver::deploy::DeviceResult;
 use crate::driver::deploy::Remote;
 use crate::network::topology::control::Protocol;
-use crate::operate::{Change, Identity, Schema, State};
+use crate::operate::{Change, Identity, Mirror, Schema, State};
 
 pub trait Client: Send {
     fn schema(&self) -> &Schema;
@@ -27,6 +28,9 @@ pub trait Client: Send {
 
     /// Reads only these of the checker's tables.
     fn read_tables(&mut self, names: &[String]) -> DeviceResult<State>;
+
+    /// Where a mirror session leads, if it exists.
+    fn mirror(&mut self, session: u32) -> DeviceResult<Option<Mirror>>;
 
     /// Gets the right to write. Without an election id, it displaces no controller.
     fn claim(&mut self, election_id: Option<u128>) -> DeviceResult<()>;
@@ -41,7 +45,12 @@ pub trait Client: Send {
     fn write(&mut self, changes: &[&Change]) -> DeviceResult<()>;
 
     /// How often each of the report's statements has fired.
-    fn counters(&mut self, manifest: &Manifest) -> DeviceResult<Vec<u64>>;
+    fn counters(&mut self, manifest: &Manifest) -> DeviceResult<Vec<u64>> {
+        self.counts(&manifest.counter, manifest.report.statements.len())
+    }
+
+    /// The packets in the first `cells` of a counter.
+    fn counts(&mut self, counter: &str, cells: usize) -> DeviceResult<Vec<u64>>;
 }
 
 pub struct Connection {
@@ -56,11 +65,12 @@ const NO_PROGRAM: &str = "has been given no program";
 
 impl Remote {
     /// Connects by the switch's protocol or, if it has none, by P4Runtime and failing that by Thrift.
-    pub fn connect(&self) -> DeviceResult<Connection> {
+    /// Thrift also serves where the server's P4Info is not that of the manifest's build.
+    pub fn connect(&self, manifest: &Manifest) -> DeviceResult<Connection> {
         match self.control.protocol {
             Some(only) => self.connect_by(only),
             None => match self.connect_by(Protocol::P4Runtime) {
-                Ok(served) if served.client.schema().build().is_some() => Ok(served),
+                Ok(served) if served.client.schema().check_build(manifest).is_ok() => Ok(served),
                 Ok(served) => Ok(self.hidden_checker().unwrap_or(served)),
                 Err(first) => {
                     self.connect_by(Protocol::Thrift).map_err(|second| format!("{first}; {second}"))

@@ -8,8 +8,9 @@ mod switch;
 mod values;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,7 @@ use self::switch::{Memory, SwitchGuard};
 pub use self::values::{Edit, ValuesFollower, Version};
 use super::collector::now_ns;
 use super::staging::{defer_signals, was_interrupted};
+use super::upgrade::Progress;
 use crate::backend::Manifest;
 use crate::driver::deploy::{Remote, Site};
 use crate::operate::{Health, State, Status};
@@ -37,34 +39,55 @@ pub struct Followed {
     pub remotes: Vec<(usize, Remote)>,
     pub sites: Vec<Site>,
     pub manifest: Manifest,
+    /// The output folder.
+    pub folder: PathBuf,
 }
 
-/// Threads for each device, which run until the process is interrupted.
+/// Says whether the threads are to go on. They stop when the followers go, or an upgrade begins.
+#[derive(Clone)]
+struct Duty {
+    folder: PathBuf,
+    progress: Progress,
+    followers: Weak<()>,
+}
+
+impl Duty {
+    fn lasts(&self) -> bool {
+        !was_interrupted()
+            && self.followers.strong_count() > 0
+            && Progress::read(&self.folder) == self.progress
+    }
+}
+
+/// Threads for each device, which run for as long as this lives.
 pub struct Followers {
     switches: HashMap<String, Arc<Mutex<Memory>>>,
     hosts: Vec<Arc<Mutex<HostGuard>>>,
     news: Receiver<News>,
     /// Keeps the channel open where there is no device.
     _sender: Sender<News>,
+    _alive: Arc<()>,
 }
 
 impl Followers {
     pub fn start(followed: &Followed) -> Result<Followers, Diagnostic> {
         defer_signals();
         let (manifest, (sender, news)) = (Arc::new(followed.manifest.clone()), mpsc::channel());
-        let (mut switches, mut hosts) = (HashMap::new(), Vec::new());
+        let (mut switches, mut hosts, alive) = (HashMap::new(), Vec::new(), Arc::new(()));
+        let (folder, progress) = (followed.folder.clone(), Progress::read(&followed.folder));
+        let duty = Duty { folder, progress, followers: Arc::downgrade(&alive) };
         for (_, remote) in &followed.remotes {
-            let (mut guard, recorder) = SwitchGuard::start(remote, &manifest)?;
+            let (mut guard, recorder) = SwitchGuard::start(remote, &manifest, &duty)?;
             switches.insert(remote.name.clone(), guard.memory());
             thread::spawn(move || recorder.run());
-            poll(&remote.name, &sender, move || guard.attend());
+            poll(&remote.name, &sender, duty.clone(), move || guard.attend());
         }
         for site in &followed.sites {
             let guard = Arc::new(Mutex::new(HostGuard::start(site)?));
             hosts.push(Arc::clone(&guard));
-            poll(&site.host, &sender, move || locked(&guard).attend());
+            poll(&site.host, &sender, duty.clone(), move || locked(&guard).attend());
         }
-        Ok(Followers { switches, hosts, news, _sender: sender })
+        Ok(Followers { switches, hosts, news, _sender: sender, _alive: alive })
     }
 
     /// Waits a moment for some.
@@ -96,12 +119,13 @@ fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 fn poll(
     name: &str,
     sender: &Sender<News>,
+    duty: Duty,
     mut attend: impl FnMut() -> Result<bool, Diagnostic> + Send + 'static,
 ) {
     let (name, sender) = (name.to_owned(), sender.clone());
     thread::spawn(move || {
         let (mut failing_since, mut told) = (None, None);
-        while !was_interrupted() {
+        while duty.lasts() {
             let started = Instant::now();
             let news = match attend() {
                 Ok(has_restored) => {

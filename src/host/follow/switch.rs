@@ -7,11 +7,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
-use super::{INTERVAL, locked};
+use super::{Duty, INTERVAL, locked};
 use crate::backend::Manifest;
 use crate::driver::deploy::{Remote, Running};
 use crate::host::network::LiveNetwork;
-use crate::host::was_interrupted;
 use crate::operate::{Health, State};
 use crate::source::Diagnostic;
 
@@ -43,6 +42,7 @@ struct Subject {
     remote: Remote,
     manifest: Arc<Manifest>,
     memory: Arc<Mutex<Memory>>,
+    duty: Duty,
 }
 
 impl Subject {
@@ -65,6 +65,7 @@ impl SwitchGuard {
     pub fn start(
         remote: &Remote,
         manifest: &Arc<Manifest>,
+        duty: &Duty,
     ) -> Result<(SwitchGuard, Recorder), Diagnostic> {
         let mut switch = Running::open(&LiveNetwork, 0, remote, manifest)?;
         switch.forget_ports_without_roles(manifest);
@@ -76,6 +77,7 @@ impl SwitchGuard {
         let subject = Subject {
             remote: switch.remote.clone(),
             manifest: Arc::clone(manifest),
+            duty: duty.clone(),
             memory: Arc::new(Mutex::new(Memory { wanted, is_half_restored: false, generation: 0 })),
         };
         let recorder = Recorder { subject: subject.clone(), connected: None };
@@ -102,13 +104,20 @@ impl SwitchGuard {
             self.connected = Some(switch);
             return Ok(false);
         }
+        // A program that an upgrade is still filling looks as if it had been wiped.
+        if !self.subject.duty.lasts() {
+            return Ok(false);
+        }
         // A connection that has written is P4Runtime's primary for as long as it lives, so it ends here.
         self.restore(switch)
     }
 
     fn explain(&self, error: Diagnostic) -> Diagnostic {
         let remote = &self.subject.remote;
-        if !remote.connect().is_ok_and(|it| it.client.schema().build().is_none()) {
+        if !remote
+            .connect(&self.subject.manifest)
+            .is_ok_and(|it| it.client.schema().build().is_none())
+        {
             return error;
         }
         Diagnostic::error(format!("`{}` has been given a program with no checker", remote.name))
@@ -147,7 +156,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn run(mut self) {
         let mut rest = INTERVAL;
-        while !was_interrupted() {
+        while self.subject.duty.lasts() {
             thread::sleep(rest);
             let started = Instant::now();
             // The guard tells of a switch that cannot be read.

@@ -42,6 +42,17 @@ impl XdpHosts {
         Ok(XdpHosts { hosts, detached: detached.to_vec() })
     }
 
+    /// Has them, once they have begun, take frames that their leaves have checked.
+    pub fn take_checked_frames(&mut self) {
+        self.hosts.iter_mut().for_each(RunningHost::take_checked_frames);
+    }
+
+    /// Their leaves must be checking for them already.
+    pub fn detach_all(&mut self) -> Result<(), Diagnostic> {
+        self.hosts.iter_mut().for_each(RunningHost::prepare_to_detach);
+        self.finish()
+    }
+
     /// With the program and the entries that `folder` holds.
     pub fn prepare_as_built(
         &mut self,

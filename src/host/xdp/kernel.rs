@@ -209,8 +209,8 @@ impl Checker {
     }
 
     /// Goes on from the counts of a checker of the same build. Doing so again corrects them.
-    pub fn take_over_counts(&mut self, earlier: &Checker) -> DeviceResult<()> {
-        let mut counts = earlier.counts()?.into_iter().zip(self.counts.length / 2..);
+    pub fn take_over_counts(&mut self, earlier: &[u64]) -> DeviceResult<()> {
+        let mut counts = earlier.iter().copied().zip(self.counts.length / 2..);
         counts.try_for_each(|(count, at)| self.counts.set(at, &[count]))
     }
 

@@ -98,8 +98,16 @@ impl RunningHost {
         }
         let held = self.held.as_ref().unwrap_or(&wanted);
         self.wanted = [wanted.softened_by(held, manifest.properties.len()), wanted];
+        if self.step == Some(Step::Attach) {
+            self.take_checked_frames();
+        }
         self.check_mtu(cx, manifest);
         Ok(())
+    }
+
+    /// Until it is finished, its leaf may check for it.
+    pub fn take_checked_frames(&mut self) {
+        self.wanted[0] = std::mem::take(&mut self.wanted[0]).taking_checked_frames();
     }
 
     fn check_continuity(&self, manifest: &Manifest, wanted: &Settings) -> Result<(), Diagnostic> {
@@ -134,17 +142,22 @@ impl RunningHost {
     }
 
     fn try_begin(&mut self) -> DeviceResult<()> {
+        if let (Some(Step::Detach), Some(checker), Some(held)) =
+            (self.step, &mut self.attached, &self.held)
+        {
+            return checker.set_settings(&held.clone().taking_checked_frames());
+        }
         let Some(mut new) = self.successor.take() else {
             let adjusted = self.attached.as_mut().filter(|_| self.step == Some(Step::Adjust));
             return adjusted.map_or(Ok(()), |checker| checker.set_settings(&self.wanted[0]));
         };
         new.set_settings(&self.wanted[0])?;
         let counting = self.attached.as_ref().filter(|_| self.held.is_some());
-        counting.map(|old| new.take_over_counts(old)).transpose()?;
+        counting.map(|old| new.take_over_counts(&old.counts()?)).transpose()?;
         self.interface.swap(self.attached.as_ref(), Some(&new))?;
         if let Some(old) = counting {
             std::thread::sleep(SETTLING);
-            new.take_over_counts(old)?;
+            new.take_over_counts(&old.counts()?)?;
         }
         self.attached = Some(new);
         Ok(())

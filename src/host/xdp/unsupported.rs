@@ -65,7 +65,7 @@ without_values!(Checker {
     fn settings() -> DeviceResult<Settings>;
     fn set_settings(&Settings) -> DeviceResult<()>;
     fn counts() -> DeviceResult<Vec<u64>>;
-    fn take_over_counts(&Checker) -> DeviceResult<()>;
+    fn take_over_counts(&[u64]) -> DeviceResult<()>;
     fn reports() -> DeviceResult<Ring>;
 });
 

@@ -22,7 +22,7 @@ pub struct Catalog {
     pub(super) counters: Names<Option<u32>>,
     /// The table of each direct meter and counter.
     pub(super) direct: IndexMap<String, String>,
-    pub(super) crcs: Vec<CustomCrc>,
+    pub crcs: Vec<CustomCrc>,
     /// The width of each value set's members.
     pub(super) value_sets: Names<u32>,
 }

@@ -28,6 +28,8 @@ use std::sync::Arc;
 
 use ipnet::{Ipv4Net, Ipv6Net};
 
+use serde::{Deserialize, Serialize};
+
 pub use self::addressing::{BROADCAST_MAC, Family, address_bits};
 pub use self::checkers::{Checker, CheckerHost};
 use self::draft::Draft;
@@ -174,11 +176,25 @@ pub struct NamedPath {
     pub span: Span,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum PortRole {
     Edge,
     Fabric,
     Exempt,
+}
+
+impl PortRole {
+    pub const ALL: [PortRole; 3] = [PortRole::Edge, PortRole::Fabric, PortRole::Exempt];
+
+    /// What the port tables' actions call a role, or the lack of one.
+    pub fn name_of(role: Option<PortRole>) -> &'static str {
+        match role {
+            Some(PortRole::Edge) => "edge",
+            Some(PortRole::Fabric) => "fabric",
+            Some(PortRole::Exempt) => "exempt",
+            None => "unknown",
+        }
+    }
 }
 
 /// One end of a link, by position in [`Topology::hosts`] or [`Topology::switches`].

@@ -36,7 +36,7 @@ pub struct Shape {
 pub type Contents = BTreeMap<Vec<u128>, Vec<u128>>;
 
 /// One static's contents across the network.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Assignment {
     pub default: Option<Arc<Contents>>,
     /// By position in the topology's switches. Each replaces the default whole.

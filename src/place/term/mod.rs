@@ -8,15 +8,16 @@ mod rules;
 mod walk;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use range::{Range, Ranges};
 
 use crate::monitor::BinaryOp;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Term(u32);
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Node {
     Constant(u128),
     Input(Input),
@@ -36,7 +37,7 @@ pub enum Node {
     Hash(Vec<Term>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Phase {
     /// The start of ingress.
     Arrival,
@@ -44,7 +45,7 @@ pub enum Phase {
     Departure,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Input {
     SwitchId,
     FirstHop,
@@ -58,9 +59,11 @@ pub enum Input {
     HopLatency,
     /// By position in the catalog's fields.
     Field(usize, Phase),
+    /// In a bridge: the number of the checker that judges this packet.
+    Side,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Lookup {
     /// By position in the catalog's statics.
     pub source: usize,
@@ -70,7 +73,7 @@ pub struct Lookup {
     pub part: Part,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Part {
     Length,
     /// A scalar is item 0.

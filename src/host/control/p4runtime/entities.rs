@@ -180,6 +180,6 @@ fn table_entry(
         action: action.transpose()?,
         priority: key.and_then(|key| key.priority).map_or(0, |it| inverted(it) as i32),
         is_default_action: key.is_none(),
-        meter_config: None,
+        ..TableEntry::default()
     })
 }

@@ -27,6 +27,14 @@ pub struct GetConfigResponse {
 pub struct PipelineConfig {
     #[prost(message, optional, tag = "1")]
     pub p4info: Option<P4Info>,
+    #[prost(message, optional, tag = "3")]
+    pub cookie: Option<Cookie>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Cookie {
+    #[prost(uint64, tag = "1")]
+    pub cookie: u64,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -47,6 +55,8 @@ pub struct P4Info {
     pub value_sets: Vec<ValueSetInfo>,
     #[prost(message, repeated, tag = "11")]
     pub registers: Vec<Named>,
+    #[prost(message, repeated, tag = "12")]
+    pub digests: Vec<Named>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -70,10 +80,18 @@ pub struct Table {
     pub preamble: Preamble,
     #[prost(message, repeated, tag = "2")]
     pub match_fields: Vec<MatchField>,
+    #[prost(uint32, tag = "4")]
+    pub const_default_action_id: u32,
     #[prost(uint32, tag = "6")]
     pub implementation_id: u32,
+    #[prost(uint32, repeated, tag = "7")]
+    pub direct_resource_ids: Vec<u32>,
     #[prost(int64, tag = "8")]
     pub size: i64,
+    #[prost(bool, tag = "10")]
+    pub is_const_table: bool,
+    #[prost(bool, tag = "11")]
+    pub has_initial_entries: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -166,6 +184,8 @@ pub struct Entity {
     pub value_set: Option<ValueSetEntry>,
     #[prost(message, optional, tag = "11")]
     pub register: Option<RegisterEntry>,
+    #[prost(message, optional, tag = "12")]
+    pub digest: Option<DigestEntry>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -180,6 +200,8 @@ pub struct TableEntry {
     pub priority: i32,
     #[prost(message, optional, tag = "6")]
     pub meter_config: Option<MeterConfig>,
+    #[prost(message, optional, tag = "7")]
+    pub counter_data: Option<CounterData>,
     #[prost(bool, tag = "8")]
     pub is_default_action: bool,
 }
@@ -277,6 +299,8 @@ pub struct CounterEntry {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct CounterData {
+    #[prost(int64, tag = "1")]
+    pub byte_count: i64,
     #[prost(int64, tag = "2")]
     pub packet_count: i64,
 }

@@ -1,10 +1,12 @@
 //! P4Runtime, as `simple_switch_grpc` serves it.
 
+mod carry;
 mod channel;
 mod entities;
 mod messages;
 pub(super) mod state;
 mod state_messages;
+mod swap;
 mod tls;
 
 use std::time::Duration;
@@ -17,7 +19,7 @@ use self::messages::*;
 use super::{Client, DeviceResult, NO_PROGRAM, lacks};
 use crate::backend::Manifest;
 use crate::network::topology::control::Control;
-use crate::operate::{Change, Field, Identity, Limit, Schema, State};
+use crate::operate::{Change, Field, Identity, Limit, Mirror, Schema, State};
 
 /// A listener bids least, so that it never keeps a controller or a deployment from being the primary.
 const LISTENER_BID: u128 = 0;
@@ -28,6 +30,8 @@ pub struct P4Runtime {
     device_id: u64,
     election_id: u128,
     info: P4Info,
+    /// What the controller that set the pipeline knows it by.
+    cookie: Option<Cookie>,
     schema: Schema,
 }
 
@@ -48,9 +52,17 @@ impl P4Runtime {
             true => Ok(Vec::new()),
             false => Err(format!("device {device_id}: {why}")),
         })?;
-        let info = answers.into_iter().find_map(|answer| answer.config?.p4info);
-        let info = info.ok_or_else(|| format!("device {device_id} {NO_PROGRAM}"))?;
-        Ok(P4Runtime { channel, device_id, election_id: 0, schema: entities::schema(&info), info })
+        let PipelineConfig { p4info, cookie } =
+            answers.into_iter().find_map(|it| it.config).unwrap_or_default();
+        let info = p4info.ok_or_else(|| format!("device {device_id} {NO_PROGRAM}"))?;
+        Ok(P4Runtime {
+            channel,
+            device_id,
+            election_id: 0,
+            schema: entities::schema(&info),
+            info,
+            cookie,
+        })
     }
 
     /// A vacant place takes the id of the last primary, and no more, so that the controller can return.
@@ -111,7 +123,9 @@ impl P4Runtime {
 
 /// Whether a read or a write failed because the server's own record of the entries is not the switch's.
 pub(super) fn is_out_of_step(failure: &str) -> bool {
-    failure.contains("out-of-sync") || failure.ends_with("(AlreadyExists)")
+    failure.contains("out-of-sync")
+        || failure.contains("Cannot map")
+        || failure.ends_with("(AlreadyExists)")
 }
 
 fn id_of(objects: &[Named], name: &str) -> DeviceResult<u32> {
@@ -164,6 +178,12 @@ impl Client for P4Runtime {
         Ok(state)
     }
 
+    fn mirror(&mut self, session: u32) -> DeviceResult<Option<Mirror>> {
+        let listed = self.query(vec![CloneSession::default().into()])?;
+        let mut sessions = listed.filter_map(|it| it.replication?.clone_session);
+        Ok(sessions.find(|it| it.session_id == session).map(|it| entities::mirror(&it)))
+    }
+
     fn claim(&mut self, election_id: Option<u128>) -> DeviceResult<()> {
         match self.bid(election_id.unwrap_or(WRITER_BID))? {
             Standing::Primary => Ok(()),
@@ -194,10 +214,10 @@ impl Client for P4Runtime {
         self.channel.call::<_, ()>("Write", request).map(drop)
     }
 
-    fn counters(&mut self, manifest: &Manifest) -> DeviceResult<Vec<u64>> {
-        let counter_id = id_of(&self.info.counters, &manifest.counter)?;
+    fn counts(&mut self, counter: &str, cells: usize) -> DeviceResult<Vec<u64>> {
+        let counter_id = id_of(&self.info.counters, counter)?;
         let counter_entry = Some(CounterEntry { counter_id, ..CounterEntry::default() });
-        let mut counts = vec![0; manifest.report.statements.len()];
+        let mut counts = vec![0; cells];
         let cells = self.query(vec![Entity { counter_entry, ..Entity::default() }])?;
         for cell in cells.filter_map(|entity| entity.counter_entry) {
             if let Some(count) = counts.get_mut(cell.index.unwrap_or_default().index as usize) {

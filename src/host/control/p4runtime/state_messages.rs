@@ -108,3 +108,9 @@ pub struct Data {
     #[prost(bytes, optional, tag = "1")]
     pub bitstring: Option<Vec<u8>>,
 }
+
+#[derive(Clone, PartialEq, Message)]
+pub struct DigestEntry {
+    #[prost(uint32, tag = "1")]
+    pub digest_id: u32,
+}

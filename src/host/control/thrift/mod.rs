@@ -1,7 +1,10 @@
 //! BMv2's own control interface, which `simple_switch_CLI` also uses.
 
+mod carry;
+mod handles;
 mod program;
 mod state;
+mod swap;
 mod wire;
 
 use std::collections::HashMap;
@@ -10,6 +13,8 @@ use std::time::Duration;
 use num_bigint::BigUint;
 use thrift::protocol::TType;
 
+pub use self::carry::Share;
+pub use self::swap::Call;
 use self::wire::{Value, Wire};
 use super::{Client, DeviceResult, NO_PROGRAM, lacks};
 use crate::backend::Manifest;
@@ -34,7 +39,8 @@ impl Thrift {
     pub fn connect(address: &Address, timeout: Duration) -> DeviceResult<Thrift> {
         let mut wire = Wire::connect(address, timeout)?;
         let json = wire.call("standard:bm_get_config", Vec::new())?.unwrap_or(Value::Absent);
-        let schema = program::schema(json.bytes()).map_err(|_| format!("it {NO_PROGRAM}"))?;
+        let schema =
+            program::Program::parse(json.bytes()).map_err(|_| format!("it {NO_PROGRAM}"))?.schema();
         Ok(Thrift { wire, schema, handles: HashMap::new() })
     }
 
@@ -92,15 +98,16 @@ impl Thrift {
         Ok(vec![Value::I32(*handle.ok_or_else(|| format!("`{table}` has no entry {key}"))?)])
     }
 
-    fn make(&mut self, change: &Change) -> DeviceResult<()> {
+    /// The call that makes a change.
+    fn request(&self, change: &Change) -> DeviceResult<Call> {
         let (method, object, arguments) = match change {
             Change::Mirror { session, port, .. } => {
                 let config = Value::fields([Value::I32((*port).into())]);
                 let arguments = vec![Value::I32(*session as i32), config];
-                let result = self.wire.call("simple_switch:mirroring_session_add", arguments)?;
-                return result
-                    .map(drop)
-                    .map_err(|_| format!("it refuses mirror session {session}"));
+                return Ok(Call {
+                    method: "simple_switch:mirroring_session_add".into(),
+                    arguments,
+                });
             }
             Change::Limit { meter, limit } => {
                 let Limit { per_second, burst } = limit.unwrap_or(Limit::UNREACHABLE);
@@ -111,7 +118,11 @@ impl Thrift {
             Change::Default { table, call } => {
                 ("bm_mt_set_default_action", table, self.action(call)?)
             }
-            Change::Insert { .. } => return self.insert(&[change]),
+            Change::Insert { table, key, call } => {
+                let options = Value::fields(key.priority.map(|it| Value::I32(it as i32)));
+                let parts = [vec![self.matches(table, key)?], self.action(call)?, vec![options]];
+                ("bm_mt_add_entry", table, parts.concat())
+            }
             Change::Modify { table, key, call } => (
                 "bm_mt_modify_entry",
                 table,
@@ -121,26 +132,20 @@ impl Thrift {
                 ("bm_mt_delete_entry", table, self.handle(table, key)?)
             }
         };
-        self.call(method, object, arguments).map(drop)
+        Ok(Call::on(method, object, arguments))
     }
 
-    /// Makes the insertions among `changes`, and does not wait for one answer to ask the next.
-    fn insert(&mut self, changes: &[&Change]) -> DeviceResult<()> {
-        const METHOD: &str = "bm_mt_add_entry";
-        let (mut entries, mut calls) = (Vec::new(), Vec::new());
-        for change in changes {
-            let Change::Insert { table, key, call } = change else { continue };
-            let options = Value::fields(key.priority.map(|it| Value::I32(it as i32)));
-            let start = vec![Value::I32(0), Value::text(table), self.matches(table, key)?];
-            calls.push([start, self.action(call)?, vec![options]].concat());
-            entries.push((table.clone(), key.clone()));
+    /// Makes the calls in order, and does not wait for one answer to ask the next of the same method.
+    fn call_all(&mut self, calls: &[Call]) -> DeviceResult<Vec<Value>> {
+        let mut answers = Vec::new();
+        for run in calls.chunk_by(|left, right| left.method == right.method) {
+            let replies =
+                self.wire.call_each(&run[0].method, run.iter().map(|it| it.arguments.clone()))?;
+            for (call, reply) in run.iter().zip(replies) {
+                answers.push(reply.map_err(|code| call.refusal(code))?);
+            }
         }
-        let replies = self.wire.call_each(&format!("standard:{METHOD}"), calls.into_iter())?;
-        for (entry, reply) in entries.into_iter().zip(replies) {
-            let handle = reply.map_err(|code| refusal(METHOD, &entry.0, code))?;
-            self.handles.insert(entry, handle.number().unwrap_or(-1));
-        }
-        Ok(())
+        Ok(answers)
     }
 }
 
@@ -199,12 +204,7 @@ impl Client for Thrift {
         let names: Vec<String> =
             self.schema.checker_tables(&manifest.prefix).map(|(name, _)| name.clone()).collect();
         let mut state = self.read_tables(&names)?;
-        let session = vec![Value::I32(manifest.mirror_session as i32)];
-        let session = self.wire.call("simple_switch:mirroring_session_get", session)?;
-        state.mirror = session.ok().map(|it| match (it.field(1).number(), it.field(2)) {
-            (Some(port), Value::Absent) => Mirror::Port(port),
-            _ => Mirror::Other,
-        });
+        state.mirror = self.mirror(manifest.mirror_session)?;
         let rates = self.call("bm_meter_get_rates", &manifest.meter, vec![Value::I32(0)])?;
         state.limit = rates.items().first().and_then(|rate| match rate.field(1) {
             Value::Double(per_microsecond) => {
@@ -213,6 +213,15 @@ impl Client for Thrift {
             _ => None,
         });
         Ok(state)
+    }
+
+    fn mirror(&mut self, session: u32) -> DeviceResult<Option<Mirror>> {
+        let session = vec![Value::I32(session as i32)];
+        let session = self.wire.call("simple_switch:mirroring_session_get", session)?;
+        Ok(session.ok().map(|it| match (it.field(1).number(), it.field(2)) {
+            (Some(port), Value::Absent) => Mirror::Port(port),
+            _ => Mirror::Other,
+        }))
     }
 
     fn claim(&mut self, _: Option<u128>) -> DeviceResult<()> {
@@ -228,17 +237,21 @@ impl Client for Thrift {
 
     fn write(&mut self, changes: &[&Change]) -> DeviceResult<()> {
         let is_insertion = |change: &Change| matches!(change, Change::Insert { .. });
-        let mut runs = changes.chunk_by(|left, right| is_insertion(left) && is_insertion(right));
-        runs.try_for_each(|run| match run {
-            [only] => self.make(only),
-            insertions => self.insert(insertions),
-        })
+        for run in changes.chunk_by(|left, right| is_insertion(left) && is_insertion(right)) {
+            let calls = run.iter().map(|it| self.request(it)).collect::<DeviceResult<Vec<_>>>()?;
+            for (change, handle) in run.iter().zip(self.call_all(&calls)?) {
+                if let Change::Insert { table, key, .. } = change {
+                    self.handles
+                        .insert((table.clone(), key.clone()), handle.number().unwrap_or(-1));
+                }
+            }
+        }
+        Ok(())
     }
 
-    fn counters(&mut self, manifest: &Manifest) -> DeviceResult<Vec<u64>> {
-        let cells = (0..manifest.report.statements.len()).map(|index| {
-            let cell =
-                self.call("bm_counter_read", &manifest.counter, vec![Value::I32(index as i32)]);
+    fn counts(&mut self, counter: &str, cells: usize) -> DeviceResult<Vec<u64>> {
+        let cells = (0..cells).map(|index| {
+            let cell = self.call("bm_counter_read", counter, vec![Value::I32(index as i32)]);
             Ok(cell?.field(2).number().unwrap_or_default())
         });
         cells.collect()

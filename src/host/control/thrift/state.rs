@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use num_bigint::BigUint;
 use serde::Deserialize;
 
+use super::handles::handle_in;
 use super::wire::Value;
 use super::{Thrift, action_in, program};
 use crate::network::entries::live::*;
@@ -111,10 +112,6 @@ impl Thrift {
         });
         rates.collect()
     }
-}
-
-fn handle_in(value: &Value) -> u32 {
-    value.number::<i32>().unwrap_or(-1) as u32
 }
 
 fn entry_action(entry: &Value) -> Option<EntryAction> {

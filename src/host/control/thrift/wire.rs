@@ -19,6 +19,8 @@ const MAX_UNANSWERED: usize = 128;
 
 #[derive(Debug, Clone)]
 pub enum Value {
+    Bool(bool),
+    I16(i16),
     I32(i32),
     I64(i64),
     Double(f64),
@@ -60,8 +62,22 @@ impl Value {
         }
     }
 
+    /// A struct as it would be sent.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        // Writing to memory cannot fail.
+        let _ = self.write(&mut TBinaryOutputProtocol::new(&mut bytes, true));
+        bytes
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Value> {
+        Value::read(&mut TBinaryInputProtocol::new(bytes, true), TType::Struct, 0).ok()
+    }
+
     fn kind(&self) -> TType {
         match self {
+            Value::Bool(_) => TType::Bool,
+            Value::I16(_) => TType::I16,
             Value::I32(_) => TType::I32,
             Value::I64(_) => TType::I64,
             Value::Double(_) => TType::Double,
@@ -74,6 +90,8 @@ impl Value {
 
     fn write(&self, out: &mut impl TOutputProtocol) -> thrift::Result<()> {
         match self {
+            Value::Bool(flag) => out.write_bool(*flag),
+            Value::I16(number) => out.write_i16(*number),
             Value::I32(number) => out.write_i32(*number),
             Value::I64(number) => out.write_i64(*number),
             Value::Double(number) => out.write_double(*number),
@@ -99,6 +117,8 @@ impl Value {
 
     fn read(input: &mut impl TInputProtocol, kind: TType, depth: usize) -> thrift::Result<Value> {
         Ok(match kind {
+            TType::Bool => Value::Bool(input.read_bool()?),
+            TType::I16 => Value::I16(input.read_i16()?),
             TType::I32 => Value::I32(input.read_i32()?),
             TType::I64 => Value::I64(input.read_i64()?),
             TType::Double => Value::Double(input.read_double()?),

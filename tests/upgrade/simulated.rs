@@ -1,0 +1,209 @@
+//! Simulated switches that change under packets in flight.
+//!
+//! Beside them stand whole networks that never change, one for each build. At every hop, a packet must have
+//! been treated exactly as one of those treats it: the same frames, byte for byte, the same statements and the
+//! same sensors. It must be the same one for the whole path.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use fastrand::Rng;
+use tpc::backend::StoredBuild;
+use tpc::driver::build::Deployment;
+use tpc::driver::upgrade::Observed;
+use tpc::network::entries::Command;
+use tpc::network::topology::{Endpoint, Port, Topology};
+use tpc::operate::State;
+use tpc::project::{Program, Project};
+use tpc::report::Kind;
+use tpc::sim::{Executable, Switch};
+
+/// No generated sensor has more.
+const CELLS: u32 = 16;
+
+pub struct Running {
+    switch: Switch,
+    build: Option<Rc<StoredBuild>>,
+    checker: State,
+}
+
+/// The frames that left, and what the reports say.
+type Outcome = (Vec<(Port, Vec<u8>)>, Vec<(Kind, Option<String>, Option<String>, bool)>);
+
+impl Running {
+    fn process(&mut self, port: Port, frame: &[u8]) -> Outcome {
+        let (mut frames, mut fired) = (Vec::new(), Vec::new());
+        for (port, frame) in self.switch.process(port, frame).frames {
+            match self.build.as_ref().and_then(|it| it.manifest.report.decode(&frame).ok()) {
+                Some(report) => fired.extend(
+                    report
+                        .fired
+                        .into_iter()
+                        .map(|it| (it.kind, it.property, it.message, report.dropped)),
+                ),
+                None => frames.push((port, frame)),
+            }
+        }
+        frames.sort();
+        (frames, fired)
+    }
+
+    /// The registers of each sensor that both have.
+    fn shared_sensors(&self, other: &Running) -> Vec<(String, String)> {
+        let [own, others] = [self, other].map(|it| it.build.iter().flat_map(|it| &it.sensors));
+        let pairs = own.filter_map(|(sensor, name)| {
+            Some((name.clone(), others.clone().find(|it| it.0 == *sensor)?.1.clone()))
+        });
+        pairs.collect()
+    }
+
+    fn take_sensors(&mut self, from: &Running) {
+        for (register, other) in self.shared_sensors(from) {
+            for index in (0..CELLS)
+                .filter(|&it| self.switch.register(&register, it).is_some())
+                .collect::<Vec<_>>()
+            {
+                let value = from.switch.register(&other, index).unwrap_or_default();
+                self.switch
+                    .apply(&Command::RegisterWrite { register: register.clone(), index, value })
+                    .unwrap();
+            }
+        }
+    }
+
+    fn has_sensors_of(&self, other: &Running) -> bool {
+        let cells = |it: &Running, name: &str| {
+            Vec::from_iter((0..CELLS).map(|at| it.switch.register(name, at).unwrap_or_default()))
+        };
+        self.shared_sensors(other)
+            .iter()
+            .all(|(own, others)| cells(self, own) == cells(other, others))
+    }
+}
+
+/// Compiles each program once.
+#[derive(Default)]
+pub struct Loader(HashMap<*const Program, (Rc<Program>, Executable)>);
+
+impl Loader {
+    pub fn start(&mut self, project: &Project, deployment: &Deployment, at: usize) -> Running {
+        let setup = deployment.setups[at].as_ref().unwrap();
+        let compile = || {
+            (Rc::clone(&setup.program), Executable::compile(&setup.program.parsed.program).unwrap())
+        };
+        let mut switch =
+            Switch::new(&self.0.entry(Rc::as_ptr(&setup.program)).or_insert_with(compile).1);
+        setup.commands.iter().for_each(|command| switch.apply(command).unwrap());
+        Running {
+            switch,
+            build: deployment.stored.clone(),
+            checker: deployment.checker_state(project, at),
+        }
+    }
+}
+
+struct Flight {
+    switch: usize,
+    port: Port,
+    frame: Vec<u8>,
+    /// The builds that would have done all that has been done to it.
+    builds: Vec<usize>,
+}
+
+pub struct Network {
+    pub live: Vec<Running>,
+    pub builds: Vec<Vec<Running>>,
+    links: HashMap<(usize, Port), (usize, Port)>,
+    flights: Vec<Flight>,
+    /// How many packets have ended as each build alone would end them.
+    pub told_apart: [usize; 3],
+}
+
+impl Network {
+    pub fn new(topology: &Topology, live: Vec<Running>, builds: Vec<Vec<Running>>) -> Network {
+        let links = topology.links.iter().filter_map(|link| match link.ends {
+            [Endpoint::Switch(a, from), Endpoint::Switch(b, to)] => {
+                Some([((a, from), (b, to)), ((b, to), (a, from))])
+            }
+            _ => None,
+        });
+        Network {
+            live,
+            builds,
+            links: links.flatten().collect(),
+            flights: Vec::new(),
+            told_apart: [0; 3],
+        }
+    }
+
+    pub fn observe(&self) -> BTreeMap<usize, Observed> {
+        let observed = |it: &Running| Observed {
+            build: it.build.clone(),
+            state: Some(it.checker.clone()),
+            schema: None,
+        };
+        self.live.iter().map(observed).enumerate().collect()
+    }
+
+    pub fn replace(&mut self, at: usize, mut next: Running) {
+        next.take_sensors(&self.live[at]);
+        self.live[at] = next;
+    }
+
+    pub fn inject(&mut self, switch: usize, port: Port, frame: Vec<u8>) {
+        self.flights.push(Flight { switch, port, frame, builds: (0..self.builds.len()).collect() });
+    }
+
+    /// Takes some packets one hop further.
+    pub fn stir(&mut self, random: &mut Rng, hops: usize) -> Result<(), String> {
+        for _ in 0..hops {
+            if !self.flights.is_empty() {
+                let flight = self.flights.swap_remove(random.usize(..self.flights.len()));
+                self.hop(flight)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a new packet all the way, while the others stand still.
+    pub fn pass(&mut self, switch: usize, port: Port, frame: Vec<u8>) -> Result<(), String> {
+        let others = std::mem::take(&mut self.flights);
+        self.inject(switch, port, frame);
+        self.drain()?;
+        self.flights = others;
+        Ok(())
+    }
+
+    pub fn drain(&mut self) -> Result<(), String> {
+        while let Some(flight) = self.flights.pop() {
+            self.hop(flight)?;
+        }
+        Ok(())
+    }
+
+    fn hop(&mut self, Flight { switch, port, frame, mut builds }: Flight) -> Result<(), String> {
+        let live = &mut self.live[switch];
+        builds.iter().for_each(|&it| self.builds[it][switch].take_sensors(live));
+        let (outcome, mut expected) = (live.process(port, &frame), Vec::new());
+        builds.retain(|&it| {
+            let model = &mut self.builds[it][switch];
+            expected.push((it, model.process(port, &frame)));
+            expected.last().is_some_and(|it| it.1 == outcome) && model.has_sensors_of(live)
+        });
+        if builds.is_empty() {
+            return Err(format!(
+                "switch {switch}, port {port}: {frame:02x?}\ngives {outcome:02x?}\nand not {expected:02x?}"
+            ));
+        }
+        let onward = outcome.0.into_iter().filter_map(|(port, frame)| {
+            let &(switch, port) = self.links.get(&(switch, port))?;
+            Some(Flight { switch, port, frame, builds: builds.clone() })
+        });
+        let before = self.flights.len();
+        self.flights.extend(onward);
+        if let (true, &[only]) = (self.flights.len() == before, &builds[..]) {
+            self.told_apart[only] += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! The stages of an upgrade as files, for Tofinos.
+
+use libtest_mimic::Trial;
+
+use crate::linking::fitting::fit_in;
+use crate::support::project::{Project, assert_has, contents};
+use crate::support::trials;
+
+pub fn trials() -> Vec<Trial> {
+    let tools = [tpc::host::tofino::COMPILER, "python3"];
+    let mut trials = trials![each_stage_is_a_folder, a_damaged_record_is_named];
+    trials.extend(trials![needs &tools; a_bridge_fits_the_chip]);
+    trials
+}
+
+/// Slicing runs, and the project adds a second property.
+fn growing() -> Project {
+    let project = Project::example("slicing");
+    project.edit("tpc.toml", "router.p4", "tna-router.p4");
+    project.run("compile", 0);
+    project.write("short.tpc", "check { if (length(path) > 3) reject(\"is too long\"); }");
+    project.edit("tpc.toml", "\"slicing.tpc\"", "\"slicing.tpc\", \"short.tpc\"");
+    project
+}
+
+fn each_stage_is_a_folder() {
+    let project = growing();
+    let (before, running) = (contents(&project.path("build")), project.manifest("build"));
+    let planned = project.run("deploy --upgrade --dry-run", 0).out;
+    assert!(contents(&project.path("build")) == before && !project.path("build/upgrade").exists());
+    assert_has(&planned, "s1: turn the first hops over (build/upgrade/stages/2-turn)");
+
+    let said = project.run("deploy --upgrade --format json", 0).json();
+    let from = format!("{:08x}", running["report"]["build"].as_u64().unwrap());
+    assert_eq!(said["from"][0], from);
+    let [bridge, turn, last] = ["1-bridge", "2-turn", "3-final"]
+        .map(|it| contents(&project.path("build/upgrade/stages").join(it)));
+    assert!(bridge["leaf.p4"] == turn["leaf.p4"] && bridge["s1-bfrt.py"] != turn["s1-bfrt.py"]);
+    assert_eq!(last["transit.p4"], contents(&project.path("build"))["transit.p4"]);
+    assert_eq!(project.run("deploy --upgrade", 0).out, planned);
+    assert_eq!(project.run(&format!("deploy --upgrade --from {from}"), 0).out, planned);
+    assert_has(
+        &project.run("deploy --upgrade --from unlinked --dry-run", 0).out,
+        "from no checker",
+    );
+    assert_has(
+        &project.run("deploy --upgrade --from 12ab", 2).err,
+        "has no record of build 000012ab",
+    );
+    assert_has(
+        &project.run("deploy --upgrade --encapsulation prefix", 2).err,
+        "cannot change the encapsulation",
+    );
+}
+
+fn a_damaged_record_is_named() {
+    let project = growing();
+    let (name, _) = contents(&project.path("build/builds")).pop_first().unwrap();
+    let name = format!("build/builds/{name}");
+    project.edit(&name, "\"source\":0", "\"source\":7");
+    assert_has(&project.run("deploy --upgrade", 2).err, "is damaged");
+    project.write(&name, &project.read(&name)[..100]);
+    assert_has(&project.run("deploy --upgrade", 2).err, &format!("cannot read `{name}`"));
+}
+
+fn a_bridge_fits_the_chip() {
+    let project = growing();
+    project.run("deploy --upgrade", 0);
+    assert!(fit_in(&project, "build/upgrade/stages/2-turn", &["s1", "s4"]).stages <= 6);
+}
