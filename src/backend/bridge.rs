@@ -68,7 +68,15 @@ impl Bridge {
     ) -> (u8, Option<PortRole>) {
         let (name, start) =
             (&topology.switches[switch].name, self.starts[switch][usize::from(port)]);
+        let is_fabric = |side: u8| self.role(side, name, port) == Some(PortRole::Fabric);
         let side = match stamp.checked_sub(self.sides.len() as u8) {
+            // A side that does not fail closed may have lost this frame's telemetry on the way.
+            _ if stamp == UNCHECKED && is_fabric(start) => {
+                let is_open = |side: &u8| {
+                    is_fabric(*side) && !self.sides[usize::from(*side) - 1].fails_closed()
+                };
+                self.numbers().find(is_open).unwrap_or(start)
+            }
             _ if stamp == UNCHECKED => start,
             None | Some(0) => stamp,
             // Sides of one length share their mark, which turns over with the port.
@@ -76,9 +84,7 @@ impl Bridge {
                 let mark = |side: u8| {
                     self.sides.get(usize::from(side).checked_sub(1)?).map(|it| it.stamp.class())
                 };
-                let may_send = |&side: &u8| {
-                    mark(side) == mark(own) && self.role(side, name, port) == Some(PortRole::Fabric)
-                };
+                let may_send = |&side: &u8| mark(side) == mark(own) && is_fabric(side);
                 [start].into_iter().chain(self.numbers()).find(may_send).unwrap_or(own)
             }
         };

@@ -115,6 +115,10 @@ impl Side {
         self.switches.get(switch)?.role(port)
     }
 
+    pub fn fails_closed(&self) -> bool {
+        self.properties.iter().any(|it| it.can_reject && it.rollout == Rollout::Enforce)
+    }
+
     /// Whether a switch takes the other's telemetry for this one's.
     pub fn has_stamp_of(&self, other: &Side) -> bool {
         self.stamp == other.stamp

@@ -34,7 +34,11 @@ pub fn trials() -> Vec<Trial> {
             &with_xdp,
             hosts_check_in_their_kernels,
         ),
-        needs::trial("mininet::up::the_prompt_upgrades_switches_and_hosts", &with_xdp, the_prompt_upgrades),
+        needs::trial(
+            "mininet::up::the_prompt_upgrades_switches_and_hosts",
+            &with_xdp,
+            the_prompt_upgrades,
+        ),
         needs::trial(
             "mininet::up::links_fail_and_hosts_have_ipv6",
             &with_traffic,
@@ -216,10 +220,14 @@ fn the_prompt_upgrades() -> Result<(), Failed> {
     let folder = folder.path();
     expect(&mut tpc(folder, &["init"]), 0, "");
     let settings = format!("target = 'xdp'\n{}", fs::read_to_string(folder.join("tpc.toml"))?);
-    let choose = |names| fs::write(folder.join("tpc.toml"), settings.replace("[\"slicing.tpc\"]", names));
+    let choose =
+        |names| fs::write(folder.join("tpc.toml"), settings.replace("[\"slicing.tpc\"]", names));
     let large = "check { if (packet_length > 1000 && packet_length < 1100) report(\"is large\"); }";
     fs::write(folder.join("large.tpc"), large)?;
-    fs::write(folder.join("short.tpc"), "check { if (length(path) > 2) reject(\"goes round\", path); }")?;
+    fs::write(
+        folder.join("short.tpc"),
+        "check { if (length(path) > 2) reject(\"goes round\", path); }",
+    )?;
     choose("[]")?;
     let mut up = Up::start(folder, &[]);
     up.expect("h1 sh -c 'ping -i 0.02 -s 1472 10.0.0.2 > ping.txt & echo $! > ping.pid'", "");
@@ -227,12 +235,16 @@ fn the_prompt_upgrades() -> Result<(), Failed> {
     choose("['slicing.tpc', 'large.tpc']")?;
     up.expect("upgrade", "h2: attach the new checker");
     up.expect("h2 ip link show eth0", "prog/xdp");
-    up.read_on(up.answered(1, "-s 1000 h2"), "large: report: is large");
+    let said = up.answered(1, "-s 1000 h2");
+    up.read_on(said, "large: report: is large");
     choose("['large.tpc', 'short.tpc']")?;
     up.expect("upgrade --dry-run", "would upgrade");
     up.expect("upgrade", "rollout: large=enforce, short=enforce");
     let (_, counts) = outcome(&mut tpc(folder, &["counters", "--only", "h2"]));
-    assert!(counts.contains(" 1  large.tpc:1: report") && !counts.contains("untracked"), "{counts}");
+    assert!(
+        counts.contains(" 1  large.tpc:1: report") && !counts.contains("untracked"),
+        "{counts}"
+    );
     choose("[]")?;
     up.expect("upgrade", "h2: detach the checker");
     assert!(!up.expect("h2 ip link show eth0", "").contains("xdp"));
@@ -241,7 +253,9 @@ fn the_prompt_upgrades() -> Result<(), Failed> {
     up.expect("h1 kill -INT $(cat ping.pid)", "");
     up.exit();
     let answers = fs::read_to_string(folder.join("ping.txt"))?;
-    let numbers = answers.lines().filter_map(|it| it.split_once("icmp_seq=")?.1.split(' ').next()?.parse().ok());
+    let numbers = answers
+        .lines()
+        .filter_map(|it| it.split_once("icmp_seq=")?.1.split(' ').next()?.parse().ok());
     let mut numbers: Vec<usize> = numbers.collect();
     numbers.sort_unstable();
     assert!(numbers.len() > 100 && !answers.contains("wrong data"));

@@ -5,8 +5,10 @@
 
 use std::fs::{self, File};
 use std::net::TcpStream;
+use std::path::Path;
 
 use serde_json::Value;
+use tpc::host::bmv2::WORK_FOLDER;
 
 use crate::operate::lab::{GRPC, push_pipeline};
 use crate::support::project::{Output, Project, repository};
@@ -84,6 +86,14 @@ impl Fabric {
             fabric.cli(position, &format!("set_queue_depth 100000\n{}", String::from_iter(routes)));
         }
         fabric
+    }
+
+    /// Keeps what p4c makes from one run of the tests to the next.
+    pub fn keeping_programs(self) -> Fabric {
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bmv2");
+        [&kept, &self.project.path("build")].iter().for_each(|it| fs::create_dir_all(it).unwrap());
+        std::os::unix::fs::symlink(kept, self.project.path("build").join(WORK_FOLDER)).unwrap();
+        self
     }
 
     pub fn cli(&self, position: u16, commands: &str) -> String {

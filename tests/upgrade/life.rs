@@ -40,7 +40,7 @@ impl Fabric {
 }
 
 fn whole_life(binary: &str) {
-    let fabric = &Fabric::start(binary, "--enable-swap");
+    let fabric = &Fabric::start(binary, "--enable-swap").keeping_programs();
     let (project, mut iperf) = (&fabric.project, fabric.start_iperf());
 
     fabric.set_properties(&["origin"]);
@@ -48,7 +48,7 @@ fn whole_life(binary: &str) {
     let said = fabric.upgrade("--rollout monitor", [Delivered, Delivered]);
     assert_has(&said, "s3: swap in the bridge");
     assert_has(&said, "upgraded from no checker to build");
-    let _watch = project.watch("-i r1,r2,r3,r4 --fold 0");
+    let _watch = project.watch("-i r1,r2,r3,r4");
     let _follow = project.spawn(&fabric.line("deploy --follow"), "follow");
     project.wait_for("follow.err", "following");
     under_traffic([Stopped, Delivered], || fabric.run("deploy --rollout enforce", 0));
@@ -129,7 +129,7 @@ fn kill_at(fabric: &Fabric, step: &str) {
 }
 
 fn killed() {
-    let fabric = &Fabric::start(THRIFT, "--enable-swap");
+    let fabric = &Fabric::start(THRIFT, "--enable-swap").keeping_programs();
     fabric.set_properties(&["origin"]);
     under_traffic([Delivered, Delivered], || kill_at(fabric, "s2: swap in the bridge"));
     fabric.upgrade("", [Stopped, Delivered]);

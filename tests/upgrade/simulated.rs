@@ -94,11 +94,12 @@ impl Loader {
         let mut switch =
             Switch::new(&self.0.entry(Rc::as_ptr(&setup.program)).or_insert_with(compile).1);
         setup.commands.iter().for_each(|command| switch.apply(command).unwrap());
-        Running {
-            switch,
-            build: deployment.stored.clone(),
-            checker: deployment.checker_state(project, at),
+        // A real switch also lists its empty tables.
+        let mut checker = deployment.checker_state(project, at);
+        for table in deployment.stored.iter().flat_map(|it| it.tables.values()).flatten() {
+            checker.tables.entry(table.name.clone()).or_default();
         }
+        Running { switch, build: deployment.stored.clone(), checker }
     }
 }
 

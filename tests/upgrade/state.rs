@@ -30,7 +30,11 @@ fn dump(project: &Project) -> String {
     let tables = ["routes", "marks", "spread"].map(|it| format!("table_dump {it}\n")).concat();
     let others =
         "register_read cells\nregister_read wide\nmeter_get_rates limits 1\npvs_get Parser.types\n";
-    cli(project, &(tables + others))
+    // Linking changes what BMv2 calls a key's header.
+    let said = cli(project, &(tables + others));
+    let lines =
+        said.lines().map(|it| it.strip_prefix("* ").map_or(it, |it| it.split_once(':').unwrap().1));
+    Vec::from_iter(lines).join("\n")
 }
 
 /// Leads from `port` to the switch's Thrift port, and breaks a connection that calls `method`.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::support::wire::{PATIENCE, Tap};
 
-const GAP: Duration = Duration::from_millis(12);
+const GAP: Duration = Duration::from_millis(15);
 /// Good, with a low TTL, and to a closed port: the TTL and the port of each.
 const KINDS: [(u8, u16); 3] = [(64, 80), (8, 80), (64, 666)];
 const HOPS: u8 = 3;

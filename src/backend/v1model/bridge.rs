@@ -29,6 +29,7 @@ pub fn context(design: &BridgeDesign, telemetry: &[Value]) -> Value {
             "bytes": side.stamp.bytes,
             "fields": telemetry[own.clone()],
             "others": others,
+            "fill": telemetry[own.clone()].last().map(|it| &it["name"]),
         })
     });
     json!({

@@ -34,7 +34,15 @@ impl Deployment {
     pub fn unlinked(cx: &mut Context, project: &Project) -> Result<Deployment, Reported> {
         project.require_programs(cx)?;
         let (setups, nics, printed) = (project.setups.clone(), Nics::new(), String::new());
-        Ok(Deployment { manifest: None, stored: None, setups, hosts: None, nics, printed, down: Vec::new() })
+        Ok(Deployment {
+            manifest: None,
+            stored: None,
+            setups,
+            hosts: None,
+            nics,
+            printed,
+            down: Vec::new(),
+        })
     }
 
     /// Its id, if a checker is linked.

@@ -88,6 +88,9 @@ pub fn plan(
         for (purpose, bridge) in
             [(Purpose::Bridge, &before), (Purpose::Accept, &accepting), (Purpose::Turn, &after)]
         {
+            if earlier.is_some_and(|it| it.starts == bridge.starts) {
+                continue;
+            }
             let said = cx.diagnostics.len();
             let deployment =
                 builder.link(cx, BuildOptions { bridge: Some(bridge), ..record.variation() });

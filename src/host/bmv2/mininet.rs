@@ -69,7 +69,7 @@ impl NetworkSpec<'_> {
         job["cli_script"] = cli.map(|(path, _)| path.to_string_lossy().into_owned()).into();
         job[task.0] = task.1;
         let job = job.to_string();
-        for (name, text) in SCRIPTS.into_iter().chain([("job.json", &job[..])]) {
+        for (name, text) in SCRIPTS.iter().copied().chain([("job.json", &job[..])]) {
             let path = folder.join(name);
             fs::write(&path, text).map_err(|cause| failure("write", &path, cause))?;
         }

@@ -109,15 +109,24 @@ impl Bmv2 {
         contents: impl Hash,
     ) -> Result<Compiled, Diagnostic> {
         let key = fingerprint((contents, &options.defines));
-        let [json, log] = ["json", "log"].map(|it| self.folder.join(format!("{key:016x}.{it}")));
+        let [json, log] = self.compiled_paths(key);
         if !json.exists() {
             let scratch = self.scratch()?;
             let draft = scratch.path().join("program.json");
-            let output = p4c(path, options, "-o", &draft)?;
-            (fs::write(&log, output.stderr).and_then(|()| fs::rename(&draft, &json)))
-                .map_err(|cause| failure("write", &json, cause))?;
+            let output = p4c(path, options, &[("-o", &draft)])?;
+            self.keep_compiled(key, &draft, &output)?;
         }
         Ok(Compiled { json, warnings: fs::read_to_string(log).unwrap_or_default() })
+    }
+
+    fn keep_compiled(&self, key: u64, draft: &Path, output: &Output) -> Result<(), Diagnostic> {
+        let [json, log] = self.compiled_paths(key);
+        (fs::write(&log, &output.stderr).and_then(|()| fs::rename(draft, &json)))
+            .map_err(|cause| failure("write", &json, cause))
+    }
+
+    fn compiled_paths(&self, key: u64) -> [PathBuf; 2] {
+        ["json", "log"].map(|it| self.folder.join(format!("{key:016x}.{it}")))
     }
 
     /// As [`Self::compile`], for the program's P4Info. p4c takes its form from the `ending`.
@@ -133,7 +142,10 @@ impl Bmv2 {
         if !p4info.exists() {
             let scratch = self.scratch()?;
             let draft = scratch.path().join(format!("p4info.{ending}"));
-            p4c(path, options, "--p4runtime-files", &draft)?;
+            // The program is usually wanted too, and costs little more.
+            let program = scratch.path().join("program.json");
+            let output = p4c(path, options, &[("--p4runtime-files", &draft), ("-o", &program)])?;
+            self.keep_compiled(key, &program, &output)?;
             fs::rename(&draft, &p4info).map_err(|cause| failure("write", &p4info, cause))?;
         }
         Ok(p4info)
@@ -189,10 +201,12 @@ impl Bmv2 {
     }
 }
 
-/// `flag` says what to write to `output`.
-fn p4c(path: &Path, options: &Options, flag: &str, output: &Path) -> Result<Output, Diagnostic> {
+/// Each of `outputs` has a flag that says what to write, and a file.
+fn p4c(path: &Path, options: &Options, outputs: &[(&str, &PathBuf)]) -> Result<Output, Diagnostic> {
     let mut p4c = Command::new("p4c-bm2-ss");
-    p4c.arg(flag).arg(output);
+    for (flag, file) in outputs {
+        p4c.arg(flag).arg(file);
+    }
     for folder in &options.include_dirs {
         p4c.arg("-I").arg(folder);
     }

@@ -127,7 +127,8 @@ fn warn_of_streamed_reports(cx: &mut Context, spec: &NetworkSpec) {
 fn real_checkers(cx: &mut Context, project: &mut Project) -> Vec<CheckerHost> {
     let checkers = project.topology.checkers.iter();
     let (real, others): (Vec<_>, _) = checkers.cloned().partition(|it| it.kind.is_in_kernel());
-    if let Some(CheckerHost { name, .. }) = others.first().filter(|_| !project.monitors.is_empty()) {
+    if let Some(CheckerHost { name, .. }) = others.first().filter(|_| !project.monitors.is_empty())
+    {
         let title =
             format!("leaves do the checking for hosts with a NIC's checker, such as `{name}`");
         cx.warn(Diagnostic::warning(title).note("Mininet's hosts have no such NIC"));

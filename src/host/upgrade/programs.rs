@@ -50,9 +50,9 @@ impl Compiler {
         let Some(setup) = &deployment.setups[position] else { return Ok(None) };
         let (program, key) = (&setup.program, (Rc::as_ptr(&setup.program), with_p4info));
         if !self.known.contains_key(&key) {
-            let path = engine::compile(cx, &self.bmv2, program)?.json;
             let p4info =
                 with_p4info.then(|| engine::binary_p4info(cx, &self.bmv2, program)).transpose()?;
+            let path = engine::compile(cx, &self.bmv2, program)?.json;
             let read =
                 |path: &PathBuf| fs::read(path).map_err(|cause| failure("read", path, cause));
             let (json, p4info) =
