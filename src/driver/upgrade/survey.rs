@@ -52,7 +52,7 @@ impl Observed {
     }
 
     /// For each port, the side that starts there. Nothing on a bridge that has lost its entries.
-    fn starts(&self) -> Option<Vec<Option<&Side>>> {
+    fn starts(&self, name: &str) -> Option<Vec<Option<&Side>>> {
         let ports = 0..=LAST_PORT;
         let Some(build) = self.build.as_deref().filter(|it| it.is_bridge) else {
             return Some(ports.map(|_| self.build.as_ref()?.sides.first()).collect());
@@ -65,7 +65,15 @@ impl Observed {
                 None => Some(None),
             }
         };
-        ports.map(side).collect()
+        // A port that is in the fabric for several sides names the mildest, whichever way it is turned.
+        let usual = side(LAST_PORT)?;
+        let turned = |port| {
+            let is_fabric = |it: Option<&Side>| {
+                it.is_some_and(|it| it.role(name, port) == Some(PortRole::Fabric))
+            };
+            side(port).map(|named| if is_fabric(named) && is_fabric(usual) { usual } else { named })
+        };
+        ports.map(turned).collect()
     }
 }
 
@@ -75,7 +83,7 @@ pub fn survey(
 ) -> Result<Survey, Diagnostic> {
     let (mut sides, mut starts) = (Vec::<Side>::new(), BTreeMap::new());
     for (&position, switch) in observed {
-        let Some(found) = switch.starts() else { continue };
+        let Some(found) = switch.starts(&topology.switches[position].name) else { continue };
         let mut number = |side: Option<&Side>| {
             let Some(side) = side else { return Ok(UNCHECKED) };
             let known = sides.iter().position(|it| it.has_stamp_of(side));
@@ -88,7 +96,7 @@ pub fn survey(
             .insert(position, found.into_iter().map(&mut number).collect::<Result<Vec<u8>, _>>()?);
     }
     // Every switch understands a side that starts somewhere, so an empty bridge may start any.
-    let any = starts.values().flatten().copied().max();
+    let any = starts.values().map(|ports| ports[usize::from(LAST_PORT)]).max();
     for &position in observed.keys() {
         let unloaded = || {
             Diagnostic::error("every switch runs a bridge, and has lost its entries")

@@ -75,7 +75,7 @@ pub fn free_keys<'a>(
         let mut rest = BigUint::from(number);
         let fields = fields.iter().zip(widths).map(|(field, &width)| {
             let bytes = Value::Bytes(
-                Field { id: 0, width }.bytes(&(&rest % (BigUint::from(1u8) << width))),
+                Field { id: 0, width, kind: None }.bytes(&(&rest % (BigUint::from(1u8) << width))),
             );
             rest >>= width;
             let length = (kind(field) != EXACT).then_some(Value::I32(width as i32));
