@@ -1,8 +1,8 @@
 //! What a command costs.
 
-use std::fs;
+use std::{fmt, fs};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use libtest_mimic::Failed;
 
@@ -11,7 +11,16 @@ const LEAST_TICKS: u64 = 100;
 
 pub struct Cost {
     pub seconds: f64,
+    pub elapsed: f64,
     pub megabytes: u64,
+    /// What the last run printed.
+    pub output: Vec<u8>,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:.1} s, {} MiB", self.seconds, self.megabytes)
+    }
 }
 
 fn children_ticks() -> Result<u64, Failed> {
@@ -24,8 +33,9 @@ fn children_ticks() -> Result<u64, Failed> {
 /// exit with `status`.
 pub fn cost(command: &mut Command, status: i32) -> Result<Cost, Failed> {
     let (start, mut runs, mut kilobytes) = (children_ticks()?, 0, 0);
+    let (began, output) = (Instant::now(), tempfile::NamedTempFile::new()?);
     while children_ticks()? < start + LEAST_TICKS {
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let mut child = command.stdout(fs::File::create(output.path())?).stderr(Stdio::null()).spawn()?;
         while child.try_wait()?.is_none() {
             let status =
                 fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
@@ -38,5 +48,6 @@ pub fn cost(command: &mut Command, status: i32) -> Result<Cost, Failed> {
         runs += 1;
     }
     let seconds = (children_ticks()? - start) as f64 / 100.0 / f64::from(runs);
-    Ok(Cost { seconds, megabytes: kilobytes / 1024 })
+    let elapsed = began.elapsed().as_secs_f64() / f64::from(runs);
+    Ok(Cost { seconds, elapsed, megabytes: kilobytes / 1024, output: fs::read(output.path())? })
 }

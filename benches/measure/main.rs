@@ -4,10 +4,13 @@ mod clos;
 mod compiling;
 mod cost;
 mod editing;
+mod failures;
 mod forwarding;
 mod path;
 mod placing;
 mod plot;
+mod prefixes;
+mod programs;
 mod proving;
 mod reading;
 #[allow(dead_code, unused_imports, unused_macros)]
@@ -18,14 +21,21 @@ use libtest_mimic::Failed;
 
 type Part = fn() -> Result<(), Failed>;
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 10] = [
     ("forwarding", forwarding::run),
     ("compiling", compiling::run),
     ("placing", placing::run),
     ("proving", proving::run),
+    ("speedup", proving::beside_baseline),
+    ("failures", failures::run),
+    ("prefixes", prefixes::run),
+    ("programs", programs::run),
     ("reading", reading::run),
     ("editing", editing::run),
 ];
+
+const NEED_NO_SWITCH: [&str; 6] =
+    ["proving", "speedup", "failures", "prefixes", "programs", "editing"];
 
 fn main() -> Result<(), Failed> {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
@@ -34,7 +44,8 @@ fn main() -> Result<(), Failed> {
     }
     let tools = [&support::simple_switch::TOOLS[..], &["taskset"]].concat();
     let missing = support::needs::missing(&tools);
-    if !missing.is_empty() && wanted != ["proving"] && wanted != ["editing"] {
+    let needs_switch = wanted.is_empty() || wanted.iter().any(|it| !NEED_NO_SWITCH.contains(&&it[..]));
+    if !missing.is_empty() && needs_switch {
         return Err(format!("needs {}", missing.join(", ")).into());
     }
     for (name, run) in PARTS {

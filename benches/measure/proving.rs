@@ -1,5 +1,7 @@
 //! How the time and memory of `tpc verify` grow with a fat tree.
 
+use std::process::Command;
+
 use libtest_mimic::Failed;
 
 use crate::clos::{Clos, files};
@@ -7,7 +9,7 @@ use crate::cost::cost;
 use crate::table;
 
 /// Those of the ten properties that hold of all that hosts there send.
-const SEVEN: [&str; 7] = [
+pub const SEVEN: [&str; 7] = [
     "slicing",
     "loops",
     "vlan-isolation",
@@ -16,6 +18,8 @@ const SEVEN: [&str; 7] = [
     "isolation",
     "egress-ports",
 ];
+
+pub const TAGS: &str = "!%hdr.vlan.isValid() || %hdr.vlan.id == 10";
 
 pub fn run() -> Result<(), Failed> {
     table(&["Switches", "Hosts", "Entries", "Slicing", "Seven properties", "A planted fault"]);
@@ -26,7 +30,7 @@ pub fn run() -> Result<(), Failed> {
         let entries = clos.spread(&project);
         let verify = |properties: &[&str], status| {
             let mut command = project.command(&format!("verify {}", files(properties)));
-            cost(command.args(["--assume", "!%hdr.vlan.isValid() || %hdr.vlan.id == 10"]), status)
+            cost(command.args(["--assume", TAGS]), status)
         };
         let proved = [verify(&SEVEN[..1], 0)?, verify(&SEVEN, 0)?];
         let mut values = clos.values();
@@ -50,5 +54,25 @@ pub fn run() -> Result<(), Failed> {
             cells.join(" | ")
         );
     }
+    Ok(())
+}
+
+/// Seven properties on 720 switches, here and with the `tpc` that `TPC_BASELINE` names.
+pub fn beside_baseline() -> Result<(), Failed> {
+    let Some(baseline) = std::env::var_os("TPC_BASELINE") else {
+        println!("Set TPC_BASELINE to another build of `tpc` to compare with it.");
+        return Ok(());
+    };
+    let clos = Clos::fat_tree(24);
+    let project = clos.project();
+    clos.spread(&project);
+    let (mut ours, mut theirs) = (project.command(&format!("verify {}", files(&SEVEN))), Command::new(baseline));
+    ours.args(["--assume", TAGS]);
+    theirs.args(ours.get_args()).current_dir(project.folder());
+    let (new, old) = (cost(&mut ours, 0)?, cost(&mut theirs, 0)?);
+    table(&["", "CPU time and memory", "Elapsed"]);
+    println!("| Baseline | {old} | {:.1} s |", old.elapsed);
+    println!("| This build | {new} | {:.1} s |", new.elapsed);
+    println!("| Ratio | {:.1} | {:.1} |", old.seconds / new.seconds, old.elapsed / new.elapsed);
     Ok(())
 }

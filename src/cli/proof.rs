@@ -40,7 +40,16 @@ impl ProofFlags {
     pub fn start(&self) -> (Clock, ProofOptions) {
         let clock = Clock::start(self.timeout);
         let watch = clock.watch.clone();
-        (clock, ProofOptions { assume: self.assume.clone(), idle: self.idle, failures: 0, watch })
+        (
+            clock,
+            ProofOptions {
+                assume: self.assume.clone(),
+                idle: self.idle,
+                failures: 0,
+                jobs: 1,
+                watch,
+            },
+        )
     }
 }
 

@@ -41,7 +41,6 @@ pub const ONE_PROGRAM: Unused = Unused {
     files: &[],
     why: "one program is checked, with nothing linked into it",
 };
-pub const NETWORK: Unused = flags(&[&["jobs"]], "a network is proved on one thread");
 pub const NOT_LIVE: Unused = flags(&[READING, ACCESS], "it needs `--live`");
 const WITHOUT_INT: Unused = flags(&[&[INT]], "it needs `--telemetry int`");
 const WITH_INT: Unused = flags(&[&["ether_type"]], "INT is marked by its UDP port");

@@ -9,7 +9,7 @@ use crate::verify::walk::{Net, PathAnalysis, Source, Visit, Walk};
 use crate::verify::{Frame, SymbolicInputs, UnknownKind};
 
 /// By fact.
-pub struct Usage(Vec<Bit>);
+pub struct Usage(Vec<Vec<Bit>>);
 
 /// Runs beside another analysis.
 struct Tracker<'a, R> {
@@ -32,16 +32,24 @@ impl Usage {
             Tracker { facts, symbolic, net, analysis, met: vec![Vec::new(); facts.all.len()] };
         sent.iter().for_each(|(source, when)| tracker.link((source.switch, source.port), *when));
         let walk = net.walk(symbolic, sent, (&mut tracker, path_state), loop_links);
-        (walk, Usage(tracker.met.into_iter().map(|whens| symbolic.logic.any(whens)).collect()))
+        (walk, Usage(tracker.met))
     }
 
-    pub fn of(&self, fact: FactId) -> Bit {
-        self.0[fact]
+    /// Some packets that meet a fact, unless none does.
+    pub fn of(&self, symbolic: &SymbolicInputs, fact: FactId) -> Bit {
+        symbolic.one_of(self.0[fact].iter().copied())
     }
 
     /// The facts that some packet of `among` meets.
     pub fn met_by(&self, symbolic: &SymbolicInputs, among: Bit) -> Vec<FactId> {
-        possible(symbolic, self.0.iter().map(|&when| symbolic.logic.and(when, among)).enumerate())
+        let logic = &symbolic.logic;
+        // The first packets that can meet a fact usually do, and the rest are never asked about.
+        let meets = |&when: &Bit| {
+            logic.may(when)
+                && logic.may(logic.and(when, among))
+                && can(symbolic, logic.and(when, among))
+        };
+        (0..self.0.len()).filter(|&fact| self.0[fact].iter().any(meets)).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::network::entries::{Command, InstalledEntries};
 use crate::network::topology::{Port, Topology};
+use crate::p4::typed::Program;
 use crate::project::{Project, Setup};
 use crate::source::{Context, Diagnostic, Reported, counted};
 use crate::verify::failures::{Failures, LinkId, sets_of};
@@ -84,6 +85,10 @@ impl<'a> Switches<'a> {
         new.failures.links = old.failures.links.clone();
         add_failures(cx, project, switch, commands, self.failures.most, &mut new)?;
         Ok(Some(std::mem::replace(old, new)))
+    }
+
+    pub fn programs(&self) -> Vec<&'a Program> {
+        self.models.iter().map(|model| model.code().program).collect()
     }
 
     pub fn net(&self) -> Net<'_> {

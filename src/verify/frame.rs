@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::SymbolicInputs;
-use super::logic::{Bit, Solution, Word, number, resize};
+use super::logic::{Bit, Solution, Word};
 use crate::p4::typed::TypeId;
 
 pub const MAX_FRAME_BYTES: usize = 0xffff;
@@ -35,7 +35,7 @@ impl Frame {
     /// Its length in bytes, in 32 bits.
     pub fn length(&self, symbolic: &SymbolicInputs) -> Word {
         let growth = (self.head_bytes() as u32).wrapping_sub(self.tail as u32);
-        symbolic.logic.sum(&resize(&symbolic.length, 32, false), &number(growth, 32))
+        symbolic.length_plus(growth)
     }
 
     /// A run of its bytes, in the order of the wire.

@@ -43,7 +43,7 @@ impl Algorithm {
         }
     }
 
-    fn of(self, bytes: &[u8]) -> u64 {
+    pub(super) fn of(self, bytes: &[u8]) -> u64 {
         self.hash.of(bytes, self.wanted)
     }
 }

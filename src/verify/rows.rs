@@ -3,6 +3,7 @@
 //! Rows that run the same action with the same data are one class. A large table has few classes, and
 //! what follows a lookup depends only on them.
 
+use std::cell::OnceCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use indexmap::IndexSet;
@@ -29,6 +30,8 @@ pub struct Rows {
 pub struct Matches {
     pub hit: Bit,
     pub classes: Vec<(usize, Bit)>,
+    /// What [`Rows::winners`] gives, once that has been asked for.
+    pub winners: OnceCell<Vec<(Origin, Bit)>>,
 }
 
 /// Rows that are all prefixes of the keys, once those are joined.
@@ -78,7 +81,7 @@ impl Rows {
             hit = logic.or(hit, logic.any(tests.iter().map(|it| it.1)));
         }
         let classes = wins.into_iter().map(|it| logic.any(it)).enumerate();
-        Matches { hit, classes: classes.filter(|it| it.1 != Bit::FALSE).collect() }
+        Matches::new(hit, classes.filter(|it| it.1 != Bit::FALSE).collect())
     }
 
     /// When each row is the one that wins.
@@ -122,16 +125,16 @@ impl Rows {
                 test = logic.and(if first.bit(at) { key[at] } else { !key[at] }, test);
             }
             let classes = if test == Bit::FALSE { Vec::new() } else { vec![(class, test)] };
-            return Matches { hit: test, classes };
+            return Matches::new(test, classes);
         } else if first.length == depth {
-            let Matches { hit, mut classes } = self.descend(logic, key, depth, rest);
+            let Matches { hit, mut classes, .. } = self.descend(logic, key, depth, rest);
             let missed = !hit;
             match classes.binary_search_by_key(&class, |it| it.0) {
                 Ok(at) => classes[at].1 = logic.or(classes[at].1, missed),
                 Err(at) if missed != Bit::FALSE => classes.insert(at, (class, missed)),
                 Err(_) => {}
             }
-            return Matches { hit: Bit::TRUE, classes };
+            return Matches::new(Bit::TRUE, classes);
         }
         let (zeros, ones) = prefixes.split_at(prefixes.partition_point(|it| !it.bit(depth)));
         let side = |prefixes, excluded| match key[depth] == excluded || logic.is_stopped() {
@@ -143,7 +146,12 @@ impl Rows {
 }
 
 impl Matches {
-    fn joined(logic: &Logic, bit: Bit, one: &Matches, zero: &Matches) -> Matches {
+    fn new(hit: Bit, classes: Vec<(usize, Bit)>) -> Matches {
+        Matches { hit, classes, winners: OnceCell::new() }
+    }
+
+    /// `one` where `bit` holds, and else `zero`.
+    pub(super) fn joined(logic: &Logic, bit: Bit, one: &Matches, zero: &Matches) -> Matches {
         let (mut ones, mut zeros, mut classes) = (&one.classes[..], &zero.classes[..], Vec::new());
         loop {
             let (class, high, low);
@@ -156,7 +164,7 @@ impl Matches {
             };
             classes.push((class, logic.branch(bit, high, low)));
         }
-        Matches { hit: logic.branch(bit, one.hit, zero.hit), classes }
+        Matches::new(logic.branch(bit, one.hit, zero.hit), classes)
     }
 }
 

@@ -11,6 +11,8 @@ use super::logic::{Bit, Logic, Position, Solver, Watch, Word, known, number, res
 use super::rows::{Matches, Rows};
 
 const LENGTH_BITS: u32 = 16;
+const MAX_KEY_SPLITS: usize = 256;
+const LEAST_SPLIT_BITS: usize = 16;
 
 /// A moment in a packet's life. State that is read at two moments need not agree.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -72,6 +74,7 @@ pub struct SymbolicInputs {
     pub is_idle: bool,
     /// Whether a checksum is an unknown, as a hash is, until [`SymbolicInputs::solve`] needs its circuit.
     pub defers_checksums: bool,
+    /// Each in the order of the wire.
     bytes: RefCell<Vec<Word>>,
     /// How many links may fail, and a word for each failure.
     pub(super) failed: OnceCell<(usize, Vec<Word>)>,
@@ -79,6 +82,7 @@ pub struct SymbolicInputs {
     epochs: RefCell<IndexSet<(Epoch, usize), FxBuildHasher>>,
     /// Switch after switch sums the same fields, and looks up the same key.
     circuits: RefCell<FxHashMap<(Algorithm, Word), Word>>,
+    lengths: RefCell<FxHashMap<u32, Word>>,
     matches: RefCell<FxHashMap<(u64, Vec<Word>), Rc<Matches>>>,
 }
 
@@ -95,6 +99,7 @@ impl SymbolicInputs {
             unknowns: RefCell::default(),
             epochs: RefCell::default(),
             circuits: RefCell::default(),
+            lengths: RefCell::default(),
             matches: RefCell::default(),
         }
     }
@@ -103,9 +108,10 @@ impl SymbolicInputs {
     pub fn wire(&self, range: std::ops::Range<usize>) -> Word {
         let mut bytes = self.bytes.borrow_mut();
         for at in bytes.len()..range.end {
-            bytes.push(self.logic.input(format!("byte{at}"), 8, Position::Byte(at)));
+            let byte = self.logic.input(format!("byte{at}"), 8, Position::Byte(at));
+            bytes.push(byte.into_iter().rev().collect());
         }
-        bytes[range].iter().flat_map(|byte| byte.iter().rev().copied()).collect()
+        bytes[range].concat()
     }
 
     /// The big-endian number that starts `offset` bits into the packet as it was sent.
@@ -164,13 +170,40 @@ impl SymbolicInputs {
         self.logic.choose(fits, &value, &number(0u8, width))
     }
 
-    pub(super) fn matches(&self, rows: &Rows, keys: &[Word]) -> Rc<Matches> {
-        let mut matches = self.matches.borrow_mut();
-        let known = matches.entry((rows.id, keys.to_vec()));
-        Rc::clone(known.or_insert_with(|| Rc::new(rows.matches(&self.logic, keys))))
+    /// In 32 bits.
+    pub(super) fn length_plus(&self, growth: u32) -> Word {
+        let sum = || self.logic.sum(&resize(&self.length, 32, false), &number(growth, 32));
+        self.lengths.borrow_mut().entry(growth).or_insert_with(sum).clone()
     }
 
-    pub(super) fn circuit(&self, algorithm: Algorithm, data: Word) -> Word {
+    pub(super) fn matches(&self, rows: &Rows, keys: &[Word]) -> Rc<Matches> {
+        self.matches_apart(rows, keys, &mut { MAX_KEY_SPLITS })
+    }
+
+    /// A key that is one field for some packets and another for the rest is looked up once as each.
+    /// Bit by bit, every partial match would hold the whole of what tells those packets apart.
+    fn matches_apart(&self, rows: &Rows, keys: &[Word], splits: &mut usize) -> Rc<Matches> {
+        let (logic, lookup) = (&self.logic, (rows.id, keys.to_vec()));
+        if let Some(known) = self.matches.borrow().get(&lookup) {
+            return Rc::clone(known);
+        }
+        let choice = logic.main_choice(keys.iter().flatten().copied(), LEAST_SPLIT_BITS);
+        let matches = Rc::new(match choice.filter(|_| *splits > 0 && !rows.all.is_empty()) {
+            None => rows.matches(logic, keys),
+            Some(condition) => {
+                *splits -= 1;
+                let [one, zero] = [true, false].map(|holds| {
+                    let keys = keys.iter().map(|key| logic.given(key, condition, holds));
+                    self.matches_apart(rows, &Vec::from_iter(keys), splits)
+                });
+                Matches::joined(logic, condition, &one, &zero)
+            }
+        });
+        self.matches.borrow_mut().insert(lookup, Rc::clone(&matches));
+        matches
+    }
+
+    pub fn circuit(&self, algorithm: Algorithm, data: Word) -> Word {
         let mut circuits = self.circuits.borrow_mut();
         let known = circuits.entry((algorithm, data));
         known.or_insert_with_key(|it| hash::circuit(&self.logic, algorithm, &it.1)).clone()

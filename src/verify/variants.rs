@@ -82,6 +82,17 @@ impl Snapshot {
             || self.queues != variant.queues
     }
 
+    /// Whether nothing that a parser can read tells the two apart.
+    pub fn parses_like(&self, other: &Snapshot) -> bool {
+        let is_plain = |it: &Snapshot| {
+            it.unread.is_empty() && it.failures.writes.is_empty() && it.failures.variants.is_empty()
+        };
+        is_plain(self)
+            && is_plain(other)
+            && (&self.value_sets, &self.registers, &self.crcs)
+                == (&other.value_sets, &other.registers, &other.crcs)
+    }
+
     /// Whether any command writes the register.
     pub fn may_load(&self, register: &str) -> bool {
         let UnderFailures { writes, variants, .. } = &self.failures;

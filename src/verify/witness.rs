@@ -46,6 +46,15 @@ impl<'w> SoftConstraints<'w> {
         });
     }
 
+    /// Asks for any of these. In a large proof, for the first that can be had.
+    pub fn try_any(&mut self, constraints: impl IntoIterator<Item = Bit>) -> bool {
+        let logic = &self.symbolic.logic;
+        if !logic.is_large() {
+            return self.try_add(logic.any(constraints));
+        }
+        constraints.into_iter().any(|it| logic.may(logic.and(self.asked, it)) && self.try_add(it))
+    }
+
     pub fn try_add(&mut self, constraint: Bit) -> bool {
         let logic = &self.symbolic.logic;
         let narrower = logic.and(self.asked, constraint);
@@ -66,7 +75,19 @@ impl SymbolicInputs {
 
     pub fn unknowns_behind(&self, bits: impl IntoIterator<Item = Bit>) -> Vec<(Unknown, Word)> {
         let (support, unknowns) = (self.logic.marked_support(bits), self.unknowns.borrow());
-        let used = unknowns.iter().filter(|(_, word)| word.iter().any(|it| support.contains(it)));
+        let mut used = Vec::from_iter(support.into_iter().filter_map(|bit| {
+            // Inputs are numbered in the order of their making. One of no width has no number.
+            let last = |at: usize| (0..=at).rev().find_map(|at| unknowns[at].last().copied());
+            let (mut low, mut high) = (0, unknowns.len());
+            while low < high {
+                let middle = low.midpoint(high);
+                if last(middle) < Some(bit) { low = middle + 1 } else { high = middle }
+            }
+            Some(low).filter(|&at| at < unknowns.len())
+        }));
+        used.sort_unstable();
+        used.dedup();
+        let used = used.into_iter().filter_map(|at| unknowns.get_index(at));
         used.map(|(unknown, word)| (unknown.clone(), word.clone())).collect()
     }
 
@@ -95,10 +116,26 @@ impl SymbolicInputs {
 
     /// Like [`super::logic::Logic::solve`], but hashes have their true values.
     pub fn solve(&self, bit: Bit) -> Answer {
-        match self.logic.solve(bit) {
-            Answer::Found(_) => self.logic.solve(self.pinned(bit, false)),
-            other => other,
+        let guess = match self.logic.solve(bit) {
+            Answer::Found(solution) => solution,
+            other => return other,
+        };
+        let unknowns = self.all_unknowns_in(bit);
+        if !unknowns.iter().any(|it| matches!(it.0.idle, Idle::Hash { .. })) {
+            return Answer::Found(guess);
         }
+        let made_true = self.made_true(bit, &unknowns, &guess, false);
+        made_true.map_or_else(|| self.logic.solve(self.pinned(bit, false)), Answer::Found)
+    }
+
+    /// Any of `bits`. In a large proof only the first that can hold, which is as good for a witness.
+    pub fn one_of(&self, bits: impl IntoIterator<Item = Bit>) -> Bit {
+        if !self.logic.is_large() {
+            return self.logic.any(bits);
+        }
+        let may_hold =
+            |&bit: &Bit| self.logic.may(bit) && !matches!(self.solve(bit), Answer::Impossible);
+        bits.into_iter().find(may_hold).unwrap_or(Bit::FALSE)
     }
 
     /// False also once time or room has run out.
@@ -114,6 +151,11 @@ impl SymbolicInputs {
             Answer::Impossible => return Finding::Impossible,
             Answer::Stopped => return Finding::Stopped,
         };
+        if let Some(witness) =
+            logic.is_large().then(|| self.find_by_running(bit, &solution, prefer)).flatten()
+        {
+            return Finding::Found(witness);
+        }
         let mut preferences = SoftConstraints::new(self, self.pinned(bit, false), solution);
         let is_idle = preferences.try_add(self.pinned(bit, true));
         if !is_idle && logic.is_stopped() {
@@ -134,6 +176,24 @@ impl SymbolicInputs {
         Finding::Found(Witness { failed: self.failed_in(&solution), solution, packet, state })
     }
 
+    /// Leaves hashes and state open while the packet is chosen, so that no search is needed, and then
+    /// sees whether a fresh network bears it out.
+    fn find_by_running(
+        &self,
+        bit: Bit,
+        solution: &Solution,
+        prefer: &dyn Fn(&mut SoftConstraints),
+    ) -> Option<Witness> {
+        let mut preferences = SoftConstraints::new(self, bit, solution.clone());
+        preferences.fewest_failures();
+        preferences.usual_length();
+        prefer(&mut preferences);
+        let solution =
+            self.made_true(bit, &self.all_unknowns_in(bit), &preferences.solution, true)?;
+        let (failed, packet) = (self.failed_in(&solution), Frame::default().bytes(self, &solution));
+        Some(Witness { failed, solution, packet, state: Vec::new() })
+    }
+
     /// The solution in which the packet is `bytes`, `others` are as given, and switches have just started.
     pub fn given(&self, bytes: &[u8], others: &[(&[Bit], usize)]) -> Solution {
         let solution = Solution::default();
@@ -145,16 +205,7 @@ impl SymbolicInputs {
         }
         // Each rests only on those that came before it.
         for (unknown, word) in self.unknowns.borrow().iter() {
-            let value = match &unknown.idle {
-                Idle::Any => Word::new(),
-                Idle::Value(value) => value.clone(),
-                Idle::Hash { algorithm, data, modulus } => {
-                    self.exact_hash(*algorithm, data, modulus.as_deref(), word.len())
-                }
-            };
-            word.iter()
-                .zip(value)
-                .for_each(|(&bit, it)| solution.set(bit, solution.holds(&self.logic, it)));
+            self.settle(&solution, unknown, word, true);
         }
         solution
     }

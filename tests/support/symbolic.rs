@@ -29,8 +29,7 @@ pub fn compare(
         Snapshot::new(program, &entries),
     );
     let symbolic = &SymbolicInputs::new(solver, &Watch::default());
-    let (logic, port) =
-        (&symbolic.logic, symbolic.logic.input("port".into(), 9, Position::Front(0)));
+    let (logic, port) = (&symbolic.logic, symbolic.logic.input("port".into(), 9, Position::Sender));
     let is_frame = |(number, frame): &Frame| {
         let wire: Word = frame
             .iter()

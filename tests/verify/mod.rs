@@ -12,6 +12,7 @@ mod failures;
 mod networks;
 mod path_limit;
 mod properties;
+mod size;
 mod state;
 mod switch;
 mod tofino;
@@ -36,6 +37,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         failures::trials(),
         failure_sets::trials(),
         state::trials(),
+        size::trials(),
         diff::trials(),
         path_limit::trials(),
         tofino::trials(),

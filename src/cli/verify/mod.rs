@@ -11,7 +11,7 @@ use super::junit::{self, JunitFlag};
 use super::live::LiveFlags;
 use super::proof::{FailureFlag, ProofFlags};
 use super::session::{Session, Verdict};
-use super::unused::{NETWORK, ONE_PROGRAM};
+use super::unused::ONE_PROGRAM;
 use crate::driver::proof::{Answer, Subject};
 use crate::driver::prove::{self, Proved};
 use crate::source::{Diagnostic, Reported};
@@ -70,7 +70,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
         session.show(format, &report, program::show);
         return Ok(Verdict::of(report.checks.iter().all(|it| it.answer == Answer::Holds)));
     }
-    session.warn_of_unused(&NETWORK);
+    options.jobs = program.jobs();
     let project = live.load(session, settings)?;
     let Session { cx, disk, terminal, .. } = session;
     let subject = Subject::new(cx, disk, project, &options.assume, scenario.as_deref())?;

@@ -3,6 +3,7 @@
 use crate::cli::account;
 use crate::cli::proof::label;
 use crate::driver::proof::{LinkName, link_list};
+use crate::driver::prove::advice::Unfinished;
 use crate::driver::prove::invariants::{InvariantResult, MAX_SHOWN, Offender};
 use crate::driver::prove::report::{Claim, Counterexample, Longest, Report, Statement};
 use crate::host::Terminal;
@@ -30,6 +31,20 @@ pub fn show(terminal: &mut Terminal, report: &Report) {
         }
         None => "The longest path is unknown.".to_owned(),
     });
+    report.unfinished.iter().for_each(|it| show_unfinished(it, terminal));
+}
+
+fn show_unfinished(unfinished: &Unfinished, terminal: &mut Terminal) {
+    if unfinished.switches_followed > 0 {
+        let switches = counted(unfinished.switches_followed, "switch");
+        terminal.line(format!("Every packet was followed through its first {switches}."));
+    }
+    unfinished.cause.iter().for_each(|it| terminal.line(printable(&format!("Slowest: {it}."))));
+    if let Ok(flags) = shlex::try_join(unfinished.flags.iter().map(String::as_str))
+        && !flags.is_empty()
+    {
+        terminal.line(printable(&format!("For a quicker proof, try: {}", one_line(&flags))));
+    }
 }
 
 fn show_claim(claim: &Claim, terminal: &mut Terminal) {

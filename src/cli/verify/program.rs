@@ -90,17 +90,20 @@ impl ProgramFlags {
         Ok(())
     }
 
+    pub fn jobs(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
     pub fn options(self, smtlib: Option<PathBuf>) -> ProgramOptions {
         let [horizontal, vertical, reuse, merging] =
             [Saving::Horizontal, Saving::Vertical, Saving::Reuse, Saving::Merging]
                 .map(|it| !self.without.contains(&it));
-        let cores = || std::thread::available_parallelism().ok();
         ProgramOptions {
+            jobs: self.jobs(),
             entries: self.entries,
             only: self.only,
             max_bytes: self.max_bytes,
             strategies: Strategies { horizontal, vertical, reuse, merging },
-            jobs: self.jobs.or_else(cores).map_or(1, usize::from),
             smtlib,
         }
     }

@@ -21,7 +21,7 @@ pub struct Traffic<'a> {
     symbolic: &'a SymbolicInputs,
     sender: Sender,
     usage: Usage,
-    delivered: Bit,
+    deliveries: Vec<Bit>,
     /// Why some packets were not followed to their end, if that is so.
     pub gap: Option<String>,
     /// The facts on the paths of the packets that some property judges, and the statics that it reads.
@@ -60,8 +60,8 @@ impl<'a> Traffic<'a> {
             reads.filter_map(|it| Some((facts.static_read(properties, it)?, it.when))),
         ));
         let gap = walk.gap(symbolic, Bit::TRUE).map(|cut| why_cut(cut, &cx.sources));
-        let delivered = walk.delivered(symbolic);
-        Ok(Traffic { subject, facts, symbolic, sender, usage, delivered, gap, by_properties })
+        let deliveries = walk.deliveries().collect();
+        Ok(Traffic { subject, facts, symbolic, sender, usage, deliveries, gap, by_properties })
     }
 
     /// What can be done about each of these entries.
@@ -72,7 +72,7 @@ impl<'a> Traffic<'a> {
         let mut probe = Probe::new(cx, &mut builder, &deployment, self.facts)?;
         let mut offers = Vec::new();
         for &entry in entries {
-            let found = symbolic.find(self.usage.of(entry), &|preferences| {
+            let found = symbolic.find(self.usage.of(symbolic, entry), &|preferences| {
                 // A linked network drops a host's frame that looks like telemetry.
                 preferences.try_add(
                     !symbolic.logic.is(&symbolic.field(96, 16), project.settings.ether_type),
@@ -81,7 +81,7 @@ impl<'a> Traffic<'a> {
                 preferences.try_add(
                     symbolic.logic.is_below(&self.sender.choice, self.sender.count as u64),
                 );
-                preferences.try_add(self.delivered);
+                preferences.try_any(self.deliveries.iter().copied());
                 preferences.ordinary(&project.topology, Some(&self.sender));
             });
             let witness = match (found, &self.gap) {

@@ -26,6 +26,8 @@ pub struct ProofOptions {
     pub idle: bool,
     /// How many fabric links may be down at once.
     pub failures: usize,
+    /// The most threads to use. Zero is one.
+    pub jobs: usize,
     /// Stops the proof, and tells how far it is.
     pub watch: Watch,
 }
@@ -124,6 +126,7 @@ impl Subject {
         net: &'a Net<'a>,
         sender: &Sender,
     ) -> Result<Vec<(Source, Bit)>, Reported> {
+        net.prepare(symbolic);
         let assumptions = self.properties(cx, &self.assumptions)?;
         let sent = sender.share(symbolic, &net.sources(), Bit::TRUE);
         let sent = SymbolicChecker::new(symbolic, net, &assumptions, self.max_hops).admitted(&sent);

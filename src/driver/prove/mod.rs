@@ -1,5 +1,6 @@
 //! Proving a network's properties and invariants, or one program's assertions.
 
+pub mod advice;
 pub mod invariants;
 mod network;
 pub mod program;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::report::{Claim, Counterexample, Longest, Report};
+use super::unknowns::unset_static;
 use super::witness::{Case, WitnessChecker, is_file_of};
 use crate::backend::Manifest;
 use crate::driver::OutputFiles;
@@ -11,15 +12,18 @@ use crate::driver::build::Builder;
 use crate::driver::proof::{
     Answer, ProofOptions, Sent, Subject, why_cut, why_stopped, why_unconfirmed,
 };
+use crate::project::Project;
 use crate::source::{Context, Diagnostic, Loader, Reported};
 use crate::verify::logic::Bit;
 use crate::verify::property::{Cause, Property, SymbolicChecker, Trace};
 use crate::verify::sequence::SequenceSearch;
+use crate::verify::shards::ShardedProof;
 use crate::verify::walk::{Net, Sender, Source, Walk};
 use crate::verify::{Finding, SoftConstraints, SymbolicInputs, Witness};
 
 /// What the files of a forwarding loop are named after.
 const LOOP: &str = "forwarding-loop";
+const NO_LOOP: &str = "no forwarding loop";
 
 pub(super) struct Proof<'a> {
     pub subject: &'a Subject,
@@ -64,6 +68,41 @@ pub fn network(
         subject.fallible_switches(cx, options.failures)?,
         subject.properties(cx, &project.monitors)?,
     );
+    let report = Report {
+        invariants,
+        properties: project.monitors.iter().map(|it| Claim::new(&it.name)).collect(),
+        loops: Claim::new(NO_LOOP),
+        longest_path: None,
+        max_hops,
+        assumptions: project.settings.assume.clone(),
+        idle: options.idle,
+        failures: options.failures,
+        unfinished: None,
+    };
+    let sharded = ShardedProof {
+        topology: &project.topology,
+        programs: switches.programs(),
+        snapshots: &switches.snapshots,
+        failures: &switches.failures,
+        assumptions: &cx
+            .quietly(|cx| subject.properties(cx, &subject.assumptions))
+            .unwrap_or_default(),
+        properties: &properties,
+        max_hops,
+        is_idle: options.idle,
+    };
+    let can_hold = sharded.assumptions.len() == subject.assumptions.len()
+        && project.unread().next().is_none()
+        && properties.iter().all(|it| unset_static(it).is_none());
+    let jobs = if can_hold && smtlib.is_none() { options.jobs } else { 1 };
+    if let Some((switches, route)) = sharded.clear(&options.watch, jobs) {
+        // For the warnings that a whole proof would give.
+        subject.properties(cx, &subject.assumptions)?;
+        let report =
+            Report { longest_path: Some(Longest::new(project, switches, &route)), ..report };
+        return Ok(Proved { report, outputs: vec![witness_files(project, Vec::new())] });
+    }
+
     let (net, symbolic) = (&switches.net(), &options.symbolic());
     let others = [net.other_sources(), net.cpu_sources()].concat();
     let sender = &Sender::with_others(symbolic, project.topology.hosts.len(), others);
@@ -97,25 +136,11 @@ pub fn network(
     };
     let claims = (0..properties.len()).map(|at| proof.property(cx, at));
     let properties = claims.collect::<Result<_, _>>()?;
-    let report = Report {
-        invariants,
-        properties,
-        loops: proof.loops(cx)?,
-        longest_path: proof.longest(),
-        max_hops,
-        assumptions: project.settings.assume.clone(),
-        idle: options.idle,
-        failures: options.failures,
-    };
+    let (loops, longest_path) = (proof.loops(cx)?, proof.longest());
+    let report =
+        Report { properties, loops, longest_path, unfinished: proof.unfinished(), ..report };
 
-    let names =
-        Vec::from_iter(project.monitors.iter().map(|it| it.name.clone()).chain([LOOP.into()]));
-    let is_stale = move |file: &str| names.iter().any(|name| is_file_of(name, file));
-    let mut outputs = vec![OutputFiles::new(
-        project.settings.output_folder(),
-        proof.witness_checker.files,
-        is_stale,
-    )];
+    let mut outputs = vec![witness_files(project, proof.witness_checker.files)];
     if smtlib.is_some() && symbolic.logic.is_stopped() {
         cx.warn(Diagnostic::warning("`--smtlib` has written nothing").note(why_stopped(symbolic)));
     } else if let Some(folder) = smtlib {
@@ -131,13 +156,24 @@ pub fn network(
     Ok(Proved { report, outputs })
 }
 
+/// They replace the witnesses of earlier runs.
+fn witness_files(project: &Project, files: Vec<(String, Vec<u8>)>) -> OutputFiles {
+    let names = project.monitors.iter().map(|it| it.name.clone()).chain([LOOP.into()]);
+    let names = Vec::from_iter(names);
+    let is_stale = move |file: &str| names.iter().any(|name| is_file_of(name, file));
+    OutputFiles::new(project.settings.output_folder(), files, is_stale)
+}
+
 impl Proof<'_> {
     fn prefer_plain(&self, preferences: &mut SoftConstraints) {
         self.prefer_usual_sender(preferences, self.sender);
-        preferences.try_add(self.walk.delivered(self.symbolic));
-        preferences.try_add(!self.walk.looping);
-        let _ = (2..=self.walk.most_hops())
-            .any(|hops| preferences.try_add(!self.walk.reaching(self.symbolic, hops)));
+        preferences.try_any(self.walk.deliveries());
+        // A large proof asks about its earliest violation, whose path is short already.
+        if !self.symbolic.logic.is_large() {
+            preferences.try_add(!self.walk.looping);
+            let _ = (2..=self.walk.most_hops())
+                .any(|hops| preferences.try_add(!self.walk.reaching(self.symbolic, hops)));
+        }
         preferences.ordinary(self.net.topology, Some(self.sender));
     }
 
@@ -245,9 +281,17 @@ impl Proof<'_> {
         cx: &mut Context,
         claim: &mut Claim,
         property: Option<(usize, Cause)>,
-        when: Bit,
+        whens: &[Bit],
     ) -> Result<(), Reported> {
-        let Some(witness) = self.find(claim, when) else { return Ok(()) };
+        let (first, when) = (
+            self.symbolic.one_of(whens.iter().copied()),
+            self.symbolic.logic.any(whens.iter().copied()),
+        );
+        let Some(mut witness) = self.find(claim, first) else { return Ok(()) };
+        // Another way to violate it may need no state.
+        if !witness.state.is_empty() && first != when {
+            witness = self.find(claim, when).unwrap_or(witness);
+        }
         if let Some(why) = self.why_unread(property.map(|it| it.0), when) {
             claim.mark_unknown(why);
             claim.suspects.push(self.show(cx, property, &witness));
@@ -296,13 +340,11 @@ impl Proof<'_> {
         for breach in self.judge.breaches.iter().filter(|breach| breach.property == at) {
             by_cause.entry(breach.cause).or_default().push(breach.when);
         }
-        let causes: Vec<_> =
-            by_cause.into_iter().map(|(cause, whens)| (cause, logic.any(whens))).collect();
-        self.questions.push((claim.name.clone(), logic.any(causes.iter().map(|it| it.1))));
-        for (cause, when) in causes {
+        self.questions.push((claim.name.clone(), logic.any(by_cause.values().flatten().copied())));
+        for (cause, whens) in by_cause {
             // That a loop also outruns the telemetry adds nothing to a violation.
             if cause != Cause::Overflow(None) || claim.violations.is_empty() {
-                self.examine(cx, &mut claim, Some((at, cause)), when)?;
+                self.examine(cx, &mut claim, Some((at, cause)), &whens)?;
             }
         }
         if claim.answer != Answer::Violated {
@@ -317,10 +359,11 @@ impl Proof<'_> {
     }
 
     fn loops(&mut self, cx: &mut Context) -> Result<Claim, Reported> {
-        let mut claim = Claim::new("no forwarding loop");
+        let mut claim = Claim::new(NO_LOOP);
         let looping = self.symbolic.logic.or(self.walk.looping, self.controlled.looping);
         self.questions.push((LOOP.to_owned(), looping));
-        self.examine(cx, &mut claim, None, looping)?;
+        let loops = self.walk.loops.iter().chain(&self.controlled.loops);
+        self.examine(cx, &mut claim, None, &Vec::from_iter(loops.copied()))?;
         Ok(self.close(cx, claim, || {
             let gap = self.controlled.gap(self.symbolic, Bit::TRUE);
             let why = gap.map(|cut| format!("from a CPU port, {}", why_cut(cut, &cx.sources)));
@@ -333,10 +376,6 @@ impl Proof<'_> {
         if self.walk.gap(self.symbolic, !self.walk.looping).is_some() {
             return None;
         }
-        let names = &self.subject.project.topology.switches;
-        Some(Longest {
-            switches,
-            path: route.into_iter().map(|at| names[at].name.clone()).collect(),
-        })
+        Some(Longest::new(&self.subject.project, switches, &route))
     }
 }

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::advice::Unfinished;
 use super::invariants::InvariantResult;
 use super::witness::Case;
 use crate::driver::explain::Account;
@@ -24,6 +25,9 @@ pub struct Report {
     pub idle: bool,
     /// How many fabric links may be down at once.
     pub failures: usize,
+    /// Present if time or room ran out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<Unfinished>,
 }
 
 #[derive(Serialize)]
@@ -95,6 +99,13 @@ impl Report {
     pub fn holds(&self) -> bool {
         let invariants = self.invariants.iter().map(|it| it.answer);
         self.claims().map(|it| it.answer).chain(invariants).all(|it| it == Answer::Holds)
+    }
+}
+
+impl Longest {
+    pub fn new(project: &Project, switches: usize, route: &[usize]) -> Longest {
+        let path = route.iter().map(|&at| project.topology.switches[at].name.clone()).collect();
+        Longest { switches, path }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::report::Kind;
 use crate::source::{Context, Reported};
 use crate::verify::Witness;
 use crate::verify::logic::Bit;
-use crate::verify::property::{Breach, Cause, SymbolicChecker, Unjudged};
+use crate::verify::property::{Breach, Cause, Property, SymbolicChecker, Unjudged};
 use crate::verify::switch::Drop;
 use crate::verify::walk::End;
 
@@ -88,7 +88,9 @@ impl Proof<'_> {
         let logic = &self.symbolic.logic;
         for (cause, doubts) in self.doubts_by_cause(property) {
             let Cause::Unjudged(unjudged) = cause else { continue };
-            let Some(witness) = self.find(claim, logic.any(doubts.iter().map(|it| it.when))) else {
+            let Some(witness) =
+                self.find(claim, self.symbolic.one_of(doubts.iter().map(|it| it.when)))
+            else {
                 continue;
             };
             let mut shown = self.show(cx, Some((property, cause)), &witness);
@@ -144,7 +146,7 @@ impl Proof<'_> {
     /// Why it says nothing that a property never fires, if that is so.
     pub(super) fn why_vacuous(&self, at: usize) -> Option<String> {
         if self.judge.is_reached(at) {
-            return self.unset_static(at);
+            return unset_static(&self.properties[at]);
         }
         let alone =
             &mut SymbolicChecker::new(self.symbolic, self.net, &self.properties[at..=at], 1);
@@ -154,7 +156,7 @@ impl Proof<'_> {
             "none meets its `when`"
         } else if self.net.has_no_entries() {
             "the switches have no entries"
-        } else if self.symbolic.is_possible(self.walk.delivered(self.symbolic)) {
+        } else if self.walk.deliveries().any(|it| self.symbolic.is_possible(it)) {
             "none that it applies to is delivered to a host"
         } else {
             "none is delivered to a host"
@@ -162,20 +164,19 @@ impl Proof<'_> {
         Some(format!("no packet reaches the check: {cause}"))
     }
 
-    /// A set, dict or list that is declared may well be empty. Any other static was meant to be given.
-    fn unset_static(&self, at: usize) -> Option<String> {
-        let property = &self.properties[at];
-        let mut statics = property.monitor.statics.iter().zip(&property.statics);
-        let (unset, _) = statics.find(|(it, values)| {
-            let is_scalar = it.ty.keys.is_empty() && matches!(it.ty.value, Type::Scalar(_));
-            values.default.is_none() && values.switches.is_empty() && (is_scalar || !it.is_declared)
-        })?;
-        Some(format!("`{}` has no value on any switch", unset.name))
-    }
-
     pub(super) fn why_nothing_is_forwarded(&self) -> Option<String> {
         let cause = if self.net.has_no_entries() { ": the switches have no entries" } else { "" };
         (!self.walk.forwards(self.symbolic))
             .then(|| format!("no packet is forwarded over a link{cause}"))
     }
+}
+
+/// A set, dict or list that is declared may well be empty. Any other static was meant to be given.
+pub(super) fn unset_static(property: &Property) -> Option<String> {
+    let mut statics = property.monitor.statics.iter().zip(&property.statics);
+    let (unset, _) = statics.find(|(it, values)| {
+        let is_scalar = it.ty.keys.is_empty() && matches!(it.ty.value, Type::Scalar(_));
+        values.default.is_none() && values.switches.is_empty() && (is_scalar || !it.is_declared)
+    })?;
+    Some(format!("`{}` has no value on any switch", unset.name))
 }

@@ -91,7 +91,7 @@ impl Run<'_> {
         let options = Options { merge, notes_details: true, max_returns: self.max_returns };
         let (model, switch) = (&model, Switch::new(symbolic, &model, task.snapshot, options));
 
-        let port = logic.input("port".to_owned(), PORT_BITS as u32, Position::Front(0));
+        let port = logic.input("port".to_owned(), PORT_BITS as u32, Position::Sender);
         let is_short = task.max_bytes.map_or(Bit::TRUE, |most| !symbolic.has_bytes(most + 1));
         let is_port = !logic.all(port.iter().copied());
         let when = logic.all([symbolic.has_bytes(MIN_FRAME_BYTES), is_short, is_port]);

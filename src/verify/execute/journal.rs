@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::{Place, Value};
 use crate::p4::typed::{BlockId, ExternId, Loc, TableId, VariableId};
 use crate::verify::logic::{Bit, Logic, Word};
+use crate::verify::rows::Matches;
 use crate::verify::snapshot::{Contents, Origin};
 
 /// The calls of externs that a journal tells of.
@@ -98,7 +99,7 @@ pub struct Lookup {
     pub keys: Vec<Word>,
     pub hit: Bit,
     /// What the table holds, and when. Empty where that may be anything.
-    pub contents: Vec<(Bit, Contents)>,
+    pub contents: Vec<(Bit, Contents, Rc<Matches>)>,
     /// For each of the table's actions, when it runs, and with which data.
     pub actions: Vec<(Bit, Vec<Word>)>,
 }
@@ -106,9 +107,10 @@ pub struct Lookup {
 impl Lookup {
     /// When each entry is the one that matches, or the default action that a command set runs.
     pub fn entries(&self, logic: &Logic) -> Vec<(Origin, Bit)> {
-        let each = self.contents.iter().flat_map(|(when, contents)| {
+        let each = self.contents.iter().flat_map(|(when, contents, matches)| {
             let default = contents.default_origin.map(|origin| (origin, !self.hit));
-            let all = contents.rows.winners(logic, &self.keys).into_iter().chain(default);
+            let winners = matches.winners.get_or_init(|| contents.rows.winners(logic, &self.keys));
+            let all = winners.iter().copied().chain(default);
             all.map(|(origin, wins)| (origin, logic.and(*when, wins)))
         });
         each.collect()

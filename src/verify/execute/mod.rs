@@ -8,6 +8,7 @@ mod branch;
 mod call;
 mod expression;
 mod journal;
+mod loops;
 mod packet;
 mod parser;
 mod place;
@@ -20,7 +21,7 @@ mod value;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::branch::{Decision, Flow};
 pub use self::journal::{Journal, Lookup, Note, NotedCall};
@@ -64,6 +65,7 @@ pub struct Code<'p> {
     /// The registers that packets may change.
     pub written: FxHashSet<ExternId>,
     zeros: RefCell<Vec<Option<Value>>>,
+    header_steps: RefCell<FxHashMap<TypeId, Rc<[Vec<usize>]>>>,
 }
 
 impl<'p> Code<'p> {
@@ -79,6 +81,7 @@ impl<'p> Code<'p> {
             },
             copying: arch::applied_in_different_ways(program),
             written: written_externs(program),
+            header_steps: RefCell::default(),
             zeros: vec![None; program.types.len()].into(),
         }
     }

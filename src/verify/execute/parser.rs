@@ -16,6 +16,10 @@ use crate::verify::{Epoch, Frame, Unknown};
 /// How many states one packet is followed through.
 const MAX_STATES: usize = 512;
 
+/// After this many runs of states for one frame, a network's proof starts no further round of a loop
+/// that no header stack ends. Each round multiplies the layouts that the switch must then be run on.
+const MAX_RUNS: usize = 512;
+
 /// What paths must share to be merged.
 type Shape = (Option<usize>, Vec<Bit>);
 
@@ -42,7 +46,16 @@ impl<'a> Executor<'a> {
         };
         let mut steps: Vec<_> = self.explore(from, at, start).map(|it| (it, 0)).collect();
         let scope = steps.iter().map(|((path, _), _)| path.memory.len()).max().unwrap_or(0);
+        let (mut runs, mut last, mut open_ended) = (0, 0, None);
         loop {
+            if runs > MAX_RUNS && self.merge == Merge::Shapes && !self.notes_details {
+                let rounds = open_ended.get_or_insert_with(|| super::loops::open_ended(states));
+                steps.retain(|((path, next), _)| {
+                    let again = next.filter(|&next| rounds.contains(&(last, next)));
+                    again.iter().for_each(|&it| self.cut_loop(path, &states[it], block, slots));
+                    again.is_none()
+                });
+            }
             for ((mut path, next), count) in steps {
                 path.memory.truncate(if next.is_some() { scope } else { from.memory.len() });
                 let shape = self.shape(&path, block, slots);
@@ -58,6 +71,7 @@ impl<'a> Executor<'a> {
                 }
             }
             let Some(((_, state, _), paths)) = waiting.pop_first() else { break };
+            (runs, last) = (runs + 1, state);
             let count = 1 + paths.iter().map(|(_, count)| *count).max().unwrap_or(0);
             let epoch = self.symbolic.after(at.1, count);
             let most = self.code.shortcuts.parser_states;
@@ -93,6 +107,20 @@ impl<'a> Executor<'a> {
         paths
     }
 
+    fn cut_loop(&self, path: &Path, state: &State, parser: BlockId, slots: &[usize]) {
+        let (program, logic) = (self.code.program, &self.symbolic.logic);
+        let extracted = path.journal.find(logic, |note| match note {
+            Note::Extracted { header, .. } if Some(&header.slot) == slots.first() => Some(header),
+            _ => None,
+        });
+        let root = program[parser].parameters.get(1).map(|it| program[it.variable].ty);
+        let header =
+            extracted.last().zip(root).map(|((_, it), root)| self.code.spell(root, &it.steps));
+        let with = header.map_or(String::new(), |it| format!(" after `hdr{it}`"));
+        let reason = format!("the parser goes back to `{}`{with} in too many ways", state.name);
+        self.cut(path.when, reason, state.loc);
+    }
+
     fn gather(&self, paths: Vec<Path>) -> Vec<Path> {
         if self.merge == Merge::Nothing { paths } else { Vec::from_iter(self.merged(paths)) }
     }
@@ -100,8 +128,8 @@ impl<'a> Executor<'a> {
     fn shape(&self, path: &Path, parser: BlockId, slots: &[usize]) -> Shape {
         let program = self.code.program;
         let headers = program[parser].parameters.get(1).filter(|_| self.merge == Merge::Shapes);
-        let headers = headers.iter().flat_map(|it| self.code.headers(program[it.variable].ty));
-        let validity = headers.map(|(steps, _)| {
+        let headers = headers.map(|it| self.code.header_steps(program[it.variable].ty));
+        let validity = headers.iter().flat_map(|it| it.iter()).map(|steps| {
             steps.iter().fold(&path.memory[slots[0]], |value, &at| &value.parts()[at]).is_valid()
         });
         (path.cursor, validity.collect())

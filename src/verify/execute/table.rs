@@ -96,7 +96,7 @@ impl Run<'_> {
                     let members = &contents.rows.classes[class];
                     self.add_members(id, logic.and(when, wins), members, &mut choices);
                 }
-                lookup.contents.push((when, contents.clone()));
+                lookup.contents.push((when, contents.clone(), Rc::clone(&matches)));
                 matches.hit
             };
             lookup.hit = logic.or(lookup.hit, logic.and(when, hit));

@@ -121,6 +121,7 @@ impl Value {
     /// The same value for the packets of `settler`, with fewer choices in it.
     pub fn settle(&mut self, settler: &mut Settler) {
         match self {
+            Value::Bits(bits) if !settler.has_choice(bits) => {}
             Value::Bits(bits) => *bits = bits.iter().map(|&bit| settler.settle(bit)).collect(),
             Value::Parts(_) => self.parts_mut().iter_mut().for_each(|part| part.settle(settler)),
         }
@@ -195,6 +196,12 @@ impl Code<'_> {
             _ => zeros(width_of(self.program, ty)),
         };
         self.zeros.borrow_mut()[ty.0 as usize].insert(zero).clone()
+    }
+
+    /// The steps to every header in a type.
+    pub fn header_steps(&self, ty: TypeId) -> Rc<[Vec<usize>]> {
+        let all = || self.headers(ty).into_iter().map(|it| it.0).collect();
+        Rc::clone(self.header_steps.borrow_mut().entry(ty).or_insert_with(all))
     }
 
     /// Every header in a type, in order, with the steps that lead to it.

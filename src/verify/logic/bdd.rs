@@ -1,175 +1,111 @@
-//! Decision diagrams that share their nodes and remember their operations.
+//! Operations on decision diagrams that share their nodes.
 //!
-//! A large set of addresses is then stored once, however many conditions hold it, and a test of
-//! another field does not walk it again. This is a proof's innermost loop, so it keeps to plain
-//! indexing, which is quick in unoptimised builds too.
+//! A large set of addresses is stored once, however many conditions hold it. Results are remembered,
+//! so a test of another field does not walk it again.
 
-/// A node's position, doubled. The lowest bit negates it.
-pub type Edge = u32;
+use super::nodes::{Edge, FALSE, Nodes, Run, TRUE, mix};
 
-pub const FALSE: Edge = 0;
-pub const TRUE: Edge = 1;
 /// What an operation gives once it has passed its limit.
 const GIVEN_UP: Edge = u32::MAX;
 /// Stand in the cache for the third operand of operations that have two.
 const AND: Edge = u32::MAX;
 const MEETS: Edge = u32::MAX - 1;
 
-const LEAST_NODES: usize = 1 << 10;
-const MAX_CACHE: usize = 1 << 22;
-/// Operations recurse once for each variable on a path.
-const MAX_DEPTH: u32 = 4000;
-
-/// A variable, the edges for its zero and its one, and the next node of the same bucket. The
-/// first of those edges is never negated.
-type Node = [u32; 4];
+const MAX_CACHE: usize = 1 << 21;
+/// Operations recurse once for each node on a path.
+const MAX_DEPTH: u32 = 2000;
 
 pub struct Bdds {
-    nodes: Box<[Node]>,
-    count: usize,
-    buckets: Box<[u32]>,
+    nodes: Nodes,
     /// Three operands and their result. A newer one takes an older one's place.
     cache: Box<[[Edge; 4]]>,
     steps_left: u64,
 }
 
-#[inline(always)]
-pub fn mix(a: u32, b: u32, c: u32) -> usize {
-    let sum = a as u64 * 0x9e37_79b1 / 4 + b as u64 * 0x85eb_ca77 / 4 + c as u64 * 0xc2b2_ae3d / 4;
-    (sum ^ (sum >> 23) ^ (sum >> 41)) as usize
-}
-
 impl Bdds {
     pub fn new() -> Bdds {
-        let mut nodes = vec![[0; 4]; LEAST_NODES].into_boxed_slice();
-        nodes[0][0] = u32::MAX;
-        let (buckets, cache) = (vec![0; LEAST_NODES].into(), vec![[0; 4]; LEAST_NODES].into());
-        Bdds { nodes, count: 1, buckets, cache, steps_left: 0 }
+        let mut bdds = Bdds { nodes: Nodes::new(), cache: Box::default(), steps_left: 0 };
+        bdds.forget();
+        bdds
     }
 
     pub fn node_count(&self) -> usize {
-        self.count
+        self.nodes.count
     }
 
     /// Lower numbers are nearer the root.
     pub fn variable(&mut self, variable: u32) -> Edge {
-        self.node(variable, FALSE, TRUE)
+        self.nodes.make(Run::one(variable), TRUE, FALSE)
     }
 
-    /// The top variable of an edge that is not constant, and what is left when it is zero and one.
-    pub fn top(&self, edge: Edge) -> (u32, Edge, Edge) {
-        let [variable, low, high, _] = self.nodes[(edge >> 1) as usize];
-        (variable, low ^ (edge & 1), high ^ (edge & 1))
+    /// The top variable of an edge that is not constant, and what is left when it is one and zero.
+    pub fn top(&mut self, edge: Edge) -> (u32, (Edge, Edge)) {
+        let variable = self.nodes.all[(edge >> 1) as usize].run.first;
+        (variable, self.nodes.sides(edge, Run::one(variable)))
     }
 
     /// `a` where `condition` holds, and else `b`, with the steps that it took. Nothing if that
     /// would be more than `limit`.
     pub fn either(&mut self, condition: Edge, a: Edge, b: Edge, limit: u64) -> (Option<Edge>, u64) {
-        let count = self.count;
-        self.steps_left = limit;
+        let count = self.begin(limit);
         let result = self.choice(condition, a, b, 0);
         if result == GIVEN_UP {
-            self.shrink_to(count);
+            self.nodes.shrink_to(count);
+            self.forget();
         }
         (if result == GIVEN_UP { None } else { Some(result) }, limit - self.steps_left)
     }
 
-    /// Whether both can hold at once, which takes no room to find out. Otherwise as `either`.
+    /// Whether both can hold at once, which takes next to no room to find out. Otherwise as `either`.
     pub fn meet(&mut self, a: Edge, b: Edge, limit: u64) -> (Option<bool>, u64) {
-        self.steps_left = limit;
+        self.begin(limit);
         let result = self.meets(a, b, 0);
         (if result == GIVEN_UP { None } else { Some(result != FALSE) }, limit - self.steps_left)
     }
 
     /// Frees the nodes that no root leads to, and renumbers the roots.
     pub fn keep_only<'r>(&mut self, roots: impl Iterator<Item = &'r mut Edge>) {
-        let (roots, mut moved) = (Vec::from_iter(roots), vec![0u32; self.count].into_boxed_slice());
-        roots.iter().for_each(|root| moved[(**root >> 1) as usize] = 1);
-        // A node is always newer than those below it.
-        for at in (1..self.count).rev() {
-            if moved[at] != 0 {
-                moved[(self.nodes[at][1] >> 1) as usize] = 1;
-                moved[(self.nodes[at][2] >> 1) as usize] = 1;
-            }
-        }
-        let renumbered = |moved: &[u32], edge: Edge| moved[(edge >> 1) as usize] << 1 | edge & 1;
-        let count = std::mem::replace(&mut self.count, 1);
-        moved[0] = 0;
-        for at in 1..count {
-            if moved[at] != 0 {
-                let [variable, low, high, _] = self.nodes[at];
-                self.nodes[self.count] =
-                    [variable, renumbered(&moved, low), renumbered(&moved, high), 0];
-                moved[at] = self.count as u32;
-                self.count += 1;
-            }
-        }
-        roots.into_iter().for_each(|root| *root = renumbered(&moved, *root));
-        self.rehash();
+        self.nodes.keep_only(roots);
+        self.forget();
     }
 
-    fn rehash(&mut self) {
-        let size = self.nodes.len();
-        self.buckets = vec![0; size].into();
-        self.cache = vec![[0; 4]; size.min(MAX_CACHE)].into();
-        let mut at = 1;
-        while at < self.count {
-            let [variable, low, high, _] = self.nodes[at];
-            let bucket = mix(variable, low, high) & (size - 1);
-            self.nodes[at][3] = self.buckets[bucket];
-            self.buckets[bucket] = at as u32;
+    /// Gives the number of nodes.
+    fn begin(&mut self, limit: u64) -> usize {
+        if self.nodes.count > self.cache.len() && self.cache.len() < MAX_CACHE {
+            self.forget();
+        }
+        self.steps_left = limit;
+        self.nodes.count
+    }
+
+    fn forget(&mut self) {
+        self.cache = vec![[0; 4]; (2 * self.nodes.all.len()).min(MAX_CACHE)].into();
+    }
+
+    /// The longest run that the operands can all be split by.
+    #[inline(always)]
+    fn common_run(&self, a: Edge, b: Edge, c: Edge) -> Run {
+        let all = &self.nodes.all;
+        let (a, b, c) =
+            (all[(a >> 1) as usize].run, all[(b >> 1) as usize].run, all[(c >> 1) as usize].run);
+        let top = if a.first <= b.first { a } else { b };
+        let top = if top.first <= c.first { top } else { c };
+        if top.length == 1 {
+            return top;
+        }
+        let mut length = top.length;
+        let (others, mut at) = ([a, b, c], 0);
+        while at < 3 {
+            let (other, alike) = (others[at], (others[at].pattern ^ top.pattern).leading_zeros());
+            let shared = match other.first - top.first {
+                0 if alike < other.length => alike,
+                0 => other.length,
+                above => above,
+            };
+            length = if shared < length { shared } else { length };
             at += 1;
         }
-    }
-
-    /// The newest node of a bucket is its first.
-    fn shrink_to(&mut self, count: usize) {
-        while self.count > count {
-            self.count -= 1;
-            let [variable, low, high, next] = self.nodes[self.count];
-            self.buckets[mix(variable, low, high) & (self.buckets.len() - 1)] = next;
-        }
-        self.cache = vec![[0; 4]; self.cache.len()].into();
-    }
-
-    fn node(&mut self, variable: u32, low: Edge, high: Edge) -> Edge {
-        if low == high {
-            return low;
-        }
-        let negation = low & 1;
-        let (low, high) = (low ^ negation, high ^ negation);
-        let bucket = mix(variable, low, high) & (self.buckets.len() - 1);
-        let mut at = self.buckets[bucket];
-        while at != 0 {
-            let node = &self.nodes[at as usize];
-            if node[1] == low && node[2] == high && node[0] == variable {
-                return at << 1 | negation;
-            }
-            at = node[3];
-        }
-        let at = self.count;
-        self.nodes[at] = [variable, low, high, self.buckets[bucket]];
-        self.buckets[bucket] = at as u32;
-        self.count += 1;
-        if self.count == self.nodes.len() {
-            let mut nodes = vec![[0; 4]; 2 * self.count].into_boxed_slice();
-            nodes[..self.count].copy_from_slice(&self.nodes);
-            self.nodes = nodes;
-            self.rehash();
-        }
-        (at as u32) << 1 | negation
-    }
-
-    #[inline(always)]
-    fn level(&self, edge: Edge) -> u32 {
-        self.nodes[(edge >> 1) as usize][0]
-    }
-
-    /// What is left of an edge when a variable at or above its top is zero, and one.
-    #[inline(always)]
-    fn sides(&self, edge: Edge, variable: u32) -> (Edge, Edge) {
-        let node = &self.nodes[(edge >> 1) as usize];
-        if node[0] == variable { (node[1] ^ edge & 1, node[2] ^ edge & 1) } else { (edge, edge) }
+        top.cut_to(if length == 0 { 1 } else { length })
     }
 
     #[inline(always)]
@@ -202,15 +138,14 @@ impl Bdds {
         if known != GIVEN_UP || !self.may_step(depth) {
             return known;
         }
-        let (of_a, of_b) = (self.level(a), self.level(b));
-        let variable = if of_a < of_b { of_a } else { of_b };
-        let ((a0, a1), (b0, b1)) = (self.sides(a, variable), self.sides(b, variable));
-        let low = self.and(a0, b0, depth + 1);
-        let high = if low == GIVEN_UP { low } else { self.and(a1, b1, depth + 1) };
-        if high == GIVEN_UP {
-            return high;
+        let run = self.common_run(a, b, b);
+        let ((a1, a0), (b1, b0)) = (self.nodes.sides(a, run), self.nodes.sides(b, run));
+        let otherwise = self.and(a0, b0, depth + 1);
+        let matched = if otherwise == GIVEN_UP { otherwise } else { self.and(a1, b1, depth + 1) };
+        if matched == GIVEN_UP {
+            return matched;
         }
-        let result = self.node(variable, low, high);
+        let result = self.nodes.make(run, matched, otherwise);
         self.remember(a, b, AND, result)
     }
 
@@ -225,19 +160,21 @@ impl Bdds {
         if known != GIVEN_UP || !self.may_step(depth) {
             return known;
         }
-        let (of_a, of_b) = (self.level(a), self.level(b));
-        let variable = if of_a < of_b { of_a } else { of_b };
-        let ((a0, a1), (b0, b1)) = (self.sides(a, variable), self.sides(b, variable));
-        let low = self.meets(a0, b0, depth + 1);
-        let result = if low == FALSE { self.meets(a1, b1, depth + 1) } else { low };
+        let run = self.common_run(a, b, b);
+        let ((a1, a0), (b1, b0)) = (self.nodes.sides(a, run), self.nodes.sides(b, run));
+        let otherwise = self.meets(a0, b0, depth + 1);
+        let result = if otherwise == FALSE { self.meets(a1, b1, depth + 1) } else { otherwise };
         if result == GIVEN_UP { result } else { self.remember(a, b, MEETS, result) }
     }
 
     fn choice(&mut self, c: Edge, a: Edge, b: Edge, depth: u32) -> Edge {
         let (c, a, b) = if c & 1 == 1 { (c ^ 1, b, a) } else { (c, a, b) };
-        let a = if a >> 1 == c >> 1 { a & 1 ^ 1 } else { a };
+        if c == FALSE {
+            return b;
+        }
+        let a = if a >> 1 == c >> 1 { (a & 1) ^ 1 } else { a };
         let b = if b >> 1 == c >> 1 { b & 1 } else { b };
-        if c == FALSE || a == b {
+        if a == b {
             return b;
         } else if a <= TRUE || b <= TRUE {
             let (c, other, constant) = if b <= TRUE { (c, a, b) } else { (c ^ 1, b, a) };
@@ -248,17 +185,70 @@ impl Bdds {
         if known != GIVEN_UP || !self.may_step(depth) {
             return known;
         }
-        let (of_a, of_b, of_c) = (self.level(a), self.level(b), self.level(c));
-        let variable = if of_a < of_b { of_a } else { of_b };
-        let variable = if of_c < variable { of_c } else { variable };
-        let ((a0, a1), (b0, b1)) = (self.sides(a, variable), self.sides(b, variable));
-        let (c0, c1) = self.sides(c, variable);
-        let low = self.choice(c0, a0, b0, depth + 1);
-        let high = if low == GIVEN_UP { low } else { self.choice(c1, a1, b1, depth + 1) };
-        if high == GIVEN_UP {
-            return high;
+        let run = self.common_run(c, a, b);
+        let ((a1, a0), (b1, b0)) = (self.nodes.sides(a, run), self.nodes.sides(b, run));
+        let (c1, c0) = self.nodes.sides(c, run);
+        let otherwise = self.choice(c0, a0, b0, depth + 1);
+        let matched =
+            if otherwise == GIVEN_UP { otherwise } else { self.choice(c1, a1, b1, depth + 1) };
+        if matched == GIVEN_UP {
+            return matched;
         }
-        let result = self.node(variable, low, high);
+        let result = self.nodes.make(run, matched, otherwise);
         self.remember(c, a, b, result)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    /// Seven variables that straddle the end of a run, so that a function is 128 bits.
+    const VARIABLES: [u32; 7] = [27, 28, 29, 30, 31, 32, 33];
+
+    fn table_of(bdds: &mut Bdds, edge: Edge) -> u128 {
+        let rows = (0..128).filter(|row| {
+            let mut edge = edge;
+            while edge > TRUE {
+                let (variable, (one, zero)) = bdds.top(edge);
+                edge = if row >> (variable - VARIABLES[0]) & 1 == 1 { one } else { zero };
+            }
+            edge == TRUE
+        });
+        rows.fold(0, |table, row| table | 1 << row)
+    }
+
+    #[test]
+    fn equal_functions_have_equal_edges_and_survive_a_collection() {
+        let (mut bdds, mut rng) = (Bdds::new(), fastrand::Rng::with_seed(1));
+        let mut known = vec![(FALSE, 0)];
+        for variable in VARIABLES {
+            let edge = bdds.variable(variable);
+            known.push((edge, table_of(&mut bdds, edge)));
+        }
+        for round in 0..6000 {
+            // Constants and single variables are picked often, since they make runs.
+            let [c, a, b] = [8, known.len(), [1, known.len()][round % 5 / 4]].map(|count| {
+                let (edge, table) = known[rng.usize(..count)];
+                if rng.bool() { (edge, table) } else { (edge ^ 1, !table) }
+            });
+            let [c, a] = if round % 3 == 0 { [known[rng.usize(..known.len())], a] } else { [c, a] };
+            assert_eq!(bdds.meet(c.0, a.0, 1000).0, Some(c.1 & a.1 != 0));
+            // One that is given up on must leave nothing behind.
+            bdds.either(c.0, a.0, b.0, 2);
+            let edge = bdds.either(c.0, a.0, b.0, 1000).0.unwrap();
+            known.push((edge, c.1 & a.1 | !c.1 & b.1));
+            if round % 1000 == 999 {
+                known.drain(8..known.len() / 2);
+                bdds.keep_only(known.iter_mut().map(|it| &mut it.0));
+            }
+        }
+        let mut edges = HashMap::new();
+        for (edge, table) in known {
+            assert_eq!(table_of(&mut bdds, edge), table);
+            assert_eq!(*edges.entry(table).or_insert(edge), edge);
+        }
     }
 }

@@ -7,25 +7,28 @@ mod values;
 
 use rustc_hash::FxHashMap;
 
-use super::bdd::{Bdds, Edge, FALSE, TRUE};
+use super::bdd::Bdds;
+use super::nodes::{Edge, FALSE, TRUE};
 use super::{Bit, Gate, Logic};
 
 const FRONT_VARIABLES: u32 = 64;
+const FEW_SENDERS: usize = 64;
 const PACKET_BYTES: usize = 1 << 16;
 const BEHIND_PACKET: u32 = FRONT_VARIABLES + 8 * PACKET_BYTES as u32;
 /// What one operation may take, before any table adds to it.
 const LEAST_STEPS: u64 = 1 << 18;
 const STEPS_PER_ROW: u64 = 64;
 /// Nodes that are no longer wanted are first freed at this many.
-const FIRST_COLLECTION: usize = (1 << 24) - (1 << 20);
-/// Two and a half gibibytes.
-const MAX_NODES: usize = (1 << 27) - (1 << 23);
+const FIRST_COLLECTION: usize = (1 << 23) - (1 << 19);
+/// Under two gibibytes.
+const MAX_NODES: usize = (1 << 26) - (1 << 22);
 
 /// Where an input stands in the order of variables.
 #[derive(Debug, Clone, Copy)]
 pub enum Position {
-    /// From this variable on, ahead of the packet.
-    Front(usize),
+    /// Where the packet comes from. Ahead of the packet, each host has its own copy of the headers' tests, and
+    /// behind it each has a copy of the tables. It goes where that costs less.
+    Sender,
     Byte(usize),
     /// Behind the packet, and behind every input that has been asked about before it.
     Back,
@@ -46,8 +49,11 @@ struct Diagram {
 pub enum Hint {
     Never,
     Perhaps,
-    /// It holds with these input gates set.
-    With(Vec<usize>),
+    /// It holds with these input gates set, or else may if the diagram is not exact.
+    With {
+        ones: Vec<usize>,
+        is_exact: bool,
+    },
 }
 
 pub struct Diagrams {
@@ -56,11 +62,15 @@ pub struct Diagrams {
     first_variables: FxHashMap<u32, u32>,
     gates_by_variable: FxHashMap<u32, usize>,
     next_variable: u32,
-    max_steps: u64,
+    /// Of the largest table.
+    rows: usize,
+    is_front_free: bool,
     collect_at: usize,
     /// How many nodes were left when they were last freed.
     kept: usize,
     waiting: Vec<usize>,
+    /// Of all operations so far.
+    pub steps: u64,
 }
 
 impl Diagrams {
@@ -71,15 +81,21 @@ impl Diagrams {
             first_variables: FxHashMap::default(),
             gates_by_variable: FxHashMap::default(),
             next_variable: BEHIND_PACKET,
-            max_steps: LEAST_STEPS,
+            rows: 0,
+            is_front_free: true,
             collect_at: FIRST_COLLECTION,
             kept: 0,
             waiting: Vec::new(),
+            steps: 0,
         }
     }
 
     pub fn allow_for_rows(&mut self, rows: usize) {
-        self.max_steps = self.max_steps.max(LEAST_STEPS + STEPS_PER_ROW * rows as u64);
+        self.rows = self.rows.max(rows);
+    }
+
+    fn max_steps(&self) -> u64 {
+        LEAST_STEPS + STEPS_PER_ROW * self.rows as u64
     }
 
     pub fn is_nearly_full(&self) -> bool {
@@ -98,8 +114,8 @@ impl Diagrams {
             return false;
         }
         let (a, b) = (self.edge(a), self.edge(b));
-        let (meet, steps) = self.bdds.meet(a, b, self.max_steps);
-        logic.watch.spend(steps + 1);
+        let (meet, steps) = self.bdds.meet(a, b, self.max_steps());
+        self.spend(logic, steps);
         if meet == Some(false) {
             self.by_gate[bit.gate()] = Diagram::of(FALSE, true);
         }
@@ -114,15 +130,18 @@ impl Diagrams {
         let (mut edge, mut ones) = (self.edge(bit), Vec::new());
         if edge == FALSE {
             return Hint::Never;
-        } else if !self.by_gate[bit.gate()].is_exact {
-            return Hint::Perhaps;
         }
         while edge != TRUE {
-            let (variable, low, high) = self.bdds.top(edge);
+            let (variable, (high, low)) = self.bdds.top(edge);
             ones.extend(self.gates_by_variable.get(&variable).filter(|_| low == FALSE));
             edge = if low == FALSE { high } else { low };
         }
-        Hint::With(ones)
+        Hint::With { ones, is_exact: self.by_gate[bit.gate()].is_exact }
+    }
+
+    fn spend(&mut self, logic: &Logic, steps: u64) {
+        self.steps += steps;
+        logic.watch.spend(steps + 1);
     }
 
     fn edge(&mut self, bit: Bit) -> Edge {
@@ -206,12 +225,17 @@ impl Diagrams {
         let is_exact = |bit: Bit| bit == Bit::FALSE || self.by_gate[bit.gate()].is_exact;
         let is_exact = is_exact(c) && is_exact(a) && is_exact(b);
         let (c, a, b) = (self.edge(c), self.edge(a), self.edge(b));
-        let (edge, steps) = self.bdds.either(c, a, b, self.max_steps);
-        logic.watch.spend(steps + 1);
+        let (edge, steps) = self.bdds.either(c, a, b, self.max_steps());
+        self.spend(logic, steps);
         match edge {
             // A constant holds whatever the stand-ins are.
             Some(edge) => Diagram::of(edge, is_exact || edge <= TRUE),
-            None => self.stand_in(),
+            None => {
+                if std::env::var("PF").is_ok() {
+                    eprintln!("gave up {steps}");
+                }
+                self.stand_in()
+            }
         }
     }
 
@@ -225,7 +249,12 @@ impl Diagrams {
         let width = described.bits.len() as u32;
         let first = match (described.position, self.first_variables.get(&input)) {
             (_, Some(&first)) => first,
-            (Position::Front(first), _) if first as u32 + width <= FRONT_VARIABLES => first as u32,
+            (Position::Sender, _)
+                if self.is_front_free && 1 << width <= self.rows.max(FEW_SENDERS) / 2 =>
+            {
+                self.is_front_free = false;
+                0
+            }
             (Position::Byte(byte), _) if byte < PACKET_BYTES => FRONT_VARIABLES + 8 * byte as u32,
             (_, None) => self.spare_variables(width),
         };

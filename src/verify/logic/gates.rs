@@ -1,7 +1,7 @@
 //! The gates of a circuit, each stored once.
 
 use super::Bit;
-use super::bdd::mix;
+use super::nodes::mix;
 
 const LEAST_SLOTS: usize = 1 << 10;
 
@@ -25,7 +25,7 @@ pub struct Node {
     pub is_marked: bool,
 }
 
-/// Like [`super::bdd`], it keeps to plain indexing.
+/// Like [`super::nodes`], it keeps to plain indexing.
 pub struct Gates {
     /// Operands come first. Those from `count` on are spare.
     pub nodes: Box<[Node]>,

@@ -6,6 +6,7 @@ mod bdd;
 mod copy;
 mod diagrams;
 mod gates;
+mod nodes;
 mod sat;
 mod settle;
 mod smtlib;
@@ -28,6 +29,8 @@ pub use self::words::{Word, constant, known, number, resize};
 
 /// About two gibibytes' worth.
 const MAX_GATES: usize = (1 << 26) - (1 << 22);
+/// From here on, one question about many paths costs more than a question about each.
+const MANY_GATES: usize = 1 << 19;
 /// What a gate costs of a [`Watch`]'s budget.
 const GATE_WORK: u64 = 4;
 
@@ -42,8 +45,9 @@ impl Bit {
     pub const FALSE: Bit = Bit(0);
     pub const TRUE: Bit = Bit(1);
 
+    #[inline(always)]
     pub fn known(self) -> Option<bool> {
-        (self.0 < 2).then_some(self.0 == 1)
+        if self.0 < 2 { Some(self.0 == 1) } else { None }
     }
 
     #[inline(always)]
@@ -56,8 +60,9 @@ impl Bit {
         self.0 & 1 == 1
     }
 
+    #[inline(always)]
     fn negated_if(self, negate: bool) -> Bit {
-        Bit(self.0 ^ u32::from(negate))
+        Bit(self.0 ^ negate as u32)
     }
 }
 
@@ -172,6 +177,20 @@ impl Logic {
         self.node(bit.gate()).is_data
     }
 
+    pub fn is_input(&self, bit: Bit) -> bool {
+        !bit.is_negated() && matches!(self.node(bit.gate()).gate, Gate::Input { .. })
+    }
+
+    /// How much has been done so far, as a [`Watch`] counts.
+    pub fn work(&self) -> u64 {
+        let steps = self.diagrams.as_ref().map_or(0, |it| it.borrow().steps);
+        steps + GATE_WORK * self.gate_count() as u64
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.gate_count() > MANY_GATES
+    }
+
     /// Lets decision diagrams grow as large as a table of this many rows makes them.
     pub fn allow_for_rows(&self, rows: usize) {
         self.diagrams.iter().for_each(|it| it.borrow_mut().allow_for_rows(rows));
@@ -202,7 +221,8 @@ impl Logic {
 
     pub fn xor(&self, a: Bit, b: Bit) -> Bit {
         let negate = a.is_negated() != b.is_negated();
-        let (a, b) = (Bit(a.0.min(b.0) & !1), Bit(a.0.max(b.0) & !1));
+        let (a, b) = if a.0 < b.0 { (a.0, b.0) } else { (b.0, a.0) };
+        let (a, b) = (Bit(a & !1), Bit(b & !1));
         let plain = match a.0 {
             0 => b,
             _ if a.0 == b.0 => Bit::FALSE,
@@ -245,7 +265,13 @@ impl Logic {
 
     /// A balanced tree, since a chain's decision diagrams would take quadratic room.
     pub fn all(&self, bits: impl IntoIterator<Item = Bit>) -> Bit {
-        self.tree(&bits.into_iter().filter(|&bit| bit != Bit::TRUE).collect::<Word>())
+        let mut kept = Word::new();
+        for bit in bits {
+            if bit.0 != 1 {
+                kept.push(bit);
+            }
+        }
+        self.tree(&kept)
     }
 
     pub fn any(&self, bits: impl IntoIterator<Item = Bit>) -> Bit {

@@ -18,9 +18,9 @@ pub enum Answer {
 #[derive(Clone, Default)]
 pub struct Solution(Rc<RefCell<Values>>);
 
-/// By gate: zero until it is known, and then one more than its value.
+/// By gate: zero until it is known, and then one more than its value. Also the inputs that were set.
 #[derive(Default)]
-struct Values(Box<[u8]>);
+struct Values(Box<[u8]>, Vec<(Bit, bool)>);
 
 impl Values {
     fn reserve(&mut self, count: usize) {
@@ -62,6 +62,14 @@ impl Solution {
         let mut values = self.0.borrow_mut();
         values.reserve(input.gate() + 1);
         values.0[input.gate()] = 1 + u8::from(value);
+        values.1.push((input, value));
+    }
+
+    /// A copy of which nothing has been asked yet.
+    pub fn inputs_only(&self) -> Solution {
+        let copy = Solution::default();
+        self.0.borrow().1.iter().for_each(|&(input, value)| copy.set(input, value));
+        copy
     }
 
     pub fn holds(&self, logic: &Logic, bit: Bit) -> bool {
@@ -111,6 +119,14 @@ impl Logic {
         self.any(self.ruled_out.borrow().iter().copied())
     }
 
+    /// Inputs for which the bit holds as far as its decision diagram knows.
+    pub fn guess(&self, bit: Bit) -> Option<Solution> {
+        match self.diagrams.as_ref()?.borrow_mut().hint(self, bit) {
+            Hint::With { ones, .. } => Some(Solution::with_ones(ones)),
+            Hint::Never | Hint::Perhaps => None,
+        }
+    }
+
     pub fn solve(&self, bit: Bit) -> Answer {
         if self.is_stopped() {
             return Answer::Stopped;
@@ -119,7 +135,12 @@ impl Logic {
         }
         match self.diagrams.as_ref().map(|it| it.borrow_mut().hint(self, bit)) {
             Some(Hint::Never) => return Answer::Impossible,
-            Some(Hint::With(ones)) => return Answer::Found(Solution::with_ones(ones)),
+            Some(Hint::With { ones, is_exact }) => {
+                let solution = Solution::with_ones(ones);
+                if is_exact || solution.holds(self, bit) {
+                    return Answer::Found(solution);
+                }
+            }
             Some(Hint::Perhaps) | None => {}
         }
         // One side of each fork is open to the inputs that led to it.

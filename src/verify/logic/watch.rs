@@ -25,6 +25,11 @@ impl Watch {
         Watch(Arc::new(Shared { max_work: Some(work), ..Shared::default() }))
     }
 
+    /// For a part of this run that may be stopped by itself.
+    pub fn part(&self) -> Watch {
+        Watch(Arc::new(Shared { outer: Some(self.clone()), ..Shared::default() }))
+    }
+
     /// For a part of this run that has a budget of its own.
     pub fn within(&self, work: u64) -> Watch {
         let outer = Some(self.clone());
@@ -63,5 +68,6 @@ impl Watch {
 
     pub fn count_path(&self) {
         self.0.paths.fetch_add(1, Relaxed);
+        self.0.outer.iter().for_each(Watch::count_path);
     }
 }

@@ -17,7 +17,12 @@ pub fn constant(value: &BigUint, width: usize) -> Word {
 
 pub fn number(value: impl Into<u128>, width: usize) -> Word {
     let value = value.into();
-    (0..width).map(|bit| (bit < 128 && value >> bit & 1 == 1).into()).collect()
+    let (mut word, mut at) = (Word::with_capacity(width), 0);
+    while at < width {
+        word.push(Bit((at < 128 && value >> at & 1 == 1) as u32));
+        at += 1;
+    }
+    word
 }
 
 /// The value of a constant word that fits.
@@ -48,11 +53,27 @@ impl Logic {
     }
 
     pub fn choose(&self, condition: Bit, a: &[Bit], b: &[Bit]) -> Word {
-        a.iter().zip(b).map(|(&a, &b)| self.either(condition, a, b)).collect()
+        let width = a.len().min(b.len());
+        let mut word = if condition == Bit::FALSE { &b[..width] } else { &a[..width] }.to_vec();
+        let (bits, mut at) = (&mut word[..], if condition.known().is_some() { width } else { 0 });
+        while at < width {
+            if a[at].0 != b[at].0 {
+                bits[at] = self.either(condition, a[at], b[at]);
+            }
+            at += 1;
+        }
+        word
     }
 
     /// The word of the one case that holds. Where none does, it is any of them.
     pub fn select(&self, cases: &[(Bit, &[Bit])]) -> Word {
+        match cases {
+            [(_, first), rest @ ..] if rest.iter().all(|it| it.1 == *first) => {
+                return first.to_vec();
+            }
+            [(when, a), (_, b)] => return self.choose(*when, a, b),
+            _ => {}
+        }
         let mut groups = indexmap::IndexMap::<_, Word, rustc_hash::FxBuildHasher>::default();
         cases.iter().for_each(|&(when, word)| groups.entry(word).or_default().push(when));
         let groups: Vec<_> = groups.into_iter().collect();
@@ -86,7 +107,14 @@ impl Logic {
     pub fn is(&self, word: &[Bit], value: impl Into<u128>) -> Bit {
         match value.into() {
             value if crate::bits::width_for(value) as usize > word.len() => Bit::FALSE,
-            value => self.equal(word, &number(value, word.len())),
+            value => {
+                let (mut equal, mut at) = (Bit::TRUE, word.len());
+                while at > 0 && equal.0 != 0 {
+                    at -= 1;
+                    equal = self.and(equal, word[at].negated_if(at >= 128 || value >> at & 1 == 0));
+                }
+                equal
+            }
         }
     }
 
@@ -104,16 +132,28 @@ impl Logic {
     pub fn is_below(&self, word: &[Bit], value: impl Into<u128>) -> Bit {
         match value.into() {
             value if crate::bits::width_for(value) as usize > word.len() => Bit::TRUE,
-            value => self.less(word, &number(value, word.len()), false),
+            value => {
+                let (mut less, mut at) = (Bit::FALSE, 0);
+                while at < word.len() {
+                    let is_set = at < 128 && value >> at & 1 == 1;
+                    less =
+                        if is_set { self.or(!word[at], less) } else { self.and(!word[at], less) };
+                    at += 1;
+                }
+                less
+            }
         }
     }
 
     fn majority(&self, a: Bit, b: Bit, c: Bit) -> Bit {
-        let mut sorted = [a, b, c];
-        sorted.sort_unstable();
-        match sorted {
-            [Bit::FALSE, x, y] => self.and(x, y),
-            [Bit::TRUE, x, y] => self.or(x, y),
+        let least_first = match () {
+            () if a.0 <= b.0 && a.0 <= c.0 => (a.0, b, c),
+            () if b.0 <= c.0 => (b.0, a, c),
+            () => (c.0, a, b),
+        };
+        match least_first {
+            (0, x, y) => self.and(x, y),
+            (1, x, y) => self.or(x, y),
             _ if a == b => a,
             _ if a == !b => c,
             _ => self.or(self.and(a, b), self.and(c, self.or(a, b))),
@@ -131,6 +171,9 @@ impl Logic {
     }
 
     pub fn sum(&self, a: &[Bit], b: &[Bit]) -> Word {
+        if a.len() == b.len() && b.iter().all(|bit| bit.0 == 0) {
+            return a.to_vec();
+        }
         self.add_with(a, b, Bit::FALSE)
     }
 

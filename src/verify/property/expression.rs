@@ -45,7 +45,7 @@ impl Visitor<'_, '_> {
                 List::of(Vec::from_iter(items.iter().map(|it| self.scalar(it))))
             }
             _ => {
-                self.judge.reads_path[self.property] = true;
+                (self.judge.reads_path[self.property], self.judge.has_read_switch) = (true, true);
                 self.outgrow(expr.span, Bit::TRUE);
                 List::of(self.judge.path(self.hop.visit))
             }
@@ -56,6 +56,7 @@ impl Visitor<'_, '_> {
         let (logic, switch) = (self.logic, self.hop.visit.switch);
         let keys: Vec<Word> = keys.iter().map(|key| self.scalar(key)).collect();
         let properties = self.judge.properties;
+        self.judge.has_read_switch = true;
         let contents =
             properties[self.property].statics[id.0].on(switch).into_iter().flat_map(|it| it.iter());
         let (here, mut cases) = (self.here(), Vec::new());
@@ -131,7 +132,10 @@ impl Visitor<'_, '_> {
             ExprKind::Variable(variable) => {
                 self.trace.variables[variable.0].item(logic, &[], width(expr))
             }
-            ExprKind::Builtin(builtin) => self.builtin(*builtin),
+            ExprKind::Builtin(builtin) => {
+                self.judge.has_read_switch |= *builtin == Builtin::SwitchId;
+                self.builtin(*builtin)
+            }
             ExprKind::Field(field) => {
                 let (model, path) = (
                     self.judge.net.switches[self.hop.visit.switch],

@@ -93,6 +93,10 @@ pub struct SymbolicChecker<'a> {
     pub reads: Option<Vec<StaticRead>>,
     /// To sensors, in each packet's order.
     pub accesses: Vec<Access>,
+    /// Whether the first packet that violates a property stops the whole proof.
+    pub stops_at_a_breach: bool,
+    /// Whether an expression has read what differs between switches with one program.
+    has_read_switch: bool,
 }
 
 impl<'a> SymbolicChecker<'a> {
@@ -119,6 +123,8 @@ impl<'a> SymbolicChecker<'a> {
             doubts,
             reads,
             accesses,
+            stops_at_a_breach: false,
+            has_read_switch: false,
         }
     }
 
@@ -134,19 +140,28 @@ impl<'a> SymbolicChecker<'a> {
     /// Narrows each source's packets to those for which every property's `when` holds.
     pub fn admitted(&mut self, sent: &[(Source, Bit)]) -> Vec<(Source, Bit)> {
         let logic = &self.symbolic.logic;
-        let mut by_entrance = FxHashMap::default();
+        let (mut by_entrance, mut by_port) = (FxHashMap::default(), FxHashMap::default());
         let admitted = sent.iter().map(|&(source, when)| {
             let entrance = self.net.entrance(source).filter(|_| !self.properties.is_empty());
-            let Some(entrance) = entrance else { return (source, when) };
-            (
-                source,
-                logic.and(
-                    when,
-                    *by_entrance.entry(entrance).or_insert_with(|| self.admits(entrance)),
-                ),
-            )
+            let Some((switch, port)) = entrance else { return (source, when) };
+            let admits = *by_entrance.entry((switch, port)).or_insert_with(|| {
+                // Most conditions read only fields, and most leaves parse alike.
+                let same =
+                    by_port.get(&port).filter(|&&(other, _)| self.parse_alike(switch, other));
+                let admits = same.map_or_else(|| self.admits((switch, port)), |it| it.1);
+                by_port.extend((!self.has_read_switch).then_some((port, (switch, admits))));
+                admits
+            });
+            (source, logic.and(when, admits))
         });
         admitted.collect()
+    }
+
+    fn parse_alike(&self, one: usize, other: usize) -> bool {
+        let (Some(one), Some(other)) = (self.net.switches[one], self.net.switches[other]) else {
+            return false;
+        };
+        std::ptr::eq(one.0, other.0) && one.1.parses_like(other.1)
     }
 
     fn admits(&mut self, (switch, port): (usize, topology::Port)) -> Bit {

@@ -166,6 +166,12 @@ impl<'v, 'a> Visitor<'v, 'a> {
             self.judge.mark_unknown(self.property, Cause::Unjudged(unjudged), when, self.hop.visit);
         } else if when != Bit::FALSE {
             self.judge.breaches.push(Breach { property: self.property, cause, when, switch, hops });
+            if self.judge.stops_at_a_breach
+                && self.logic.may(when)
+                && self.judge.symbolic.is_possible(when)
+            {
+                self.logic.watch.stop();
+            }
         }
         if stops && self.logic.may(when) {
             self.trace.is_running = self.logic.and(self.trace.is_running, !self.guard);

@@ -2,6 +2,7 @@
 
 use super::model::RUNNING;
 use crate::arch::tna::{ChecksumMethod, ParserCounterMethod};
+use crate::arch::v1model::HashAlgorithm;
 use crate::p4::typed::{Expr, ExternId};
 use crate::verify::execute::{Journal, Note, Run};
 use crate::verify::hash::internet_checksum;
@@ -26,7 +27,7 @@ fn add(logic: &Logic, a: &[Bit], b: &[Bit]) -> Word {
 fn complemented_sum(run: &mut Run, data: &Expr) -> Word {
     let mut leaves = Vec::new();
     run.leaves(data, &mut leaves);
-    internet_checksum(run.logic, &run.pack(&leaves, Bit::TRUE))
+    run.on.symbolic.circuit(HashAlgorithm::Csum16.into(), run.pack(&leaves, Bit::TRUE))
 }
 
 pub fn checksum(run: &mut Run, object: ExternId, method: ChecksumMethod<&Expr>) -> Option<Word> {

@@ -1,11 +1,13 @@
 //! A network, what can travel through it with the packets, and what a walk through it finds.
 
+mod effort;
 mod sender;
 mod walker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
+pub use self::effort::{Culprit, Effort};
 pub use self::sender::Sender;
 use super::execute::{Cut, Merge};
 use super::failures::{Failures, LinkId};
@@ -16,6 +18,7 @@ use super::switch::{Arrival, Departure, Drop, Options, Switch, SwitchModel, Wiri
 use super::{Epoch, Frame, SymbolicInputs};
 use crate::network::topology::{Endpoint, Port, Topology};
 
+const LOOPS_TOO_LONG: &str = "some packets loop for longer than they were followed";
 const OPTIONS: Options = Options { merge: Merge::Shapes, notes_details: false, max_returns: 8 };
 
 pub struct Net<'a> {
@@ -125,7 +128,16 @@ pub struct Walk<L> {
     pub endings: Vec<Ending<L>>,
     /// The packets that cross some link twice in one direction.
     pub looping: Bit,
+    /// The same, by the link that they first cross again.
+    pub loops: Vec<Bit>,
     pub cuts: Vec<Cut>,
+    /// Every packet was followed over this many links, or to its end.
+    pub rounds: usize,
+    /// False if time or room ran out.
+    pub is_complete: bool,
+    pub effort: Effort,
+    /// For each ending, the packets of its visit that had not yet crossed a link twice.
+    unlooped: Vec<Bit>,
     /// To registers, in each packet's order.
     pub accesses: Vec<Access>,
 }
@@ -149,6 +161,13 @@ impl<'a> Net<'a> {
 
     pub fn with_failures(self, failures: Failures) -> Self {
         Net { fallible: failures.by_port(self.peers.len()), failures, ..self }
+    }
+
+    /// Tells a proof's inputs what they need to know before any question is asked.
+    pub fn prepare(&self, symbolic: &SymbolicInputs) {
+        let tables = self.switches.iter().flatten().flat_map(|(_, it)| &it.tables);
+        symbolic.logic.allow_for_rows(tables.map(|it| it.rows.all.len()).max().unwrap_or(0));
+        symbolic.allow(&self.failures);
     }
 
     /// The links of a switch that may fail, by port.
@@ -258,9 +277,12 @@ impl<L> Walk<L> {
     }
 
     pub fn delivered(&self, symbolic: &SymbolicInputs) -> Bit {
-        symbolic
-            .logic
-            .any(self.endings.iter().filter(|it| matches!(it.end, End::Host(_))).map(|it| it.when))
+        symbolic.logic.any(self.deliveries())
+    }
+
+    /// The packets of each ending at a host.
+    pub fn deliveries(&self) -> impl Iterator<Item = Bit> {
+        self.endings.iter().filter(|it| matches!(it.end, End::Host(_))).map(|it| it.when)
     }
 
     /// Whether some packet crosses a link from a switch.
@@ -283,8 +305,18 @@ impl<L> Walk<L> {
     /// The most checked switches that a packet which does not loop comes to, and one such packet's
     /// route. Nothing if time ran out.
     pub fn longest(&self, symbolic: &SymbolicInputs) -> Option<(usize, Vec<usize>)> {
-        for hops in (1..=self.most_hops()).rev() {
-            match symbolic.solve(symbolic.logic.and(self.reaching(symbolic, hops), !self.looping)) {
+        let logic = &symbolic.logic;
+        // One copy may end early while another loops, or is given up on.
+        let is_plain = self.endings.iter().all(|it| it.lineage.is_empty())
+            && self.cuts.iter().all(|it| it.reason == LOOPS_TOO_LONG);
+        let ends = self.endings.iter().zip(&self.unlooped).filter(|_| is_plain);
+        let visits = self.visits.iter().filter(|_| !is_plain).map(|it| (it.1, it.2, !self.looping));
+        let mut candidates =
+            Vec::from_iter(ends.map(|(it, &unlooped)| (it.hops, it.when, unlooped)).chain(visits));
+        candidates.sort_by_key(|it| std::cmp::Reverse(it.0));
+        for (hops, when, unlooped) in candidates.into_iter().filter(|it| it.0 > 0) {
+            let when = logic.and(when, unlooped);
+            match if logic.may(when) { symbolic.solve(when) } else { Answer::Impossible } {
                 Answer::Found(solution) => return Some((hops, self.route(symbolic, &solution))),
                 Answer::Impossible => {}
                 Answer::Stopped => return None,
@@ -295,9 +327,13 @@ impl<L> Walk<L> {
 
     /// Why nothing is proved of some of the packets of `among`, if that is so.
     pub fn gap(&self, symbolic: &SymbolicInputs, among: Bit) -> Option<&Cut> {
-        let is_real = |cut: &&Cut| {
-            !matches!(symbolic.solve(symbolic.logic.and(cut.when, among)), Answer::Impossible)
-        };
-        self.cuts.iter().find(is_real)
+        self.cuts.iter().find(|cut| self.is_real(symbolic, cut, among))
+    }
+
+    fn is_real(&self, symbolic: &SymbolicInputs, cut: &Cut, among: Bit) -> bool {
+        // That spares a question about every loop at once.
+        let is_excluded = among == !self.looping && cut.reason == LOOPS_TOO_LONG;
+        !is_excluded
+            && !matches!(symbolic.solve(symbolic.logic.and(cut.when, among)), Answer::Impossible)
     }
 }

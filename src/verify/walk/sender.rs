@@ -22,7 +22,7 @@ impl Sender {
     pub fn with_others(symbolic: &SymbolicInputs, count: usize, others: Vec<Source>) -> Sender {
         let width = width_for((count + others.len()).saturating_sub(1) as u128);
         Sender {
-            choice: symbolic.logic.input("sender".to_owned(), width, Position::Front(0)),
+            choice: symbolic.logic.input("sender".to_owned(), width, Position::Sender),
             count,
             others,
         }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{End, Ending, Lineage, Net, PathAnalysis, Source, Visit, Walk};
+use super::{Effort, End, Ending, LOOPS_TOO_LONG, Lineage, Net, PathAnalysis, Source, Visit, Walk};
 use crate::network::topology::{Endpoint, Port};
 use crate::p4::typed::TypeId;
 use crate::verify::execute::Cut;
@@ -23,6 +23,8 @@ const MIN_FRAME_BYTES: usize = 14;
 const MAX_LINKS: usize = 255;
 /// How many visits are spent on packets that have been round a loop, which a flood multiplies.
 const MAX_LOOPING_VISITS: usize = 4096;
+/// And how many paths through switches, which a program with many headers multiplies.
+const MAX_LOOPING_PATHS: u64 = 8192;
 
 impl<'a> Net<'a> {
     /// Follows the packets that each source is given. No packet may be given to two.
@@ -40,11 +42,17 @@ impl<'a> Net<'a> {
             first_visits: 0,
             endings: Vec::new(),
             looping: Bit::FALSE,
+            loops: Vec::new(),
             cuts: Vec::new(),
+            rounds: 0,
+            is_complete: false,
+            effort: Effort::default(),
+            unlooped: Vec::new(),
             accesses: Vec::new(),
         };
         let (waiting, crossed) = (IndexMap::default(), FxHashMap::default());
-        let mut walker = Walker { net: self, symbolic, analysis, walk, waiting, crossed };
+        let mut walker =
+            Walker { net: self, symbolic, analysis, walk, waiting, crossed, unlooped: Bit::TRUE };
         for &(Source { switch, port, .. }, when) in sent {
             let when = symbolic.logic.and(when, symbolic.has_bytes(MIN_FRAME_BYTES));
             walker.send(
@@ -55,38 +63,8 @@ impl<'a> Net<'a> {
                 path_state.clone(),
             );
         }
-        let (mut epoch, mut looping_visits) = (Epoch::default(), 0);
-        for links in 0.. {
-            let round = std::mem::take(&mut walker.waiting);
-            if round.is_empty() || symbolic.logic.is_stopped() {
-                break;
-            }
-            epoch = symbolic.after(epoch, usize::MAX);
-            looping_visits += if walker.walk.looping == Bit::FALSE { 0 } else { round.len() };
-            let follows_loops = links < loop_links && looping_visits < MAX_LOOPING_VISITS;
-            for (place, group) in round {
-                if let Some(reason) =
-                    symbolic.logic.running_out().filter(|_| walker.analysis.accepts_a_part())
-                {
-                    walker.walk.cuts.push(Cut {
-                        when: Bit::TRUE,
-                        reason: reason.to_owned(),
-                        span: None,
-                    });
-                    return walker.walk;
-                }
-                let (mut visit, path_state) = walker.gather(place, &group, epoch);
-                let given_up = match links < MAX_LINKS {
-                    true if follows_loops => Bit::FALSE,
-                    true => walker.walk.looping,
-                    false => Bit::TRUE,
-                };
-                if walker.give_up(&mut visit, given_up) {
-                    walker.walk.first_visits += usize::from(links == 0);
-                    walker.visit(&visit, path_state);
-                }
-            }
-        }
+        walker.follow_all(loop_links);
+        walker.walk.looping = symbolic.logic.any(walker.walk.loops.iter().copied());
         walker.walk
     }
 }
@@ -105,6 +83,8 @@ struct Meeting<K> {
 struct Waiting<L> {
     when: Bit,
     port: Word,
+    /// Those that have not crossed a link twice. True if that is all of them.
+    unlooped: Bit,
     frame: Frame,
     path_state: L,
 }
@@ -117,11 +97,58 @@ struct Walker<'w, 'a, R: PathAnalysis> {
     analysis: &'w mut R,
     walk: Walk<R::State>,
     waiting: Round<R::Key, R::State>,
+    /// As in [`Waiting`], of the present visit.
+    unlooped: Bit,
     /// Which packets have come to each port before, by their lineage then.
     crossed: FxHashMap<(usize, Port), Vec<(Lineage, Bit)>>,
 }
 
 impl<R: PathAnalysis> Walker<'_, '_, R> {
+    fn follow_all(&mut self, loop_links: usize) {
+        let (symbolic, logic) = (self.symbolic, &self.symbolic.logic);
+        let (mut epoch, mut looping_visits, mut paths_before_loops) = (Epoch::default(), 0, 0);
+        while !logic.is_stopped() {
+            let (round, links) = (std::mem::take(&mut self.waiting), self.walk.rounds);
+            if round.is_empty() {
+                self.walk.is_complete = true;
+                return;
+            }
+            if std::env::var("PF").is_ok() {
+                eprintln!(
+                    "round {links}: {} visits, {} paths, {} Mwork, loops {}",
+                    round.len(),
+                    self.walk.effort.paths(),
+                    logic.work() / 1000000,
+                    self.walk.loops.len()
+                );
+            }
+            epoch = symbolic.after(epoch, usize::MAX);
+            match self.walk.loops.is_empty() {
+                true => paths_before_loops = self.walk.effort.paths(),
+                false => looping_visits += round.len(),
+            }
+            let follows_loops = links < loop_links
+                && looping_visits < MAX_LOOPING_VISITS
+                && self.walk.effort.paths() - paths_before_loops < MAX_LOOPING_PATHS;
+            for (place, group) in round {
+                if let Some(reason) = logic.running_out().filter(|_| self.analysis.accepts_a_part())
+                {
+                    let reason = reason.to_owned();
+                    return self.walk.cuts.push(Cut { when: Bit::TRUE, reason, span: None });
+                }
+                let group = self.give_up(group, links, follows_loops);
+                if group.is_empty() {
+                    continue;
+                }
+                let (visit, path_state) = self.gather(place, &group, epoch);
+                self.walk.first_visits += usize::from(links == 0);
+                self.visit(&visit, path_state);
+                self.walk.unlooped.resize(self.walk.endings.len(), self.unlooped);
+            }
+            self.walk.rounds += usize::from(!logic.is_stopped());
+        }
+    }
+
     fn send(
         &mut self,
         (switch, port): (usize, Port),
@@ -135,19 +162,26 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
             return;
         }
         let earlier = self.crossed.entry((switch, port)).or_default();
-        let forerunners = earlier.iter().filter(|(it, _)| lineage.starts_with(it)).map(|it| it.1);
-        let again = logic.and(when, logic.any(forerunners));
-        if logic.may(again) {
-            self.walk.looping = logic.or(self.walk.looping, again);
+        let mut unlooped = self.unlooped;
+        let first_time = logic.and(when, unlooped);
+        let forerunners = earlier.iter().filter(|(it, _)| lineage.starts_with(it));
+        let again = forerunners.map(|it| logic.and(first_time, it.1)).filter(|&it| logic.may(it));
+        let again = logic.any(again);
+        if again != Bit::FALSE {
+            self.walk.loops.push(again);
+            unlooped = logic.and(first_time, !again);
+        } else if unlooped != Bit::TRUE {
+            unlooped = first_time;
         }
-        match earlier.iter_mut().find(|(it, _)| *it == lineage) {
-            Some((_, before)) => *before = logic.or(*before, when),
-            None => earlier.push((lineage.clone(), when)),
+        if logic.may(logic.and(when, unlooped)) {
+            earlier.push((lineage.clone(), if unlooped == Bit::TRUE { when } else { unlooped }));
+        } else {
+            unlooped = Bit::FALSE;
         }
         let hops = hops + usize::from(self.net.topology.switches[switch].checked);
         let (layout, key) = ((frame.head.len(), frame.tail), self.analysis.key(&path_state));
         let headers = Rc::clone(&frame.headers);
-        let waiting = Waiting { when, port: number(port, PORT_BITS), frame, path_state };
+        let waiting = Waiting { when, port: number(port, PORT_BITS), unlooped, frame, path_state };
         self.waiting
             .entry(Meeting { switch, hops, lineage, layout, headers, key })
             .or_default()
@@ -155,7 +189,7 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
     }
 
     fn gather(
-        &self,
+        &mut self,
         at: Meeting<R::Key>,
         group: &[Waiting<R::State>],
         epoch: Epoch,
@@ -163,6 +197,12 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
         let logic = &self.symbolic.logic;
         let select = |part: fn(&Waiting<R::State>) -> &[Bit]| {
             logic.select(&Vec::from_iter(group.iter().map(|it| (it.when, part(it)))))
+        };
+        let unlooped =
+            |it: &Waiting<_>| if it.unlooped == Bit::TRUE { it.when } else { it.unlooped };
+        self.unlooped = match group.iter().all(|it| it.unlooped == Bit::TRUE) {
+            true => Bit::TRUE,
+            false => logic.any(group.iter().map(unlooped)),
         };
         let steps = at
             .lineage
@@ -179,19 +219,26 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
         (Visit { switch: at.switch, hops: at.hops, lineage: at.lineage, arrival }, path_state)
     }
 
-    /// Says whether any packets are left.
-    fn give_up(&mut self, visit: &mut Visit, which: Bit) -> bool {
+    /// The packets that are followed further.
+    fn give_up(
+        &mut self,
+        mut group: Vec<Waiting<R::State>>,
+        links: usize,
+        follows_loops: bool,
+    ) -> Vec<Waiting<R::State>> {
         let logic = &self.symbolic.logic;
-        let when = logic.and(visit.arrival.when, which);
-        if logic.may(when) {
-            let reason = match which {
-                Bit::TRUE => format!("some packets cross more than {MAX_LINKS} links"),
-                _ => "some packets loop for longer than they were followed".to_owned(),
+        group.retain_mut(|waiting| {
+            let (kept, reason) = match links < MAX_LINKS {
+                true if follows_loops || waiting.unlooped == Bit::TRUE => return true,
+                true => (waiting.unlooped, LOOPS_TOO_LONG.to_owned()),
+                false => (Bit::FALSE, format!("some packets cross more than {MAX_LINKS} links")),
             };
-            self.walk.cuts.push(Cut { when, reason, span: None });
-            visit.arrival.when = logic.and(visit.arrival.when, !which);
-        }
-        logic.may(visit.arrival.when)
+            let when = logic.and(waiting.when, !kept);
+            self.walk.cuts.extend(logic.may(when).then_some(Cut { when, reason, span: None }));
+            (waiting.when, waiting.unlooped) = (kept, Bit::TRUE);
+            kept != Bit::FALSE
+        });
+        group
     }
 
     fn visit(&mut self, visit: &Visit, mut path_state: R::State) {
@@ -213,6 +260,7 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
             }
             let switch = self.net.switch_holding(symbolic, visit.switch, (model, version));
             let _ = switch.receive(&Arrival { when, ..visit.arrival.clone() }, &mut |departure| {
+                self.walk.effort.note(symbolic, visit, self.walk.rounds == 0, &departure);
                 let mut path_state = path_state.clone();
                 self.analysis.depart(visit, &departure, &mut path_state);
                 self.follow(
