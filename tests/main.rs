@@ -12,6 +12,7 @@ mod explain;
 mod fuzzing;
 mod int;
 mod language;
+mod linked;
 mod linking;
 mod mininet;
 mod network;
@@ -44,6 +45,7 @@ const AREAS: &[Area] = &[
     ("suggest", suggest::trials),
     ("xdp", xdp::trials),
     ("verify", verify::trials),
+    ("linked", linked::trials),
     ("pna", pna::trials),
     ("int", int::trials),
     ("fuzzing", fuzzing::trials),

@@ -12,6 +12,7 @@ pub mod failures;
 mod frame;
 mod fresh;
 mod hash;
+pub mod linked;
 pub mod logic;
 mod ordinary;
 pub mod property;

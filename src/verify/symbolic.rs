@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::hash::{self, Algorithm};
+use super::linked::Sensor;
 use super::logic::{Bit, Logic, Position, Solver, Watch, Word, known, number, resize};
 use super::rows::{Matches, Rows};
 
@@ -79,6 +80,8 @@ pub struct SymbolicInputs {
     /// How many links may fail, and a word for each failure.
     pub(super) failed: OnceCell<(usize, Vec<Word>)>,
     pub(super) unknowns: RefCell<IndexMap<Unknown, Word, FxBuildHasher>>,
+    /// While a linked program runs, the sensor in each register, and the moment of its reading.
+    pub(super) sensors: RefCell<FxHashMap<String, (Sensor, Epoch)>>,
     epochs: RefCell<IndexSet<(Epoch, usize), FxBuildHasher>>,
     /// Switch after switch sums the same fields, and looks up the same key.
     circuits: RefCell<FxHashMap<(Algorithm, Word), Word>>,
@@ -97,6 +100,7 @@ impl SymbolicInputs {
             bytes: RefCell::default(),
             failed: OnceCell::new(),
             unknowns: RefCell::default(),
+            sensors: RefCell::default(),
             epochs: RefCell::default(),
             circuits: RefCell::default(),
             lengths: RefCell::default(),

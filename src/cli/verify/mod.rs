@@ -14,6 +14,7 @@ use super::session::{Session, Verdict};
 use super::unused::ONE_PROGRAM;
 use crate::driver::proof::{Answer, Subject};
 use crate::driver::prove::{self, Proved};
+use crate::host::OutputFolder;
 use crate::source::{Diagnostic, Reported};
 
 #[derive(clap::Args)]
@@ -26,6 +27,9 @@ pub struct Arguments {
     proof: ProofFlags,
     #[command(flatten)]
     failures: FailureFlag,
+    /// Also prove the generated P4 against the properties and the unlinked programs
+    #[arg(long)]
+    linked: bool,
     /// First plant the entries and values of the scenario that has these words in its name
     #[arg(long, value_name = "NAME")]
     scenario: Option<String>,
@@ -39,7 +43,8 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Reported> {
-    let Arguments { flags, live, proof, failures, scenario, smtlib, program, junit } = arguments;
+    let Arguments { flags, live, proof, failures, linked, scenario, smtlib, program, junit } =
+        arguments;
     junit.open(session, "tpc verify")?;
     let settings = session.settings(flags.clone())?;
     let (format, (clock, mut options)) = (settings.format, proof.start());
@@ -56,6 +61,13 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
                 "`--failures` needs a network, and this run is about one program",
             );
             return Err(session.cx.error(error.hint("name a project that has a topology")));
+        }
+        if linked {
+            let error =
+                Diagnostic::error("`--linked` needs a network, and this run is about one program");
+            return Err(session
+                .cx
+                .error(error.hint("name a project that has a topology and a property")));
         }
         session.warn_of_unused(&ONE_PROGRAM);
         let Session { cx, disk, terminal, .. } = session;
@@ -74,9 +86,16 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     let project = live.load(session, settings)?;
     let Session { cx, disk, terminal, .. } = session;
     let subject = Subject::new(cx, disk, project, &options.assume, scenario.as_deref())?;
+    let record = || OutputFolder::open(disk, &subject.project.settings).record;
+    let deployment = linked.then(|| prove::linked::link(cx, &subject, &record())).transpose()?;
     terminal.report(cx);
-    let Proved { report, outputs } =
+    let Proved { mut report, mut outputs } =
         prove::network(cx, disk, &subject, &options, smtlib.as_deref())?;
+    if let Some(deployment) = &deployment {
+        let (claims, witnesses) = prove::linked::prove(cx, &subject, deployment, &options)?;
+        report.linked = Some(claims);
+        outputs.push(witnesses);
+    }
     drop(clock);
     outputs.iter().try_for_each(|it| session.write(it))?;
     junit::record(session, cases::of_network(&report));

@@ -22,6 +22,9 @@ pub fn show(terminal: &mut Terminal, report: &Report) {
     }
     report.invariants.iter().for_each(|it| show_invariant(it, terminal));
     report.claims().for_each(|claim| show_claim(claim, terminal));
+    for left_out in report.linked.iter().flat_map(|it| &it.left_out) {
+        terminal.line(format!("The linked code is not proved for {left_out}."));
+    }
     let has_loop = !(report.loops.violations.is_empty() && report.loops.suspects.is_empty());
     let kind = if has_loop { "path with no loop" } else { "path" };
     terminal.line(match &report.longest_path {

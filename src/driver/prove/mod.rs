@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod invariants;
+pub mod linked;
 mod network;
 pub mod program;
 pub mod report;

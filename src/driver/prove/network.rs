@@ -72,6 +72,7 @@ pub fn network(
         invariants,
         properties: project.monitors.iter().map(|it| Claim::new(&it.name)).collect(),
         loops: Claim::new(NO_LOOP),
+        linked: None,
         longest_path: None,
         max_hops,
         assumptions: project.settings.assume.clone(),

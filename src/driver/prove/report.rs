@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::advice::Unfinished;
 use super::invariants::InvariantResult;
+use super::linked::LinkedReport;
 use super::witness::Case;
 use crate::driver::explain::Account;
 use crate::driver::proof::{Answer, LinkName, Sent, link_names};
@@ -18,6 +19,9 @@ pub struct Report {
     pub invariants: Vec<InvariantResult>,
     pub properties: Vec<Claim>,
     pub loops: Claim,
+    /// Of the generated code, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub linked: Option<LinkedReport>,
     /// Absent where not every packet was followed.
     pub longest_path: Option<Longest>,
     pub max_hops: u32,
@@ -93,7 +97,10 @@ pub struct Statement {
 
 impl Report {
     pub fn claims(&self) -> impl Iterator<Item = &Claim> {
-        self.properties.iter().chain([&self.loops])
+        self.properties
+            .iter()
+            .chain([&self.loops])
+            .chain(self.linked.iter().flat_map(|it| &it.claims))
     }
 
     pub fn holds(&self) -> bool {

@@ -1,7 +1,11 @@
 //! Forking a run, and merging its parts again.
 
 use super::{Run, Value};
+use crate::bits::width_for;
 use crate::verify::logic::{Bit, known};
+
+/// With more, a word is decided a bit at a time. Every run through a fork builds all its conditions.
+const MAX_LISTED_VALUES: usize = 16;
 
 /// Packets that have left the present statement, with their memory.
 pub struct Flow {
@@ -70,6 +74,12 @@ impl Run<'_> {
     pub fn concrete(&mut self, word: &[Bit], bound: usize) -> Option<usize> {
         if let Some(value) = known(word) {
             return usize::try_from(value).ok().filter(|&value| value < bound);
+        }
+        if bound > MAX_LISTED_VALUES {
+            let is_within = self.decide(self.logic.is_below(word, bound as u64));
+            let bits = word.iter().take(width_for(bound as u128) as usize).rev();
+            return is_within
+                .then(|| bits.fold(0, |high, &bit| high << 1 | usize::from(!self.decide(!bit))));
         }
         let mut conditions: Vec<Bit> =
             (0..bound).map(|it| self.logic.is(word, it as u64)).collect();

@@ -144,6 +144,12 @@ impl Diagrams {
         logic.watch.spend(steps + 1);
     }
 
+    /// Equal diagrams have one edge, until nodes are next freed. Also says whether it is exact.
+    pub fn identity(&mut self, logic: &Logic, bit: Bit) -> Option<(Edge, bool)> {
+        self.make_room(logic);
+        self.build(logic, bit).then(|| (self.edge(bit), self.by_gate[bit.gate()].is_exact))
+    }
+
     fn edge(&mut self, bit: Bit) -> Edge {
         let diagram = &mut self.by_gate[bit.gate()];
         diagram.uses += (diagram.uses < u8::MAX) as u8;

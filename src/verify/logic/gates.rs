@@ -21,6 +21,8 @@ pub struct Node {
     pub is_data: bool,
     /// Whether its decision diagram is expected to be exponential.
     pub is_opaque: bool,
+    /// Whether an opaque operation starts from it.
+    pub is_operand: bool,
     /// Whether an input that is marked lies behind it.
     pub is_marked: bool,
 }
@@ -48,7 +50,13 @@ impl Gate {
     }
 }
 
-const SPARE: Node = Node { gate: Gate::False, is_data: false, is_opaque: false, is_marked: false };
+const SPARE: Node = Node {
+    gate: Gate::False,
+    is_data: false,
+    is_opaque: false,
+    is_operand: false,
+    is_marked: false,
+};
 
 impl Gates {
     pub fn new() -> Gates {
@@ -72,7 +80,7 @@ impl Gates {
                 nodes[c.gate()].is_marked || nodes[a.gate()].is_marked || nodes[b.gate()].is_marked
             }
         };
-        self.nodes[at] = Node { gate, is_data, is_opaque: false, is_marked };
+        self.nodes[at] = Node { gate, is_data, is_opaque: false, is_operand: false, is_marked };
         self.slots[slot] = at as u32;
         self.count += 1;
         if self.count == self.nodes.len() {

@@ -11,6 +11,7 @@ mod sat;
 mod settle;
 mod smtlib;
 mod solve;
+mod sweep;
 mod watch;
 mod words;
 
@@ -24,6 +25,7 @@ pub use self::diagrams::Position;
 use self::gates::{Gate, Gates, Node};
 pub use self::settle::Settler;
 pub use self::solve::{Answer, Solution};
+pub use self::sweep::Sweeper;
 pub use self::watch::Watch;
 pub use self::words::{Word, constant, known, number, resize};
 

@@ -45,6 +45,8 @@ impl Logic {
             a.iter().zip(b).filter(|&(&a, &b)| a != b && self.is_data(a) && self.is_data(b));
         if related.count() > MAX_RELATED_BITS {
             self.hide(result);
+            let nodes = &mut self.gates.borrow_mut().nodes;
+            a.iter().chain(b).for_each(|bit| nodes[bit.gate()].is_operand = true);
         }
     }
 

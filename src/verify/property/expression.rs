@@ -12,7 +12,7 @@ fn width(expr: &Expr) -> usize {
     expr.ty.scalar().width() as usize
 }
 
-fn binary(logic: &Logic, op: BinaryOp, a: &[Bit], b: &[Bit]) -> Word {
+pub fn binary(logic: &Logic, op: BinaryOp, a: &[Bit], b: &[Bit]) -> Word {
     match op {
         BinaryOp::Add => logic.sum(a, b),
         BinaryOp::Subtract => logic.difference(a, b),
@@ -207,9 +207,11 @@ impl Visitor<'_, '_> {
             Builtin::IngressPort => visit.arrival.port.clone(),
             Builtin::EgressPort => hop.egress_port.clone(),
             Builtin::PacketLength => visit.arrival.frame.length(self.judge.symbolic),
-            Builtin::QueueLength | Builtin::HopLatency => {
-                self.reading(builtin.name(), 32, Word::new())
-            }
+            Builtin::QueueLength | Builtin::HopLatency => match &self.judge.timing {
+                Some(timing) if builtin == Builtin::QueueLength => timing.queue_length.clone(),
+                Some(timing) => timing.hop_latency.clone(),
+                None => self.reading(builtin.name(), 32, Word::new()),
+            },
             Builtin::ToBeDropped => vec![hop.is_dropped.into()],
             Builtin::Path => Word::new(),
         }

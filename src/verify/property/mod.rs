@@ -2,6 +2,7 @@
 
 mod departure;
 mod expression;
+mod linked;
 mod list;
 mod reach;
 mod statement;
@@ -9,6 +10,8 @@ mod unjudged;
 
 use rustc_hash::FxHashMap;
 
+pub(super) use self::departure::has_role;
+pub use self::expression::binary;
 use self::list::List;
 use self::reach::Passages;
 use self::statement::{Hop, Visitor};
@@ -18,7 +21,7 @@ use super::execute::Path;
 use super::execute::Value;
 use super::logic::{Bit, Word, number};
 use super::sequence::Access;
-use super::switch::{Arrival, Departure, PORT_BITS};
+use super::switch::{Arrival, Departure, PORT_BITS, Timing};
 use super::walk::{Lineage, Net, PathAnalysis, Source, Visit};
 use crate::monitor::{AlertId, Capacity, Monitor, Type};
 use crate::network::topology;
@@ -97,6 +100,8 @@ pub struct SymbolicChecker<'a> {
     pub stops_at_a_breach: bool,
     /// Whether an expression has read what differs between switches with one program.
     has_read_switch: bool,
+    /// Of the next departure. Without it, its queue and its latency may be anything.
+    pub timing: Option<Timing>,
 }
 
 impl<'a> SymbolicChecker<'a> {
@@ -125,6 +130,7 @@ impl<'a> SymbolicChecker<'a> {
             accesses,
             stops_at_a_breach: false,
             has_read_switch: false,
+            timing: None,
         }
     }
 

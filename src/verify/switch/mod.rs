@@ -4,6 +4,7 @@ mod copies;
 mod fields;
 mod queues;
 mod state;
+mod timing;
 mod visit;
 mod written;
 
@@ -11,6 +12,7 @@ use std::ops::ControlFlow;
 
 pub use self::copies::Copies;
 pub use self::queues::{Queue, Queues};
+pub use self::timing::Timing;
 pub use self::visit::*;
 pub use self::written::written_externs;
 use super::execute::{Code, Cut, Executor, PARSER_ERROR, Path, Value};

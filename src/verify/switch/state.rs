@@ -12,7 +12,10 @@ use crate::verify::{Idle, Unknown};
 impl Run<'_> {
     /// A reading that may differ from every earlier one.
     pub fn fresh(&mut self, name: &str, width: usize, idle: Idle, loc: Loc) -> Word {
-        let epoch = self.on.symbolic.after(self.epoch, usize::MAX - self.notes().len());
+        let is_reading =
+            |note: &Note| matches!(note, Note::Called { call: NotedCall::Reading, .. });
+        let earlier = self.notes().iter().filter(|it| is_reading(&it.1)).count();
+        let epoch = self.on.symbolic.after(self.epoch, usize::MAX - earlier);
         self.note(Note::Called { call: NotedCall::Reading, loc });
         self.on.symbolic.unknown(Unknown { idle, ..Unknown::reading(name, width, epoch) })
     }
@@ -47,7 +50,10 @@ impl Run<'_> {
     pub fn read_cell(&mut self, register: ExternId, index: &[Bit], start: Word) -> Word {
         let (logic, name, width) = (self.logic, &self.program[register].path, start.len());
         let is_unread = self.on.snapshot.why_unread(UnreadKind::Register, name).is_some();
-        if !(is_unread || self.on.snapshot.is_open || self.on.code.written.contains(&register)) {
+        let sensor = self.on.symbolic.sensor_cell(name, index);
+        if sensor.is_none()
+            && !(is_unread || self.on.snapshot.is_open || self.on.code.written.contains(&register))
+        {
             return start;
         }
         let overlay = |earlier: Word, (when, note): (Bit, &Note)| match note {
@@ -58,6 +64,14 @@ impl Run<'_> {
             _ => earlier,
         };
         let cells = self.earlier.find(logic, |it| matches!(it, Note::Cell { .. }).then_some(it));
+        if let Some((reading, follows_init)) = sensor {
+            // As for the property, no other packet comes between ingress and egress.
+            let own = self.notes().iter().map(|(when, note)| (*when, note));
+            return cells
+                .filter(|_| follows_init)
+                .chain(own)
+                .fold(resize(&reading, width, false), overlay);
+        }
         let (argument, idle) = (index.to_vec(), Idle::Value(cells.fold(start.clone(), overlay)));
         let idle = if is_unread { Idle::Any } else { idle };
         let unknown = Unknown { argument, idle, ..Unknown::reading(name, width, self.epoch) };

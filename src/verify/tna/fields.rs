@@ -1,6 +1,6 @@
 //! Reading a property's `%` paths where a linked checker reads them.
 
-use super::model::{Gress, Progress, TnaModel};
+use super::model::{Field, Gress, Progress, TnaModel};
 use crate::arch::tna::{self, Intrinsic, Moment, Pipeline};
 use crate::p4::typed::TypeId;
 use crate::verify::execute::{Value, width_of};
@@ -33,6 +33,14 @@ impl TnaModel<'_> {
             [Gress::Ingress, Gress::Egress].map(|gress| self.side(&pipe.pipeline, gress, path))
         });
         sides.flatten().map(|side| side.ty).collect()
+    }
+
+    /// The queue's depth, and the clock in ingress and in egress, if the packets went through egress.
+    pub fn readings(&self, arrived: &[Value], left: &[Value]) -> Option<[Word; 3]> {
+        let clock = |memory, gress: Gress| self.get(memory, gress.of_parser("global_tstamp"));
+        let depth = self.get(left, Field(Intrinsic::Egress, "deq_qdepth"));
+        let readings = [depth, clock(arrived, Gress::Ingress), clock(left, Gress::Egress)];
+        (Progress::of(left) == Progress::InEgress).then_some(readings)
     }
 
     /// A field of egress is unknown for a packet that has not been through egress.

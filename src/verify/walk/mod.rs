@@ -252,7 +252,7 @@ impl<'a> Net<'a> {
         Some(self.switch_holding(symbolic, position, self.switches[position]?))
     }
 
-    fn switch_holding(
+    pub(super) fn switch_holding(
         &self,
         symbolic: &'a SymbolicInputs,
         position: usize,
