@@ -117,8 +117,11 @@ impl Invocation {
                 vec![NO_OUTPUT, flags(&[&["topology"]], "a packet test runs on one switch")]
             }
             "test" => vec![NO_OUTPUT],
-            "verify" if self.has("scenario") => vec![NO_ROLLOUT],
-            "verify" => vec![NO_ROLLOUT, files(&[PathKind::Scenarios], "it needs `--scenario`")],
+            "verify" => {
+                let scenarios = files(&[PathKind::Scenarios], "it needs `--scenario`");
+                let all = [("linked", NO_ROLLOUT), ("scenario", scenarios)];
+                all.into_iter().filter(|it| !self.has(it.0)).map(|it| it.1).collect()
+            }
             "cover" | "snapshot" => Vec::new(),
             "suggest" if self.has("live") => vec![NO_SCENARIOS],
             "suggest" => {

@@ -171,7 +171,7 @@ impl Logic {
         self.gates.borrow().nodes[at]
     }
 
-    fn gate_count(&self) -> usize {
+    pub fn gate_count(&self) -> usize {
         self.gates.borrow().count
     }
 

@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::diagrams::Position;
 use super::{Bit, Gate, Logic};
 
 /// A gate, and whether it lies inside an opaque operation, where no diagram may be built.
@@ -67,7 +68,10 @@ impl Sweeper<'_> {
     fn rebuild(&mut self, place: Place) -> Result<Bit, Place> {
         let (logic, (at, is_inside)) = (self.logic, place);
         let (node, own) = (logic.node(at), Bit((at as u32) << 1));
-        let is_done = !is_inside && (logic.is_plain(own) || self.constant(own).is_some());
+        if let Some(constant) = (!is_inside).then(|| self.constant(own)).flatten() {
+            return Ok(constant);
+        }
+        let is_done = !is_inside && logic.is_plain(own) && !self.is_decided(node.gate);
         let operand = |bit| self.known(bit, is_inside || node.is_opaque);
         let built = match node.gate {
             _ if is_done => own,
@@ -88,9 +92,27 @@ impl Sweeper<'_> {
         } else if node.is_opaque {
             logic.hide(&[built]);
         }
-        let first = self.first_alike(built);
+        // Each comparison copies the condition's diagram, so they are kept for where they pay.
+        let is_compared = (is_done || node.is_operand) && !self.is_free(built);
+        let first = if is_compared { self.first_alike(built) } else { built };
         logic.gates.borrow_mut().nodes[first.gate()].is_operand |= node.is_operand;
         Ok(first)
+    }
+
+    /// Whether the condition makes it pass one of its operands on.
+    fn is_decided(&self, gate: Gate) -> bool {
+        match gate {
+            Gate::And(a, b) => self.constant(a).or_else(|| self.constant(b)).is_some(),
+            Gate::Choice(condition, ..) => self.constant(condition).is_some(),
+            _ => false,
+        }
+    }
+
+    /// Whether it is a variable of its own, behind the packet's.
+    fn is_free(&self, bit: Bit) -> bool {
+        let node = self.logic.node(bit.gate());
+        let Gate::Input { input, .. } = node.gate else { return node.is_opaque };
+        matches!(self.logic.inputs.borrow()[input as usize].position, Position::Back)
     }
 
     fn constant(&self, bit: Bit) -> Option<Bit> {
