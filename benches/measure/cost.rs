@@ -1,8 +1,8 @@
 //! What a command costs.
 
-use std::{fmt, fs};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+use std::{fmt, fs};
 
 use libtest_mimic::Failed;
 
@@ -35,7 +35,8 @@ pub fn cost(command: &mut Command, status: i32) -> Result<Cost, Failed> {
     let (start, mut runs, mut kilobytes) = (children_ticks()?, 0, 0);
     let (began, output) = (Instant::now(), tempfile::NamedTempFile::new()?);
     while children_ticks()? < start + LEAST_TICKS {
-        let mut child = command.stdout(fs::File::create(output.path())?).stderr(Stdio::null()).spawn()?;
+        let mut child =
+            command.stdout(fs::File::create(output.path())?).stderr(Stdio::null()).spawn()?;
         while child.try_wait()?.is_none() {
             let status =
                 fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();

@@ -44,7 +44,8 @@ fn main() -> Result<(), Failed> {
     }
     let tools = [&support::simple_switch::TOOLS[..], &["taskset"]].concat();
     let missing = support::needs::missing(&tools);
-    let needs_switch = wanted.is_empty() || wanted.iter().any(|it| !NEED_NO_SWITCH.contains(&&it[..]));
+    let needs_switch =
+        wanted.is_empty() || wanted.iter().any(|it| !NEED_NO_SWITCH.contains(&&it[..]));
     if !missing.is_empty() && needs_switch {
         return Err(format!("needs {}", missing.join(", ")).into());
     }

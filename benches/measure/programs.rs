@@ -26,7 +26,14 @@ pub fn run() -> Result<(), Failed> {
         ("SRv6", leaf_spine(&srv6, "main.p4", srv6_entries)),
         ("dendrite", leaf_spine(&dendrite, "sidecar.p4", |_| String::new())),
     ];
-    table(&["Program", "`tpc verify`", "Three switches at most", "No loop", "`tpc cover`", "Ratio"]);
+    table(&[
+        "Program",
+        "`tpc verify`",
+        "Three switches at most",
+        "No loop",
+        "`tpc cover`",
+        "Ratio",
+    ]);
     for (name, project) in projects {
         let Some(project) = project else {
             println!("| {name} | not in the corpus | | | | |");
@@ -38,8 +45,13 @@ pub fn run() -> Result<(), Failed> {
         let proved = cost(&mut project.command("verify --format json"), 1)?;
         let report: Value = serde_json::from_slice(&proved.output)?;
         assert_eq!(report["unfinished"], Value::Null, "{name}");
-        let [short, loops] = [&report["properties"][0], &report["loops"]].map(|it| it["answer"].as_str());
-        print!("| {name} | {proved} | {} | {} |", short.unwrap_or_default(), loops.unwrap_or_default());
+        let [short, loops] =
+            [&report["properties"][0], &report["loops"]].map(|it| it["answer"].as_str());
+        print!(
+            "| {name} | {proved} | {} | {} |",
+            short.unwrap_or_default(),
+            loops.unwrap_or_default()
+        );
         if name == "fabric-tna" {
             let covered = cost(&mut project.command("cover"), 0)?;
             println!(" {covered} | {:.1} |", covered.seconds / proved.seconds);
@@ -53,13 +65,17 @@ pub fn run() -> Result<(), Failed> {
 fn link_monitor(exercise: &Path) -> Option<Project> {
     let project = exercise.is_dir().then(Project::empty)?;
     copy_tree(exercise, project.folder());
-    project.write("tpc.toml", "p4 = 'solution/link_monitor.p4'\ntopology = 'pod-topo/topology.json'\n");
+    project.write(
+        "tpc.toml",
+        "p4 = 'solution/link_monitor.p4'\ntopology = 'pod-topo/topology.json'\n",
+    );
     Some(project)
 }
 
 fn leaf_spine(folder: &Path, program: &str, entries: fn(usize) -> String) -> Option<Project> {
     let project = folder.is_dir().then(Project::empty)?;
-    let host = |at| (format!("h{at}"), json!({ "ip": format!("10.0.{at}.1/16"), "mac": host_mac(at) }));
+    let host =
+        |at| (format!("h{at}"), json!({ "ip": format!("10.0.{at}.1/16"), "mac": host_mac(at) }));
     let switch = |at| (format!("s{at}"), json!({ "cli_input": format!("s{at}.txt") }));
     let topology = json!({
         "hosts": Value::from_iter([1, 2].map(host)),
@@ -71,7 +87,10 @@ fn leaf_spine(folder: &Path, program: &str, entries: fn(usize) -> String) -> Opt
     });
     project.write("topology.json", topology.to_string());
     (1..=4).for_each(|at| project.write(format!("s{at}.txt"), entries(at)));
-    let (program, define) = (folder.join(program), Vec::from_iter((program == "sidecar.p4").then_some("__TARGET_TOFINO__=2")));
+    let (program, define) = (
+        folder.join(program),
+        Vec::from_iter((program == "sidecar.p4").then_some("__TARGET_TOFINO__=2")),
+    );
     let settings = format!("p4 = {program:?}\ninclude = [{folder:?}]\ndefine = {define:?}\n");
     project.write("tpc.toml", settings + "topology = 'topology.json'\n");
     Some(project)
@@ -123,9 +142,13 @@ fn fabric_entries(switch: usize) -> String {
         );
     }
     let routes = [1, 2].map(|to| {
-        writeln!(text, "table_add routing_v4 set_next_id_routing_v4 10.0.{to}.0/24 => {to}").unwrap();
+        writeln!(text, "table_add routing_v4 set_next_id_routing_v4 10.0.{to}.0/24 => {to}")
+            .unwrap();
         let hops = next_hops(switch, to).into_iter();
-        (to.to_string(), hops.map(|(port, next)| format!("routing_hashed {port} {mac} {next}")).collect())
+        (
+            to.to_string(),
+            hops.map(|(port, next)| format!("routing_hashed {port} {mac} {next}")).collect(),
+        )
     });
     text + &groups("hashed_profile", "hashed", routes.into())
 }

@@ -66,7 +66,8 @@ pub fn beside_baseline() -> Result<(), Failed> {
     let clos = Clos::fat_tree(24);
     let project = clos.project();
     clos.spread(&project);
-    let (mut ours, mut theirs) = (project.command(&format!("verify {}", files(&SEVEN))), Command::new(baseline));
+    let (mut ours, mut theirs) =
+        (project.command(&format!("verify {}", files(&SEVEN))), Command::new(baseline));
     ours.args(["--assume", TAGS]);
     theirs.args(ours.get_args()).current_dir(project.folder());
     let (new, old) = (cost(&mut ours, 0)?, cost(&mut theirs, 0)?);

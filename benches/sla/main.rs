@@ -44,8 +44,9 @@ fn measure(cx: &mut Context, fabric: Fabric) -> Result<Vec<(String, f64)>, Repor
     let study = &study?;
     let conditions = study.subject.properties(cx, &study.conditions)?;
     let new_inputs = || proof.symbolic();
-    let (prepare, prepared) =
-        timed(|| Ok((study.performance(cx, &Disk::default())?, Changes::new(cx, &study.subject)?)));
+    let (prepare, prepared) = timed(|| {
+        Ok((study.performance(cx, &Disk::default())?, Changes::new(cx, &study.subject, 0)?))
+    });
     let (performance, mut changes) = prepared?;
     let (build, mut model) = timed(|| {
         let net = changes.switches.net();

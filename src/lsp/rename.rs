@@ -65,7 +65,9 @@ pub fn rename(view: &View, offset: usize, new: &str) -> Result<Value, String> {
         let edits = Vec::from_iter(
             places.iter().map(|it| TextEdit::new(text::range(&file.text, it), new.to_owned())),
         );
-        changes.extend(view.uri(&file.path).filter(|_| !edits.is_empty()).map(|it| (it, edits)));
+        changes.extend(
+            view.uri(&file.path).filter(|_| !edits.is_empty()).map(|it| (it.to_string(), edits)),
+        );
     };
     for file in properties(view) {
         let (symbols, outside) = (Symbols::of(&file), imported(view, &file));

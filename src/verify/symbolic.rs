@@ -67,6 +67,9 @@ impl Unknown {
     }
 }
 
+/// The id of a table's rows, and a key.
+type TableLookup = (u64, Vec<Word>);
+
 pub struct SymbolicInputs {
     pub logic: Logic,
     /// The packet's length in bytes.
@@ -86,7 +89,7 @@ pub struct SymbolicInputs {
     /// Switch after switch sums the same fields, and looks up the same key.
     circuits: RefCell<FxHashMap<(Algorithm, Word), Word>>,
     lengths: RefCell<FxHashMap<u32, Word>>,
-    matches: RefCell<FxHashMap<(u64, Vec<Word>), Rc<Matches>>>,
+    matches: RefCell<FxHashMap<TableLookup, Rc<Matches>>>,
 }
 
 impl SymbolicInputs {

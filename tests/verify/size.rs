@@ -63,14 +63,17 @@ fn the_longest_of_many_prefixes_wins() {
 /// A hub, with a host behind each of 32 leaves.
 fn star() -> Project {
     let project = one_way_ring(1);
-    let (mut topology, mut links) = (json!({ "switches": { "s99": { "cli_input": "hub.txt" } } }), Vec::new());
-    let route = |to: usize, port: usize| format!("table_add routes send 10.0.0.{to}/32 => {port}\n");
+    let (mut topology, mut links) =
+        (json!({ "switches": { "s99": { "cli_input": "hub.txt" } } }), Vec::new());
+    let route =
+        |to: usize, port: usize| format!("table_add routes send 10.0.0.{to}/32 => {port}\n");
     for at in 1..=32 {
         topology["hosts"][format!("h{at}")] = json!({ "ip": format!("10.0.0.{at}/8") });
         topology["switches"][format!("s{at}")] = json!({ "cli_input": format!("s{at}.txt") });
         links.push([format!("h{at}"), format!("s{at}-p1")]);
         links.push([format!("s{at}-p2"), format!("s99-p{at}")]);
-        project.write(format!("s{at}.txt"), route(at, 1) + "table_add routes send 10.0.0.0/8 => 2\n");
+        project
+            .write(format!("s{at}.txt"), route(at, 1) + "table_add routes send 10.0.0.0/8 => 2\n");
     }
     topology["links"] = json!(links);
     project.write("hub.txt", String::from_iter((1..=32).map(|at| route(at, at))));
@@ -85,7 +88,11 @@ fn threads_give_the_same_answers() {
         project.write("it.tpc", property);
         let [one, many] = [1, 8].map(|jobs| {
             let report = project.run(&format!("verify --format json --jobs {jobs}"), status).json();
-            json!([report["properties"][0]["answer"], report["loops"]["answer"], report["longest_path"]["switches"]])
+            json!([
+                report["properties"][0]["answer"],
+                report["loops"]["answer"],
+                report["longest_path"]["switches"]
+            ])
         });
         assert_eq!(one, many);
         one
@@ -93,7 +100,10 @@ fn threads_give_the_same_answers() {
     assert_eq!(answers("check { if (path_length > 3) reject; }", 0), json!(["holds", "holds", 3]));
     let last_host = "when switch_id == 32;\ncheck { if (switch_id == 7) reject; }";
     assert_eq!(answers(last_host, 1)[0], "violated");
-    assert_eq!(answers("when switch_id == 99;\ncheck { if (switch_id == 7) reject; }", 1)[0], "unknown");
+    assert_eq!(
+        answers("when switch_id == 99;\ncheck { if (switch_id == 7) reject; }", 1)[0],
+        "unknown"
+    );
     project.edit("hub.txt", "10.0.0.9/32 => 9", "10.0.0.9/32 => 8");
     assert_eq!(answers("check { if (switch_id == 0) report; }", 1)[1], "violated");
 }
@@ -128,6 +138,9 @@ fn a_parser_loop_with_too_many_layouts_is_cut_short() {
     }
     state unused {";
     project.edit("net.p4", "packet.extract(hdr.ip);", options);
-    assert_has(&project.run("verify", 1).out, "the parser goes back to `options` after `hdr.ip` in too many ways");
+    assert_has(
+        &project.run("verify", 1).out,
+        "the parser goes back to `options` after `hdr.ip` in too many ways",
+    );
     project.run("verify --assume %hdr.ip.start[7:0]!=7", 0);
 }

@@ -174,7 +174,6 @@ impl PathAnalysis for Lockstep<'_> {
 
     fn arrive(&mut self, visit: &Visit, twin: &mut Twin) {
         self.close_visit();
-        if std::env::var("DBG").is_ok() { eprintln!("DBG {:?} visit s{} hops {} forms {} gates {}", std::fs::read_to_string("/proc/self/stat").unwrap().split(' ').nth(13), visit.switch, visit.hops, twin.forms.len(), self.symbolic.logic.gate_count()); } // DBG
         let (symbolic, logic, arrival) = (self.symbolic, &self.symbolic.logic, &visit.arrival);
         self.moments.push((visit.switch, arrival.epoch, arrival.when));
         self.judge.arrive(visit, &mut twin.traces);

@@ -236,12 +236,7 @@ impl Diagrams {
         match edge {
             // A constant holds whatever the stand-ins are.
             Some(edge) => Diagram::of(edge, is_exact || edge <= TRUE),
-            None => {
-                if std::env::var("PF").is_ok() {
-                    eprintln!("gave up {steps}");
-                }
-                self.stand_in()
-            }
+            None => self.stand_in(),
         }
     }
 

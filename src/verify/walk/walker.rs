@@ -113,15 +113,6 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
                 self.walk.is_complete = true;
                 return;
             }
-            if std::env::var("PF").is_ok() {
-                eprintln!(
-                    "round {links}: {} visits, {} paths, {} Mwork, loops {}",
-                    round.len(),
-                    self.walk.effort.paths(),
-                    logic.work() / 1000000,
-                    self.walk.loops.len()
-                );
-            }
             epoch = symbolic.after(epoch, usize::MAX);
             match self.walk.loops.is_empty() {
                 true => paths_before_loops = self.walk.effort.paths(),

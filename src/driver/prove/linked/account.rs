@@ -146,4 +146,3 @@ fn change(plain: &[u8], linked: &[u8]) -> String {
         _ => "cut short".to_owned(),
     }
 }
-

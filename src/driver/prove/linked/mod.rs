@@ -144,7 +144,6 @@ impl Proof<'_> {
     ) -> Result<Claim, Reported> {
         let (symbolic, mut tried) = (self.symbolic, 0);
         for difference in self.comparison.differences.iter().filter(|it| it.promise == promise) {
-            if std::env::var("DBG").is_ok() { eprintln!("DBG {:?} {promise:?} s{} {:?} of {} gates {}", std::fs::read_to_string("/proc/self/stat").unwrap().split(' ').nth(13), difference.switch, std::mem::discriminant(&difference.deviation), self.comparison.differences.len(), symbolic.logic.gate_count()); } // DBG
             let Finding::Found(witness) =
                 symbolic.find(tied(symbolic, difference.when), &|it| self.prefer_plain(it))
             else {

@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::super::bdd::{Bdds, Edge, FALSE, TRUE};
+use super::super::bdd::Bdds;
+use super::super::nodes::{Edge, FALSE, TRUE};
 use super::super::{Bit, Gate, Logic, Word};
 use super::Diagrams;
 use crate::bits::Ranges;
@@ -79,7 +80,7 @@ impl Logic {
         let (mut seen, mut inputs) = (FxHashSet::default(), FxHashSet::default());
         while let Some(edge) = open.pop() {
             if edge > TRUE && seen.insert(edge) {
-                let (variable, low, high) = diagrams.bdds.top(edge);
+                let (variable, (high, low)) = diagrams.bdds.top(edge);
                 inputs.extend(
                     diagrams.gates_by_variable.get(&variable).map(|&at| Bit((at as u32) << 1)),
                 );
@@ -108,7 +109,7 @@ impl Diagrams {
         let (word, selector) = edges[1..].split_at(word.len());
         let selector = Vec::from_iter(selector.iter().map(|&it| self.bdds.top(it).0));
         let known = FxHashMap::default();
-        let mut projection = Projection { bdds: &self.bdds, word, selector, chosen: 0, known };
+        let mut projection = Projection { bdds: &mut self.bdds, word, selector, chosen: 0, known };
         let each = (0..count).map(|chosen| {
             projection.chosen = chosen;
             projection.low_bits(edges[0], word.len())
@@ -118,7 +119,7 @@ impl Diagrams {
 }
 
 struct Projection<'a> {
-    bdds: &'a Bdds,
+    bdds: &'a mut Bdds,
     /// Each a constant or one variable, from the lowest bit.
     word: &'a [Edge],
     /// Its variables, from the lowest bit.
@@ -134,8 +135,8 @@ impl Projection<'_> {
         if edge == FALSE {
             return Rc::default();
         }
-        let (variable, low, high) =
-            if edge == TRUE { (u32::MAX, TRUE, TRUE) } else { self.bdds.top(edge) };
+        let (variable, (high, low)) =
+            if edge == TRUE { (u32::MAX, (TRUE, TRUE)) } else { self.bdds.top(edge) };
         let awaits_selector = self.selector.iter().any(|&it| it >= variable);
         let key = (edge, width, awaits_selector.then_some(self.chosen));
         if let Some(known) = self.known.get(&key) {
@@ -151,7 +152,7 @@ impl Projection<'_> {
             (_, Some(FALSE), _) => self.halves(edge, FALSE, width),
             (_, Some(TRUE), _) => self.halves(FALSE, edge, width),
             (.., Some((own, ..))) if own < variable => self.halves(edge, edge, width),
-            (.., Some((own, FALSE, _))) if own == variable => self.halves(low, high, width),
+            (.., Some((own, (_, FALSE)))) if own == variable => self.halves(low, high, width),
             (.., Some((own, ..))) if own == variable => self.halves(high, low, width),
             _ => match [low, high].map(|it| self.low_bits(it, width)) {
                 [one, other] | [other, one] if other.is_empty() || one == other => one,
