@@ -144,6 +144,7 @@ enum Command {
     #[command(after_help = "Examples:\n  tpc fmt slicing.tpc\n  tpc fmt --check .")]
     Fmt(fmt::Arguments),
     /// Serve an editor, by the Language Server Protocol on standard input and output
+    #[command(after_help = "Example:\n  tpc lsp")]
     Lsp(lsp::Arguments),
     /// Print the JSON Schema of a kind of file, for an editor
     #[command(after_help = "Example:\n  tpc schema scenarios > scenarios.schema.json")]

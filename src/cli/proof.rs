@@ -27,6 +27,10 @@ pub struct FailureFlag {
     pub failures: usize,
 }
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     match text.parse::<f64>() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::flags::Flags;
 use super::live::LiveFlags;
-use super::proof::{FailureFlag, ProofFlags, duration};
+use super::proof::{FailureFlag, ProofFlags, cores, duration};
 use super::session::{Session, Verdict};
 use crate::backend::Rollout;
 use crate::driver::OutputFiles;
@@ -44,7 +44,7 @@ pub fn run(session: &mut Session, arguments: Arguments) -> Result<Verdict, Repor
     session.show_diagnostics();
     // State is never taken as idle, since these properties are to watch real traffic.
     let (clock, mut options) = ProofFlags { assume, idle: false, timeout }.start();
-    options.failures = failures.failures;
+    (options.failures, options.jobs) = (failures.failures, cores());
     let target = folder.as_deref().unwrap_or(Path::new("(suggested)"));
     let (suggestions, files) =
         suggest(&mut session.cx, &session.disk, project, &options, target, rollout)?;

@@ -15,14 +15,15 @@ use super::remotes::{RemoteFlags, seconds};
 use super::session::{Session, Verdict};
 use crate::driver::build::MANIFEST;
 use crate::driver::deploy::Remote;
+use crate::driver::deploy::selection::Selection;
 use crate::host::capture::CaptureReader;
 use crate::host::collector::log::{Log, json_line};
 use crate::host::collector::{self, DEFAULT_FOLD, Event, Forwarder, Input, Job};
-use crate::host::tell;
+use crate::host::{Disk, tell};
 use crate::network::topology::Topology;
 use crate::operate::{DEFAULT_DOMAIN, ResolvedReport};
 use crate::project::{Format, Settings, load_bare_topology, readable_programs};
-use crate::source::{Diagnostic, Reported, counted, printable};
+use crate::source::{Context, Diagnostic, Reported, counted, printable};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("source").required(true).multiple(true).arg("hosts"))]
@@ -167,7 +168,9 @@ fn job(session: &mut Session, settings: &Settings, arguments: &Arguments) -> Res
     };
     let domain = arguments.forward_domain.unwrap_or(DEFAULT_DOMAIN);
     let forwarder = arguments.forward.map(|collector| Forwarder::open(collector, domain));
+    let own_settings = settings.clone();
     Ok(Job {
+        reload: Some(Box::new(move || reload(&own_settings, &selection))),
         forwarder: session.check(forwarder.transpose())?,
         fold: arguments.fold.unwrap_or(DEFAULT_FOLD),
         metrics: arguments.metrics,
@@ -177,6 +180,21 @@ fn job(session: &mut Session, settings: &Settings, arguments: &Arguments) -> Res
         max_reports: arguments.count,
         max_time: arguments.duration,
         ..Job::new(manifest, topology, input)
+    })
+}
+
+fn reload(
+    settings: &Settings,
+    selection: &Selection,
+) -> Result<(Topology, Vec<Remote>), Diagnostic> {
+    let (cx, disk) = (&mut Context::default(), &Disk::default());
+    let read = load_bare_topology(cx, disk, settings).and_then(|topology| {
+        let remotes = selection.resolve(cx, disk, settings, &topology)?;
+        Ok((topology, remotes.into_iter().map(|it| it.1).collect()))
+    });
+    read.map_err(|Reported| {
+        Diagnostic::error("a new switch is not watched, since the topology cannot be read")
+            .hint("`tpc topology` says why")
     })
 }
 

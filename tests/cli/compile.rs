@@ -2,6 +2,9 @@ use std::fs;
 
 use crate::support::project::{Project, assert_has, contents};
 
+/// Of an output folder's entries, `builds` is no file.
+pub const FOLDERS: usize = 1;
+
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::support::trials![
         the_manifest_names_files_that_hold_everything,
@@ -50,7 +53,7 @@ fn compiling_again_changes_nothing() {
     let first = contents(&project.path("build"));
     project.run("compile", 0);
     assert_eq!(contents(&project.path("build")), first);
-    assert_eq!(fs::read_dir(project.path("build")).unwrap().count(), first.len());
+    assert_eq!(fs::read_dir(project.path("build")).unwrap().count(), first.len() + FOLDERS);
 }
 
 fn a_failed_compile_leaves_earlier_output() {
@@ -64,7 +67,7 @@ fn a_failed_compile_leaves_earlier_output() {
     project.run("compile", 2);
     project.run("compile -o fresh", 2);
     assert_eq!(contents(&project.path("build")), before);
-    assert_eq!(fs::read_dir(project.path("build")).unwrap().count(), before.len() + 1);
+    assert_eq!(fs::read_dir(project.path("build")).unwrap().count(), before.len() + FOLDERS + 1);
     assert!(!project.path("fresh").exists());
 }
 

@@ -87,7 +87,9 @@ fn properties() {
     let wide_list = r#"bit<128>[40] xs;
         telemetry { for (x in [1, 2, 3, 4, 5, 6, 7, 8]) xs.push(~(bit<128>)hash(queue_length, x)); }
         check { if (to_be_dropped) report("a", xs); }"#;
-    let name = "slicing.tpc";
+    // Equal values would share their bits.
+    let reports = (0..30).map(|at| format!("report(\"a\", (bit<128>)queue_length - {at});"));
+    let (name, reports) = ("slicing.tpc", String::from_iter(reports));
     are_refused([
         (name, test(nested("(", "true", ")", 2_000)), "nests more than 128"),
         (name, test(nested("(", "true", ")", 20_000)), "5000 tokens"),
@@ -98,11 +100,7 @@ fn properties() {
         (name, loops.into(), "200000"),
         (name, "sensor bit<8>[1048577] x; check { reject; }".into(), "1048576"),
         (name, wide_list.into(), "the most is 256"),
-        (
-            name,
-            format!("check {{ {} }}", "report(\"a\", (bit<128>)queue_length);".repeat(30)),
-            "384 bytes",
-        ),
+        (name, format!("check {{ {reports} }}"), "384 bytes"),
     ]);
 }
 

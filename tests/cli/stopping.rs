@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
+use super::compile::FOLDERS;
 use crate::support::project::Output;
 use crate::support::project::{Project, assert_has, contents};
 
@@ -55,7 +56,7 @@ fn a_signal_while_compile_writes_leaves_the_old_files_or_the_new() {
     let mut compile = project.command("compile --mode edge");
     let mut child = compile.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut has_ended = false;
-    while !has_ended && entries(&project, "build") == outputs[1].len() {
+    while !has_ended && entries(&project, "build") == outputs[1].len() + FOLDERS {
         has_ended = child.try_wait().unwrap().is_some();
     }
     if !has_ended {
@@ -65,5 +66,5 @@ fn a_signal_while_compile_writes_leaves_the_old_files_or_the_new() {
     assert!(matches!(status, Some(0 | 130)), "{status:?}");
     let expected = &outputs[usize::from(status == Some(130))];
     assert!(contents(&project.path("build")) == *expected);
-    assert_eq!(entries(&project, "build"), expected.len());
+    assert_eq!(entries(&project, "build"), expected.len() + FOLDERS);
 }

@@ -101,7 +101,7 @@ fn flags_and_files_may_lose_their_effect_through_others() {
         ("sim a.toml", ""),
         ("sim a.toml --send h1=sent.pcap", "a.toml"),
         ("test a.stf --topology t.json a.inv", "--topology a.inv"),
-        ("verify a.toml a.inv --jobs 2", "a.toml --jobs"),
+        ("verify a.toml a.inv --jobs 2", "a.toml"),
         ("verify a.toml --scenario x", ""),
         ("sla a.toml a.tpc", "a.tpc"),
         ("sla a.toml --traffic b.toml", "a.toml"),

@@ -36,6 +36,8 @@ control Route(inout headers_t hdr, inout metadata_t meta, inout standard_metadat
         bit<1> shut;
         is_shut.read(shut, 0);
         std.egress_spec = shut == 1 ? 511 : port;
+        // Only a register that packets write has an unknown value.
+        is_shut.write(0, shut);
     }
 
     table routes {

@@ -72,7 +72,7 @@ fn hydras_programs_are_stable() {
     let texts = paths.iter().map(|it| fs::read_to_string(it).unwrap());
     let parsed =
         texts.filter(|it| format(it).map_err(|why| assert!(!why.contains("would change"))).is_ok());
-    assert!(parsed.map(|it| formatted(&it)).count() >= 55);
+    assert!(parsed.inspect(|it| _ = formatted(it)).count() >= 55);
 }
 
 /// The text with random white space and comments between its tokens.

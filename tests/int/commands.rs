@@ -23,8 +23,6 @@ pub fn trials() -> Vec<Trial> {
 
 fn project(property: &str) -> Project {
     let project = Project::example("int-core");
-    project.edit("topology.json", "../common/", "");
-    project.edit("core.p4", "../common/", "");
     project.write("int-core.tpc", property);
     project
 }

@@ -70,7 +70,7 @@ fn checks_the_specifications_examples(engine: Engine) {
             let words = format!("{shim} 20000206 90000000 00000000 {stack}");
             packet.with_bytes(npt, &spelled(engine, &words, &[7, 0]))
         };
-        let took = "report in p1: took [1, 2, 7]";
+        let took = "report in p1: took [s1, s2, s3]";
         [
             // Each switch has its own limit, and a queue's id is no part of its length.
             (example("050000c8", "00000064"), Some(packet.frame()), vec![took]),
@@ -88,7 +88,7 @@ fn checks_the_specifications_examples(engine: Engine) {
 fn reads_past_source_only_metadata(engine: Engine) {
     let words =
         "18 08 0006 20000105 80005453 80004000 00000002 00000001 00000002 a61af6b1 647d0000";
-    let (packet, took) = (Packet::tcp(), "report in p0: took [2, 1, 2, 7]");
+    let (packet, took) = (Packet::tcp(), "report in p0: took [s2, s1, s2, s3]");
     let example = packet.with_bytes(2, &spelled(engine, words, &[7]));
     let plain = packet.with(&reaching(engine, Int::new(2, 0x8000, 1, &[2, 1, 2]), &[7]));
     for (source_words, said) in [(2, took), (0, "unknown in p0: the INT stack is empty, or its")] {
@@ -217,7 +217,7 @@ fn drops_what_it_cannot_strip(engine: Engine) {
         [packet.frame(), later_fragment, changed(14, 0x44), changed(13, 6), changed(23, 6)];
     let untracked = others.into_iter().chain((14..shim).filter_map(cut_to));
     cases.extend(untracked.map(|frame| (frame.clone(), Some(frame), vec!["untracked"])));
-    cases.push((good.clone(), Some(packet.frame()), vec!["report in p0: took [1, 2, 7]"]));
+    cases.push((good.clone(), Some(packet.frame()), vec!["report in p0: took [s1, s2, s3]"]));
     if !engine.is_host() {
         // A tag of three bytes, from a build without INT.
         let tagged = [&good[..12], &[0x88, 0xB5, 0], &packet.frame()[12..]].concat();

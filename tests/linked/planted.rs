@@ -39,7 +39,7 @@ const V1MODEL: &[Fault] = &[
     ("a_port_with_no_role_fails_open", "tpc_dropped = (bit<8>)tpc_closed", "tpc_dropped = 0", VERDICTS),
     ("a_controller_loses_its_mark", "tpc_stamp = tpc_exempt_stamp;", "tpc_stamp = tpc_own_stamp;", VERDICTS),
     ("the_ether_type_is_not_kept", "tpc_ether_type = tpc_hdr.tpc_user.ethernet.ether_type", "tpc_ether_type = 0x0800", TRANSPARENCY),
-    ("the_length_counts_telemetry", "tpc_std.packet_length = tpc_std.packet_length - 5;", "", TRANSPARENCY),
+    ("the_length_counts_telemetry", " std.packet_length = std.packet_length - 5;", "", TRANSPARENCY),
     ("an_exit_does_not_leave", "tpc_exited = 1; return;", "tpc_exited = 1;", TRANSPARENCY),
     ("a_report_displaces_a_clone", "tpc_meta.tpc_clone_is_deferred = 1;", "", TRANSPARENCY),
     ("the_programs_egress_is_skipped", "&& tpc_meta.tpc_must_drop == 0", "&& tpc_meta.tpc_must_drop == 1", TRANSPARENCY),

@@ -71,7 +71,7 @@ fn a_bad_edit_changes_nothing() {
     let keys = (1..=5000).map(|port| format!("\"10.0.2.2, {port}\" = 1"));
     let closed = format!("closed = {{ {} }}", Vec::from_iter(keys).join(", "));
     lab.project.write("values.toml", format!("[default]\nzone = 700000\n{closed}"));
-    lab.project.wait_for("follow.err", "restart");
+    lab.project.wait_for("follow.err", "--upgrade");
     assert_eq!(lab.project.manifest("build"), manifest);
     lab.wipe(1);
     lab.await_news(RESTORED, 1);

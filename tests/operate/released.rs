@@ -57,6 +57,6 @@ fn switches_are_read() {
     lab.project.wait_for("watch.out", "zone = 700000, @zone = 9");
     assert_eq!(lab.project.run("counters", 0).err, "");
     let before = lab.project.read("build/manifest.json");
-    assert_has(&lab.project.run("deploy --max-hops 9", 2).err, "restart it with its new program");
+    assert_has(&lab.project.run("deploy --max-hops 9", 2).err, "`tpc deploy --upgrade`");
     assert_eq!(lab.project.read("build/manifest.json"), before);
 }

@@ -136,7 +136,6 @@ fn an_unloaded_nic_follows_the_rollout_that_it_was_compiled_with() {
 
 fn unloaded(rollout: Rollout) {
     let project = Project::example("nic-pna");
-    project.edit("topology.json", "../common/", "");
     let key = format!("rollout = '{}'\n", format!("{rollout:?}").to_lowercase());
     project.write("tpc.toml", key + &project.read("tpc.toml"));
     let mut built = Built::new(project.folder(), Overrides::default());
@@ -167,7 +166,6 @@ fn what_the_host_sends_is_left_alone() {
 /// A burst is ten seconds' worth. The test's own time may earn a few more.
 fn reports_are_limited_and_counts_are_not() {
     let project = Project::example("nic-pna");
-    project.edit("topology.json", "../common/", "");
     project.write("tpc.toml", format!("{}report_rate = 1\n", project.read("tpc.toml")));
     let mut built = Built::new(project.folder(), Overrides::default());
     let stranger = built.handed((1, &udp(2, 30)));

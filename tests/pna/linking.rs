@@ -23,9 +23,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn example() -> Project {
-    let project = Project::example("nic-pna");
-    project.edit("topology.json", "../common/", "");
-    project
+    Project::example("nic-pna")
 }
 
 fn mistakes_are_shown_at_their_place() {

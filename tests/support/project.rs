@@ -35,7 +35,9 @@ impl Project {
     pub fn example(name: &str) -> Project {
         let project = Project::copy_of("examples/common");
         copy_tree(&repository().join("examples").join(name), project.folder());
-        project.edit("tpc.toml", "../common/", "");
+        for (name, bytes) in contents(project.folder()) {
+            project.write(name, String::from_utf8(bytes).unwrap().replace("../common/", ""));
+        }
         project
     }
 

@@ -35,11 +35,17 @@ pub struct Fabric {
 impl Fabric {
     /// `flags` go after the switches' own `--`.
     pub fn start(binary: &str, flags: &str) -> Fabric {
+        Fabric::running(Path::new("router.p4"), binary, flags)
+    }
+
+    pub fn running(program: &Path, binary: &str, flags: &str) -> Fabric {
         let project = Project::copy_of("tests/upgrade/project");
         for name in ["router.p4", "ipv4.p4"] {
             fs::copy(repository().join("examples/common").join(name), project.path(name)).unwrap();
         }
-        project.run_line("p4c-bm2-ss router.p4 -o router.json --p4runtime-files router.bin", 0);
+        let mut p4c =
+            project.command_line("p4c-bm2-ss -o router.json --p4runtime-files router.bin");
+        Output::of(p4c.arg(program), 0);
         (1..).zip(HOSTS).for_each(|(number, port)| project.add_link(&format!("h{number}"), port));
         for (near, far) in LINKS {
             project.add_link(near, far);

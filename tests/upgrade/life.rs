@@ -10,7 +10,7 @@ use super::isolated;
 use super::stream::Fate::{self, *};
 use super::stream::under_traffic;
 use crate::operate::lab::{GRPC, THRIFT};
-use crate::support::project::assert_has;
+use crate::support::project::{assert_has, repository};
 use crate::support::wire::eventually;
 
 const TCP: [&str; 3] = ["iperf3", "nsenter", "ethtool"];
@@ -21,8 +21,10 @@ pub fn trials() -> Vec<Trial> {
         isolated("upgrade::life::over_p4runtime", &[&TCP[..], &[GRPC]].concat(), || {
             whole_life(GRPC)
         }),
+        isolated("upgrade::life::under_the_prefix", &[], under_the_prefix),
+        isolated("upgrade::life::from_a_build_with_no_stamp", &[], from_a_build_with_no_stamp),
         isolated("upgrade::life::a_killed_run_is_finished_or_undone", &[], killed),
-        isolated("upgrade::life::nothing_is_written_until_all_is_checked", &[], refused),
+        isolated("upgrade::life::nothing_is_written_until_all_is_checked", &["mount"], refused),
     ]
 }
 
@@ -92,6 +94,7 @@ fn whole_life(binary: &str) {
 
     let watched = project.read("watch.out") + &project.read("watch.err");
     assert_has(&watched, "s2 is being upgraded");
+    assert_has(&watched, "s4 is being upgraded");
     assert_has(&watched, "ports: reject: closed port");
     assert!(
         !watched.contains("another build")
@@ -116,6 +119,44 @@ fn whole_life(binary: &str) {
     eventually("iperf3 goes on", || project.read("server.out").lines().skip(lines).any(has_data));
     assert!(iperf[0].0.try_wait().unwrap().is_none());
     assert_eq!(project.read("server.out").matches("Accepted connection").count(), 1);
+}
+
+fn under_the_prefix() {
+    let fabric = &Fabric::start(THRIFT, "--enable-swap").keeping_programs();
+    fabric.set_properties(&["origin"]);
+    fabric.upgrade("--encapsulation prefix", [Stopped, Delivered]);
+    fabric.set_properties(&["origin", "ports"]);
+    fabric.upgrade("--encapsulation prefix", [Dropped, Stopped]);
+    fabric.set_properties(&[]);
+    fabric.upgrade("", [Freed, Freed]);
+}
+
+/// The steps of the changelog, on the program that the first release wrote.
+fn from_a_build_with_no_stamp() {
+    let released = repository().join("tests/operate/released/output/leaf.p4");
+    let fabric = &Fabric::running(&released, THRIFT, "--enable-swap").keeping_programs();
+    for position in 0..3 {
+        let roles: &[_] = if position < 2 {
+            &[("edge", "1->2"), ("fabric", "3->4")]
+        } else {
+            &[("fabric", "1->2")]
+        };
+        let ports = roles.iter().map(|(role, ports)| {
+            format!(
+                "table_add tpc_ingress_ports tpc_from_{role} {ports} => 1\n\
+                 table_add tpc_egress_ports tpc_to_{role} {ports} => 1\n"
+            )
+        });
+        let rest = format!("table_set_default tpc_config tpc_configure {} 2 2 1\n", position + 1);
+        fabric.cli(position, &(String::from_iter(ports) + &rest + "mirroring_add 470 511\n"));
+    }
+    fabric.set_properties(&["origin"]);
+    assert_has(&fabric.run("deploy --upgrade", 2).err, "--from unlinked");
+    under_traffic([Delivered, Delivered], || {
+        (0..3).for_each(|position| _ = fabric.cli(position, "table_clear tpc_ingress_ports\n"))
+    });
+    fabric.upgrade("--from unlinked --rollout monitor", [Delivered, Delivered]);
+    under_traffic([Stopped, Delivered], || fabric.run("deploy --rollout enforce", 0));
 }
 
 /// Starts an upgrade, and kills it as it begins a step.
@@ -167,6 +208,8 @@ fn refused() {
     assert!(!project.path("build").exists());
     refuses("--switch s2=thrift://127.0.0.1:9", "cannot reach `s2`");
     refuses("--telemetry int", "whose telemetry is INT");
+    // The namespace's own interfaces are listed only there.
+    project.run_line("mount -t sysfs sysfs /sys", 0);
     project.run_line("ip link set s3-eth2 mtu 1500", 0);
     refuses("", "`s3-eth2` has an MTU of 1500");
     project.run_line("ip link set s3-eth2 mtu 1600", 0);

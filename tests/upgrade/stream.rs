@@ -28,7 +28,7 @@ fn frame(number: u32, hops: u8) -> Vec<u8> {
         .ipv4([10, 0, 1, 1], [10, 0, 2, 1], ttl - hops)
         .udp(1000, port);
     // Some fill a host's link.
-    let payload = number.to_be_bytes().repeat(if number % 5 == 0 { 368 } else { 8 });
+    let payload = number.to_be_bytes().repeat(if number.is_multiple_of(5) { 368 } else { 8 });
     let mut frame = Vec::new();
     builder.write(&mut frame, &payload).unwrap();
     frame

@@ -222,7 +222,6 @@ fn what_is_left_out_is_unknown() {
     assert_has(&diff(&usual, &usual, 1), "the switches have no entries");
 
     let [view, physical] = [(); 2].map(|()| Project::example("nic-pna"));
-    [&view, &physical].iter().for_each(|it| it.edit("topology.json", "../common/", ""));
     diff(&view, &physical, 0);
     physical.write("filter.p4", physical.read("filter.p4") + "const bit<8> ANOTHER = 1;\n");
     assert_has(&diff(&view, &physical, 1), "a NIC's program is not run");

@@ -101,8 +101,7 @@ fn is_caught(name: &str, project: &Project, fault: &Fault, engine: &str) {
     let found = verify(name, project, &arguments, 1);
     assert_eq!(found["properties"][0]["answer"], "violated", "{found:#}");
     let scenario = found["properties"][0]["violations"][0]["scenario"].as_str().unwrap();
-    let expects =
-        if name == "black-hole" { "scenario.send.reported" } else { "scenario.send.rejected" };
+    let expects = if name == "black-hole" { "\nreported = [{" } else { "\nrejected = [{" };
     assert!(project.read(scenario).contains(expects), "{}", project.read(scenario));
     let tested =
         project.run(&format!("test {name} {scenario} --engine {engine} --format json"), 0).json();

@@ -43,7 +43,6 @@ struct Lab {
 impl Lab {
     fn new() -> Lab {
         let project = Project::example("host-xdp");
-        project.edit("topology.json", "../common/", "");
         let _ = fs::write("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
         project.run_line("ip link set lo up", 0);
         project.run_line("ip link add leaf mtu 1600 up type veth peer name eth0 mtu 1600", 0);

@@ -116,7 +116,6 @@ fn an_unloaded_program_follows_its_compiled_rollout() {
 
 fn unloaded(rollout: &str) -> Run {
     let project = Project::example("host-xdp");
-    project.edit("topology.json", "../common/", "");
     project.write("tpc.toml", format!("rollout = '{rollout}'\n{}", project.read("tpc.toml")));
     let mut built = Built::new(project.folder(), Overrides::default());
     let stranger = built.handed((1, &udp(2, 30)));
@@ -133,7 +132,6 @@ fn unloaded(rollout: &str) -> Run {
 fn wireshark_decodes_a_hand_off() {
     use pcap_file::pcap::{PcapPacket, PcapWriter};
     let project = Project::example("host-xdp");
-    project.edit("topology.json", "../common/", "");
     project.run("compile", 0);
     let frame = Built::new(project.folder(), Overrides::default()).handed((0, &udp(1, 30)));
     let mut capture = PcapWriter::new(Vec::new()).unwrap();

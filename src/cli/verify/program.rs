@@ -91,7 +91,7 @@ impl ProgramFlags {
     }
 
     pub fn jobs(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+        self.jobs.map_or_else(crate::cli::proof::cores, usize::from)
     }
 
     pub fn options(self, smtlib: Option<PathBuf>) -> ProgramOptions {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::backend::{MANIFEST_VERSION, Manifest};
+use crate::driver::deploy::Remote;
 use crate::host::{Disk, builds, failure};
 use crate::network::topology::Topology;
 use crate::operate::{Flow, ResolvedReport, TopologyNames};
 use crate::p4::typed::Program;
 use crate::report::{Damage, Layout};
-use crate::source::{Diagnostic, Severity, read_text};
+use crate::source::{Diagnostic, read_text};
 
 const MAX_BUILDS: usize = 8;
 /// The widest value, and the zeros before it that align it for a Tofino.
@@ -42,6 +43,9 @@ fn is_sound(manifest: &Manifest) -> bool {
     })
 }
 
+/// Reads the project's topology again, with the switches that are to be watched.
+pub type Reload = dyn Fn() -> Result<(Topology, Vec<Remote>), Diagnostic>;
+
 pub struct KnownBuilds {
     path: PathBuf,
     topology: Topology,
@@ -69,17 +73,30 @@ impl KnownBuilds {
         &self.manifest
     }
 
-    /// Reads the manifest if it has changed. One that cannot be read is a warning, once.
-    pub fn refresh(&mut self) -> Result<(), Diagnostic> {
+    /// Reads the manifest if it has changed, and says whether it has. One that cannot be read is an
+    /// error, once.
+    pub fn refresh(&mut self) -> Result<bool, Diagnostic> {
         let version = version_of(&self.path);
         if std::mem::replace(&mut self.version, version) == version {
-            return Ok(());
+            return Ok(false);
         }
-        let manifest = read_manifest(&self.path);
-        self.manifest =
-            Arc::new(manifest.map_err(|it| Diagnostic { severity: Severity::Warning, ..it })?);
+        self.manifest = Arc::new(read_manifest(&self.path)?);
         self.learn(&Arc::clone(&self.manifest));
-        Ok(())
+        Ok(true)
+    }
+
+    /// If the manifest has a switch that the topology lacks, takes the topology that `reload` gives.
+    /// Returns the switches that this adds.
+    pub fn admit_switches(&mut self, reload: &Reload) -> Result<Vec<Remote>, Diagnostic> {
+        let is_known = |name: &str| self.topology.switches.iter().any(|it| it.name == name);
+        if self.manifest.switches.keys().all(|name| is_known(name)) {
+            return Ok(Vec::new());
+        }
+        let (topology, mut remotes) = reload()?;
+        remotes.retain(|it| !is_known(&it.name));
+        self.topology = topology;
+        self.learn(&Arc::clone(&self.manifest));
+        Ok(remotes)
     }
 
     pub fn folder(&self) -> &Path {

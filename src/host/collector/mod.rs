@@ -20,8 +20,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 pub use self::forwarder::Forwarder;
 use self::interface::Interface;
-use self::library::KnownBuilds;
 pub use self::library::read_manifest;
+use self::library::{KnownBuilds, Reload};
 use self::metrics::{Metrics, Server};
 use self::poller::Poller;
 use self::ring::HostReports;
@@ -32,7 +32,7 @@ use crate::network::topology::Topology;
 use crate::operate::{Folder, ResolvedReport, Status};
 use crate::p4::typed::Program;
 use crate::report::Damage;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Severity};
 
 /// How long a thread waits before it looks whether it should stop.
 const TICK: Duration = Duration::from_millis(100);
@@ -47,6 +47,8 @@ pub struct Job {
     /// It is read again whenever it changes.
     pub manifest: PathBuf,
     pub topology: Topology,
+    /// For when an upgrade adds a switch.
+    pub reload: Option<Box<Reload>>,
     /// By switch's name, the program that names the headers in its reports.
     pub programs: HashMap<String, Arc<Program>>,
     pub input: Input,
@@ -94,6 +96,7 @@ impl Job {
         Job {
             manifest,
             topology,
+            reload: None,
             programs: HashMap::new(),
             input,
             fold: DEFAULT_FOLD,
@@ -183,6 +186,7 @@ pub fn collect(job: Job, stop: &AtomicBool, emit: impl FnMut(Event)) -> Result<T
             Input::Live { interfaces, streams, hosts } => {
                 let sources = interfaces.iter().chain(hosts.iter().map(|site| &site.host));
                 sources.for_each(|source| metrics.count_lost(source, 0));
+                let has_streams = !streams.is_empty();
                 open(&interfaces, &streams, &hosts).map(|(interfaces, streams, hosts)| {
                     let outlets = || std::iter::repeat(outlet.clone());
                     hosts
@@ -204,7 +208,16 @@ pub fn collect(job: Job, stop: &AtomicBool, emit: impl FnMut(Event)) -> Result<T
                     (collector.emit)(ready);
                     let library = &collector.library;
                     let poller = Poller::start(job.polled, job.wants_counts, library, metrics);
-                    collector.follow(&messages, poller);
+                    collector.follow(&messages, poller, |library, poller| {
+                        let Some(reload) = &job.reload else { return Ok(()) };
+                        let added = library.admit_switches(reload)?;
+                        added.iter().for_each(|it| poller.add(it.clone(), library.manifest()));
+                        for remote in added.iter().filter(|_| has_streams) {
+                            let (stream, to) = (stream::Stream::open(remote)?, outlet.clone());
+                            scope.spawn(move || stream.read(&to));
+                        }
+                        Ok(())
+                    });
                 })
             }
         };
@@ -275,7 +288,13 @@ impl<Emit: FnMut(Event)> Collector<'_, Emit> {
         Ok(())
     }
 
-    fn follow(&mut self, messages: &Receiver<Message>, mut poller: Poller) {
+    /// `admit` starts to watch the switches that a new manifest adds.
+    fn follow(
+        &mut self,
+        messages: &Receiver<Message>,
+        mut poller: Poller,
+        admit: impl Fn(&mut KnownBuilds, &Poller) -> Result<(), Diagnostic>,
+    ) {
         while self.goes_on() {
             let first = messages.try_recv().or_else(|_| {
                 (self.emit)(Event::Idle);
@@ -284,9 +303,12 @@ impl<Emit: FnMut(Event)> Collector<'_, Emit> {
             let batch: Vec<Message> =
                 first.into_iter().chain(messages.try_iter().take(BATCH)).collect();
             // After they have come, since a deployment writes the manifest before a switch has its codes.
-            match self.library.refresh() {
-                Ok(()) => poller.follow(self.library.manifest()),
-                Err(unreadable) => (self.emit)(Event::Warning(unreadable)),
+            let refreshed = self.library.refresh().and_then(|is_new| {
+                poller.follow(self.library.manifest());
+                if is_new { admit(&mut self.library, &poller) } else { Ok(()) }
+            });
+            if let Err(why) = refreshed {
+                (self.emit)(Event::Warning(Diagnostic { severity: Severity::Warning, ..why }));
             }
             let now = now_ns();
             let due = self.folder.due(now);

@@ -3,7 +3,8 @@
 //! One that has restarted sends no report of it, since its mirror session is gone with the rest.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::mpsc::{self, Receiver};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -21,10 +22,12 @@ use crate::source::Diagnostic;
 
 const INTERVAL: Duration = Duration::from_secs(2);
 
-type Ask = Box<dyn Fn(&Manifest) -> Inspection + Send>;
-
 pub struct Poller {
     manifest: Arc<Mutex<Arc<Manifest>>>,
+    folder: PathBuf,
+    metrics: Arc<Metrics>,
+    wants_counts: bool,
+    sender: Sender<(String, Health)>,
     answers: Receiver<(String, Health)>,
     last: HashMap<String, Health>,
     ever_loaded: HashSet<String>,
@@ -32,61 +35,64 @@ pub struct Poller {
 }
 
 impl Poller {
-    /// Each has a thread that nothing waits for, so that a silent one delays neither the others nor the end.
     pub fn start(
         (switches, hosts): (Vec<Remote>, Vec<Site>),
         wants_counts: bool,
         library: &KnownBuilds,
         metrics: &Arc<Metrics>,
     ) -> Poller {
-        let manifest = library.manifest();
-        let is_tofino =
-            |name: &String| manifest.switches.get(name).is_some_and(|it| it.bfrt.is_some());
-        let switches =
-            switches.into_iter().filter(|it| !is_tofino(&it.name)).map(|remote| -> (String, Ask) {
-                (
-                    remote.name.clone(),
-                    Box::new(move |it| control::inspect(&remote, it, wants_counts)),
-                )
-            });
-        let hosts = hosts.into_iter().map(|site| -> (String, Ask) {
-            (site.host.clone(), Box::new(move |it| site.inspect(it)))
-        });
-        let (shared, (sender, answers)) =
-            (Arc::new(Mutex::new(Arc::clone(manifest))), mpsc::channel());
-        for (name, ask) in switches.chain(hosts) {
-            let (shared, metrics, sender) =
-                (Arc::clone(&shared), Arc::clone(metrics), sender.clone());
-            let folder = library.folder().to_owned();
-            thread::spawn(move || {
-                loop {
-                    let progress = Progress::read(&folder);
-                    let manifest =
-                        Arc::clone(&shared.lock().unwrap_or_else(PoisonError::into_inner));
-                    let mut inspection = ask(&manifest);
-                    // Its build, and even its entries, then say nothing of how it judges packets.
-                    if progress.is_unfinished || progress != Progress::read(&folder) {
-                        inspection = Health::Upgrading.into();
-                    }
-                    let Inspection { health, counts } = inspection;
-                    metrics.set_health(&name, &health);
-                    if wants_counts {
-                        metrics.set_counts(&name, &manifest, counts);
-                    }
-                    if sender.send((name.clone(), health)).is_err() {
-                        break;
-                    }
-                    thread::sleep(INTERVAL);
-                }
-            });
-        }
-        Poller {
-            manifest: shared,
+        let (sender, answers) = mpsc::channel();
+        let poller = Poller {
+            manifest: Arc::new(Mutex::new(Arc::clone(library.manifest()))),
+            folder: library.folder().to_owned(),
+            metrics: Arc::clone(metrics),
+            wants_counts,
+            sender,
             answers,
             last: HashMap::new(),
             ever_loaded: HashSet::new(),
             has_warned: false,
+        };
+        switches.into_iter().for_each(|remote| poller.add(remote, library.manifest()));
+        for site in hosts {
+            poller.poll(site.host.clone(), move |manifest| site.inspect(manifest));
         }
+        poller
+    }
+
+    /// A Tofino cannot be asked.
+    pub fn add(&self, remote: Remote, manifest: &Manifest) {
+        if manifest.switches.get(&remote.name).is_none_or(|it| it.bfrt.is_none()) {
+            let wants_counts = self.wants_counts;
+            self.poll(remote.name.clone(), move |it| control::inspect(&remote, it, wants_counts));
+        }
+    }
+
+    /// Each has a thread that nothing waits for, so that a silent one delays neither the others nor the end.
+    fn poll(&self, name: String, ask: impl Fn(&Manifest) -> Inspection + Send + 'static) {
+        let (shared, metrics) = (Arc::clone(&self.manifest), Arc::clone(&self.metrics));
+        let (sender, folder, wants_counts) =
+            (self.sender.clone(), self.folder.clone(), self.wants_counts);
+        thread::spawn(move || {
+            loop {
+                let progress = Progress::read(&folder);
+                let manifest = Arc::clone(&shared.lock().unwrap_or_else(PoisonError::into_inner));
+                let mut inspection = ask(&manifest);
+                // Its build, and even its entries, then say nothing of how it judges packets.
+                if progress.is_unfinished || progress != Progress::read(&folder) {
+                    inspection = Health::Upgrading.into();
+                }
+                let Inspection { health, counts } = inspection;
+                metrics.set_health(&name, &health);
+                if wants_counts {
+                    metrics.set_counts(&name, &manifest, counts);
+                }
+                if sender.send((name.clone(), health)).is_err() {
+                    break;
+                }
+                thread::sleep(INTERVAL);
+            }
+        });
     }
 
     pub fn follow(&self, manifest: &Arc<Manifest>) {

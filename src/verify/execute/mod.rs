@@ -18,7 +18,7 @@ mod statement;
 mod table;
 mod value;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -130,6 +130,9 @@ pub struct Executor<'a> {
     pub merge: Merge,
     /// Whether to note branches, annotations and suspect reads, which a network's proof does not use.
     pub notes_details: bool,
+    /// Whether a parser's loop that is too long to follow ends with anything in what it may write,
+    /// and is not cut.
+    pub sums_up_loops: Cell<bool>,
     pub cuts: RefCell<Vec<Cut>>,
     /// The reads and writes of registers so far, in order, as if this were the first switch.
     pub accesses: RefCell<Vec<Access>>,

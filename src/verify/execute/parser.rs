@@ -47,11 +47,15 @@ impl<'a> Executor<'a> {
         let mut steps: Vec<_> = self.explore(from, at, start).map(|it| (it, 0)).collect();
         let scope = steps.iter().map(|((path, _), _)| path.memory.len()).max().unwrap_or(0);
         let (mut runs, mut last, mut open_ended) = (0, 0, None);
+        let sums_up = self.sums_up_loops.get();
         loop {
             if runs > MAX_RUNS && self.merge == Merge::Shapes && !self.notes_details {
                 let rounds = open_ended.get_or_insert_with(|| super::loops::open_ended(states));
                 steps.retain(|((path, next), _)| {
-                    let again = next.filter(|&next| rounds.contains(&(last, next)));
+                    let again = next.filter(|&next| {
+                        rounds.contains(&(last, next))
+                            && !(sums_up && Remainder::of(program, states, next).is_some())
+                    });
                     again.iter().for_each(|&it| self.cut_loop(path, &states[it], block, slots));
                     again.is_none()
                 });
@@ -74,7 +78,8 @@ impl<'a> Executor<'a> {
             (runs, last) = (runs + 1, state);
             let count = 1 + paths.iter().map(|(_, count)| *count).max().unwrap_or(0);
             let epoch = self.symbolic.after(at.1, count);
-            let most = self.code.shortcuts.parser_states;
+            let is_summed_up = sums_up && open_ended.iter().flatten().any(|it| it.1 == state);
+            let most = self.code.shortcuts.parser_states.or(is_summed_up.then_some(0));
             let shortcut =
                 most.and_then(|most| Some((most, Remainder::of(program, states, state)?)));
             steps = Vec::new();

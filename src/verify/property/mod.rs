@@ -17,8 +17,7 @@ use self::reach::Passages;
 use self::statement::{Hop, Visitor};
 pub use self::unjudged::Unjudged;
 use super::SymbolicInputs;
-use super::execute::Path;
-use super::execute::Value;
+use super::execute::{Note, Path, Value};
 use super::logic::{Bit, Word, number};
 use super::sequence::Access;
 use super::switch::{Arrival, Departure, PORT_BITS, Timing};
@@ -174,10 +173,16 @@ impl<'a> SymbolicChecker<'a> {
         let (symbolic, logic) = (self.symbolic, &self.symbolic.logic);
         let arrival = Net::first_arrival(symbolic, Bit::TRUE, number(port, PORT_BITS));
         let Some(running) = self.net.switch(symbolic, switch) else { return Bit::TRUE };
+        // So that an assumption about an earlier header can rule a long loop out.
+        running.executor().sums_up_loops.set(true);
         let paths = running.parse(&arrival);
-        !logic.any(
-            paths.iter().map(|it| logic.and(it.when, !self.admits_parsed(switch, &arrival, it))),
-        )
+        !logic.any(paths.iter().map(|path| {
+            let refused = logic.and(path.when, !self.admits_parsed(switch, &arrival, path));
+            let skips =
+                path.journal.find(logic, |it| matches!(it, Note::Skipped { .. }).then_some(()));
+            let is_known = skips.count() == 0 || symbolic.unknowns_in(refused).is_empty();
+            if is_known { refused } else { Bit::FALSE }
+        }))
     }
 
     /// When every property's `when` holds of packets that their first switch has just parsed.

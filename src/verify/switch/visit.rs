@@ -101,6 +101,7 @@ impl Options {
             externs,
             merge,
             notes_details,
+            sums_up_loops: false.into(),
             cuts: RefCell::default(),
             accesses: RefCell::default(),
         }
