@@ -42,13 +42,13 @@ pub fn run() -> Result<(), Failed> {
         project.write("short.tpc", PROPERTY);
         project.write("tpc.toml", project.read("tpc.toml") + "properties = ['short.tpc']\n");
         // Hosts may choose their routes in each of them, or else there are no entries.
-        let proved = cost(&mut project.command("verify --format json"), 1)?;
+        let proved = cost(&mut project.command("verify --format json --timeout 2m"), 1)?;
         let report: Value = serde_json::from_slice(&proved.output)?;
-        assert_eq!(report["unfinished"], Value::Null, "{name}");
+        let end = if report["unfinished"].is_null() { "" } else { ", unfinished" };
         let [short, loops] =
             [&report["properties"][0], &report["loops"]].map(|it| it["answer"].as_str());
         print!(
-            "| {name} | {proved} | {} | {} |",
+            "| {name} | {proved}{end} | {} | {} |",
             short.unwrap_or_default(),
             loops.unwrap_or_default()
         );

@@ -10,10 +10,8 @@ pub fn interface_name(switch: &Switch, port: Port) -> String {
     format!("{}-eth{port}", switch.name)
 }
 
-/// The interfaces of a switch that have `role`.
-pub fn interfaces(switch: &Switch, role: PortRole) -> impl Iterator<Item = String> {
-    let ports = switch.roles.iter().filter(move |(_, own)| **own == role);
-    ports.map(|(&port, _)| interface_name(switch, port))
+pub fn ports(switch: &Switch, role: PortRole) -> impl Iterator<Item = Port> {
+    switch.roles.iter().filter(move |(_, own)| **own == role).map(|(&port, _)| port)
 }
 
 /// A script that makes that room, unless the project's own runner leaves enough.
@@ -23,7 +21,9 @@ pub fn script(topology: &Topology, manifest: &Manifest) -> Option<String> {
         Runner::Tutorials | Runner::OlderTutorials | Runner::P4App => (USUAL_MTU, USUAL_MTU),
     };
     let needed = hosts + manifest.telemetry_bytes;
-    let names = topology.switches.iter().flat_map(|switch| interfaces(switch, PortRole::Fabric));
+    let names = topology.switches.iter().flat_map(|switch| {
+        ports(switch, PortRole::Fabric).map(move |port| interface_name(switch, port))
+    });
     let lines: String =
         names.map(|name| format!("ip link set dev {name} mtu {needed}\n")).collect();
     let is_bmv2 = manifest.switches.values().any(|switch| switch.commands.is_some());

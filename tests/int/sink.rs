@@ -74,8 +74,8 @@ fn checks_the_specifications_examples(engine: Engine) {
         [
             // Each switch has its own limit, and a queue's id is no part of its length.
             (example("050000c8", "00000064"), Some(packet.frame()), vec![took]),
-            (example("000000c9", "00000064"), None, vec!["reject in p0: long queue 2 201", took]),
-            (example("000000c9", "00000065"), None, vec!["reject in p0: long queue 1 101", took]),
+            (example("000000c9", "00000064"), None, vec!["reject in p0: long queue s2 201", took]),
+            (example("000000c9", "00000065"), None, vec!["reject in p0: long queue s1 101", took]),
         ]
     });
     let node =

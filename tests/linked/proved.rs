@@ -10,9 +10,11 @@ use crate::support::generate::setting;
 use crate::support::needs;
 use crate::support::project::{Output, Project, repository};
 
-/// Between them they have codes, lists, sensors, clocks, drops and hosts that check.
-const USUAL: [&str; 5] = [
+/// Between them they have codes, lists, sensors, clocks, drops, hosts that check, and hosts that choose
+/// any port.
+const USUAL: [&str; 6] = [
     "slicing::hop::tofino",
+    "loops::hop::tofino",
     "vlan-isolation::edge::bmv2",
     "flowlets::hop::bmv2",
     "fast-reroute::hop::tofino",
@@ -41,6 +43,7 @@ pub fn trials() -> Vec<Trial> {
         let tofino = tna_program(&example).map(|it| ("tofino", Some(repository().join(it))));
         for (target, program) in [("bmv2", None)].into_iter().chain(tofino) {
             let (name, folder) = (format!("{case}::{target}"), folder.clone());
+            let assumption = assumption(&example);
             let is_run = is_sweep || USUAL.contains(&&name[..]);
             let trial = Trial::test(format!("linked::examples::{name}"), move || {
                 let out = Project::empty();
@@ -48,7 +51,7 @@ pub fn trials() -> Vec<Trial> {
                 command
                     .arg(&folder)
                     .args(program.iter().flat_map(|it| ["--p4".as_ref(), it.as_os_str()]));
-                is_proved(&mut command);
+                is_proved(command.args(assumption));
                 Ok(())
             });
             trials.push(trial.with_ignored_flag(!is_run));
@@ -65,6 +68,14 @@ pub fn trials() -> Vec<Trial> {
         }
     }
     trials
+}
+
+/// Every length of IP options, behind every VLAN tag, is a layout of its own for INT's parser.
+fn assumption(example: &str) -> &'static [&'static str] {
+    match example {
+        "int-core" => &["--assume", "%hdr.ipv4.ihl == 5 && !%hdr.vlan.isValid()"],
+        _ => &[],
+    }
 }
 
 fn verify(out: &Project, mode: Mode) -> Command {

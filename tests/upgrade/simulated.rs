@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use fastrand::Rng;
-use tpc::backend::StoredBuild;
+use tpc::backend::{Side, StoredBuild};
 use tpc::driver::build::Deployment;
 use tpc::driver::upgrade::Observed;
 use tpc::network::entries::Command;
@@ -46,6 +46,24 @@ impl Running {
         }
         frames.sort();
         (frames, fired)
+    }
+
+    /// The side whose telemetry the frame may carry.
+    fn side_of(&self, frame: &[u8]) -> Option<&Side> {
+        let side = self.build.as_ref()?.sides.first()?;
+        (frame.get(12..14)? == side.ether_type.to_be_bytes()).then_some(side)
+    }
+
+    /// No switch reads the states behind the mark of a controller's packet.
+    fn with_blank_marks(&self, mut outcome: Outcome) -> Outcome {
+        for (_, frame) in &mut outcome.0 {
+            let Some(Side { stamp, encapsulation, .. }) = self.side_of(frame) else { continue };
+            let (start, mark) = (14 + stamp.bits as usize / 8, stamp.exempt.to_be_bytes());
+            if mark.ends_with(&frame[14..start]) {
+                frame[start..14 + stamp.bytes - encapsulation.framing_bytes()].fill(0);
+            }
+        }
+        outcome
     }
 
     /// The registers of each sensor that both have.
@@ -188,8 +206,10 @@ impl Network {
         let (outcome, mut expected) = (live.process(port, &frame), Vec::new());
         builds.retain(|&it| {
             let model = &mut self.builds[it][switch];
-            expected.push((it, model.process(port, &frame)));
-            expected.last().is_some_and(|it| it.1 == outcome) && model.has_sensors_of(live)
+            let own = model.process(port, &frame);
+            expected.push((it, model.with_blank_marks(own)));
+            let found = model.with_blank_marks(outcome.clone());
+            expected.last().is_some_and(|it| it.1 == found) && model.has_sensors_of(live)
         });
         if builds.is_empty() {
             return Err(format!(
@@ -197,8 +217,12 @@ impl Network {
             ));
         }
         let onward = outcome.0.into_iter().filter_map(|(port, frame)| {
+            // A checker that sends no telemetry takes the link for its edge, so this is a new packet.
+            let mut models = builds.iter().map(|&it| &self.builds[it][switch]);
+            let has_left = models.all(|it| it.build.is_some() && it.side_of(&frame).is_none());
+            let builds = if has_left { (0..self.builds.len()).collect() } else { builds.clone() };
             let &(switch, port) = self.links.get(&(switch, port))?;
-            Some(Flight { switch, port, frame, builds: builds.clone() })
+            Some(Flight { switch, port, frame, builds })
         });
         let before = self.flights.len();
         self.flights.extend(onward);

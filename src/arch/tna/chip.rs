@@ -20,10 +20,11 @@ pub const NO_MATCH: u64 = 1;
 pub const PARTIAL_HEADER: u64 = 2;
 
 impl Chip {
-    /// The port of each pipe that leads back to its own ingress.
-    pub fn recirculation_ports(self) -> [u16; PIPES] {
-        let local = if self == Chip::Tofino1 { 68 } else { 6 };
-        std::array::from_fn(|pipe| (pipe as u16) << LOCAL_PORT_BITS | local)
+    /// The ports of each pipe that lead back to its own ingress.
+    pub fn recirculation_ports(self) -> impl Iterator<Item = u16> {
+        let local = if self == Chip::Tofino1 { 68..=71 } else { 6..=6 };
+        (0..PIPES as u16)
+            .flat_map(move |pipe| local.clone().map(move |port| pipe << LOCAL_PORT_BITS | port))
     }
 }
 

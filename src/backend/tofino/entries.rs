@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::map::Lookup;
-use crate::arch::tna::{Chip, LOCAL_PORT_BITS, PIPES};
+use crate::arch::tna::Chip;
 use crate::backend::Request;
 use crate::backend::bridge::{Bridge, LAST_PORT};
 use crate::backend::names::Names;
@@ -62,10 +62,7 @@ fn can_match(command: &Command, lookup: &Lookup) -> bool {
 
 /// The ports inside the chip that the topology says nothing of.
 fn recirculating(switch: &Switch, chip: Chip) -> impl Iterator<Item = Port> {
-    let local = if chip == Chip::Tofino1 { 68..=71 } else { 6..=6 };
-    let all = (0..PIPES as Port)
-        .flat_map(move |pipe| local.clone().map(move |port| pipe << LOCAL_PORT_BITS | port));
-    all.filter(|port| !switch.roles.contains_key(port))
+    chip.recirculation_ports().filter(|port| !switch.roles.contains_key(port))
 }
 
 /// The port table of one pipeline's ingress or egress.

@@ -81,8 +81,19 @@ fn narrow_link<'a>(
         let local = remotes
             .clone()
             .filter(|(_, it)| it.control.thrift.is_local() && it.control.p4runtime.is_local());
-        let names = local.flat_map(move |(at, _)| mtu::interfaces(&topology.switches[at], role));
-        names.filter_map(|name| plane.mtu_of(&name).map(|mtu| (name, mtu)))
+        let ports = local.flat_map(move |(at, _)| {
+            let switch = &topology.switches[at];
+            mtu::ports(switch, role).map(move |port| (switch, port))
+        });
+        ports.filter_map(|(switch, port)| {
+            let name = mtu::interface_name(switch, port);
+            let mtu = plane.mtu_of(&name)?;
+            // The link to a host that checks has room for the hand-off too.
+            Some((
+                name,
+                if switch.checker_ports.contains(&port) { mtu.min(USUAL_MTU) } else { mtu },
+            ))
+        })
     };
     let needed = mtus(PortRole::Edge).map(|(_, mtu)| mtu).min()? + bytes;
     mtus(PortRole::Fabric).find(|(_, mtu)| *mtu < needed).map(|(name, mtu)| (name, mtu, needed))

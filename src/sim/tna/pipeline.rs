@@ -264,7 +264,7 @@ impl Run<'_, '_> {
     fn transmit(&mut self, tag: Tag, port: Port, frame: Vec<u8>) {
         let is_taken =
             || self.state.cpu_port == Some(port) || self.state.linked_ports.contains(&port);
-        if !self.model.chip.recirculation_ports().contains(&port) || is_taken() {
+        if !self.model.chip.recirculation_ports().any(|it| it == port) || is_taken() {
             return self.context.traffic.sent.push((tag, port, frame));
         }
         self.context.tell(tag, EventKind::Recirculated { switch: self.context.switch });

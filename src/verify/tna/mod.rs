@@ -45,7 +45,7 @@ impl<'a> Switch<'a> {
         if options.merge == Merge::Everything {
             options.merge = Merge::Shapes;
         }
-        let inner = model.chip.recirculation_ports().into_iter();
+        let inner = model.chip.recirculation_ports();
         Switch {
             executor: options.executor(symbolic, &model.code, snapshot, model),
             model,

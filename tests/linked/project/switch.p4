@@ -19,7 +19,11 @@ control I(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t 
         actions = { forward; drop; }
         default_action = drop();
     }
-    apply { routes.apply(); }
+    register<bit<32>>(1) arriving_length;
+    apply {
+        arriving_length.write(0, std.packet_length);
+        routes.apply();
+    }
 }
 
 control E(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t std) {
