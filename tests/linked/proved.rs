@@ -70,9 +70,11 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// Every length of IP options, behind every VLAN tag, is a layout of its own for INT's parser.
 fn assumption(example: &str) -> &'static [&'static str] {
     match example {
+        // Its hosts can ask for more loops than a proof follows.
+        "source_routing" => &["--assume", "!%hdr.srcRoutes[5].isValid()"],
+        // Every length of IP options, behind every VLAN tag, is a layout of its own for INT's parser.
         "int-core" => &["--assume", "%hdr.ipv4.ihl == 5 && !%hdr.vlan.isValid()"],
         _ => &[],
     }
@@ -107,5 +109,5 @@ fn tutorial(exercise: &str, topology: &str, mode: Mode) {
     command.arg(repository().join("tests/bmv2/inputs/slices/slice-every-hop.tpc"));
     command.arg("--p4").arg(folder.join(format!("solution/{exercise}.p4")));
     command.arg("--topology").arg(topology).args(["--values", "values.toml"]);
-    is_proved(&mut command);
+    is_proved(command.args(assumption(exercise)));
 }

@@ -125,8 +125,11 @@ struct Flight {
     switch: usize,
     port: Port,
     frame: Vec<u8>,
-    /// The builds that would have done all that has been done to it.
-    builds: Vec<usize>,
+    /// The builds that would have done all that has been done to it. Absent if any may take it.
+    builds: Option<Vec<usize>>,
+    /// It has been outside some build's network, by a link that the first project lacks. While it has
+    /// no telemetry, nothing tells a switch what the one before has done.
+    is_stray: bool,
 }
 
 pub struct Network {
@@ -170,7 +173,7 @@ impl Network {
     }
 
     pub fn inject(&mut self, switch: usize, port: Port, frame: Vec<u8>) {
-        self.flights.push(Flight { switch, port, frame, builds: (0..self.builds.len()).collect() });
+        self.flights.push(Flight { switch, port, frame, builds: None, is_stray: false });
     }
 
     /// Takes some packets one hop further.
@@ -200,7 +203,15 @@ impl Network {
         Ok(())
     }
 
-    fn hop(&mut self, Flight { switch, port, frame, mut builds }: Flight) -> Result<(), String> {
+    /// Whether the first build checks other switches, and not this one.
+    fn is_new(&self, switch: usize) -> bool {
+        let first = &self.builds[0];
+        first[switch].build.is_none() && first.iter().any(|it| it.build.is_some())
+    }
+
+    fn hop(&mut self, flight: Flight) -> Result<(), String> {
+        let Flight { switch, port, frame, builds, is_stray } = flight;
+        let mut builds = builds.unwrap_or_else(|| (0..self.builds.len()).collect());
         let live = &mut self.live[switch];
         builds.iter().for_each(|&it| self.builds[it][switch].take_sensors(live));
         let (outcome, mut expected) = (live.process(port, &frame), Vec::new());
@@ -217,14 +228,15 @@ impl Network {
             ));
         }
         let onward = outcome.0.into_iter().filter_map(|(port, frame)| {
-            // A checker that sends no telemetry takes the link for its edge, so this is a new packet.
+            let &(next, port) = self.links.get(&(switch, port))?;
             let mut models = builds.iter().map(|&it| &self.builds[it][switch]);
-            let has_left = models.all(|it| it.build.is_some() && it.side_of(&frame).is_none());
-            let builds = if has_left { (0..self.builds.len()).collect() } else { builds.clone() };
-            let &(switch, port) = self.links.get(&(switch, port))?;
-            Some(Flight { switch, port, frame, builds })
+            let is_bare = models.clone().all(|it| it.side_of(&frame).is_none());
+            let has_left = models.all(|it| it.build.is_some()) || self.is_new(switch);
+            let is_stray = is_bare && (is_stray || has_left);
+            let builds = (!is_stray).then(|| builds.clone());
+            Some(Flight { switch: next, port, frame, builds, is_stray })
         });
-        let before = self.flights.len();
+        let (onward, before) = (Vec::from_iter(onward), self.flights.len());
         self.flights.extend(onward);
         if let (true, &[only]) = (self.flights.len() == before, &builds[..]) {
             self.told_apart[only] += 1;
