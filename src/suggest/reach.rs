@@ -3,12 +3,15 @@
 //! Nearly any destination loses some packets, such as those whose TTL runs out. So the property is
 //! first narrowed by other fields, and then names the destinations that lose no more.
 
+use std::collections::BTreeSet;
+
 use super::draft::{Draft, Scope};
 use super::fields::Field;
 use super::keys::Key;
 use super::statics::Static;
 use super::survey::Survey;
 use crate::bits::Ranges;
+use crate::network::topology::Port;
 use crate::verify::logic::Bit;
 use crate::verify::walk::End;
 
@@ -61,9 +64,21 @@ pub fn reachability(survey: &Survey, key: &Key) -> Option<Draft> {
         field.path
     );
     let mut draft =
-        scope.draft(&key.name("reachability"), sentence, "no_drops();".to_owned()).with([table]);
+        scope.draft(&key.name("reachability"), sentence, no_losses(survey)).with([table]);
     draft.conditions.push(test);
     Some(draft)
+}
+
+/// A packet that no entry forwards may leave by a port with no link, such as 0, and is not dropped.
+fn no_losses(survey: &Survey) -> String {
+    let is_unlinked =
+        |port: &Port| survey.topology.switches.iter().all(|it| !it.roles.contains_key(port));
+    let ports = BTreeSet::from_iter(survey.by_port.keys().map(|it| it.1).filter(is_unlinked));
+    if ports.is_empty() {
+        return "no_drops();".to_owned();
+    }
+    let ports = Vec::from_iter(ports);
+    format!("check {{\nif (to_be_dropped || egress_port in {ports:?}) report(\"was lost\");\n}}")
 }
 
 impl Search<'_> {

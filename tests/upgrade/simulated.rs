@@ -211,7 +211,13 @@ impl Network {
 
     fn hop(&mut self, flight: Flight) -> Result<(), String> {
         let Flight { switch, port, frame, builds, is_stray } = flight;
-        let mut builds = builds.unwrap_or_else(|| (0..self.builds.len()).collect());
+        // Builds with one stamp differ only in their rollouts, which change a switch at a time.
+        let stamp = |it: usize| Some(self.builds[it][0].build.as_ref()?.sides[0].stamp);
+        let is_alike = |a, b| a == b || stamp(a).is_some() && stamp(a) == stamp(b);
+        let may_take = |&own: &usize| {
+            builds.as_ref().is_none_or(|all| all.iter().any(|&it| is_alike(it, own)))
+        };
+        let mut builds = Vec::from_iter((0..self.builds.len()).filter(may_take));
         let live = &mut self.live[switch];
         builds.iter().for_each(|&it| self.builds[it][switch].take_sensors(live));
         let (outcome, mut expected) = (live.process(port, &frame), Vec::new());
