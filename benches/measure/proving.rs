@@ -1,5 +1,6 @@
 //! How the time and memory of `tpc verify` grow with a fat tree.
 
+use std::path::Path;
 use std::process::Command;
 
 use libtest_mimic::Failed;
@@ -60,12 +61,21 @@ pub fn run() -> Result<(), Failed> {
 /// Seven properties on 720 switches, here and with the `tpc` that `TPC_BASELINE` names.
 pub fn beside_baseline() -> Result<(), Failed> {
     let Some(baseline) = std::env::var_os("TPC_BASELINE") else {
-        println!("Set TPC_BASELINE to another build of `tpc` to compare with it.");
+        println!(
+            "Set TPC_BASELINE to the `target/PROFILE/tpc` of another checkout to compare with it."
+        );
         return Ok(());
     };
     let clos = Clos::fat_tree(24);
     let project = clos.project();
     clos.spread(&project);
+    // Both prove the baseline's own examples, since it may lack the library.
+    let checkout =
+        Path::new(&baseline).ancestors().nth(3).ok_or("TPC_BASELINE is in no checkout")?;
+    for name in SEVEN {
+        let file = format!("{name}.tpc");
+        project.write(&file, std::fs::read(checkout.join("examples").join(name).join(&file))?);
+    }
     let (mut ours, mut theirs) =
         (project.command(&format!("verify {}", files(&SEVEN))), Command::new(baseline));
     ours.args(["--assume", TAGS]);
