@@ -19,7 +19,7 @@ check {
     if (!distinct(path)) reject(\"visited a switch twice\");
 }
 ";
-const TYPED: &str = "when %hdr.ipv4.protocol == 6;";
+const TYPED: &str = "def is_tcp() = %hdr.ipv4.protocol == 6;";
 
 pub fn run() -> Result<(), Failed> {
     let sources = needs::corpus().ok_or("needs TPC_CORPUS")?.join("stratum/fabric-tna/p4src");
