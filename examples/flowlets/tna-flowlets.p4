@@ -48,6 +48,8 @@ control FlowletIngress(inout headers_t hdr, inout metadata_t meta,
                        in ingress_intrinsic_metadata_from_parser_t ig_prsr_md,
                        inout ingress_intrinsic_metadata_for_deparser_t ig_dprsr_md,
                        inout ingress_intrinsic_metadata_for_tm_t ig_tm_md) {
+    // No container can hold a slice that starts inside a byte, and also subtract from it.
+    Hash<bit<32>>(HashAlgorithm_t.IDENTITY) realign;
     Register<bit<32>, bit<8>>(256) last_seen;
     RegisterAction<bit<32>, bit<8>, bit<32>>(last_seen) see = {
         void apply(inout bit<32> seen, out bit<32> before) {
@@ -94,8 +96,16 @@ control FlowletIngress(inout headers_t hdr, inout metadata_t meta,
         size = 1024;
     }
 
+    // A gateway cannot test the result of a subtraction.
+    table gap_is_over {
+        key = { meta.gap: exact; }
+        actions = { NoAction; }
+        const entries = { 0: NoAction(); }
+        size = 1;
+    }
+
     apply {
-        meta.now = ig_prsr_md.global_tstamp[41:10];
+        meta.now = realign.get({ ig_prsr_md.global_tstamp[41:10] });
         if (!hdr.ipv4.isValid() || hdr.ipv4.ttl <= 1) {
             drop();
         } else {
@@ -103,9 +113,9 @@ control FlowletIngress(inout headers_t hdr, inout metadata_t meta,
                 balance: {
                     bit<32> pause = see.execute(meta.flow);
                     pause = meta.now - pause;
-                    bit<32> lacking = meta.gap |-| pause;
+                    meta.gap = meta.gap |-| pause;
                     bit<8> port;
-                    if (lacking == 0) {
+                    if (gap_is_over.apply().hit) {
                         port = move.execute(meta.flow);
                     } else {
                         port = stay.execute(meta.flow);
