@@ -12,6 +12,7 @@ use tpc::host::Disk;
 use tpc::project::{Overrides, Program, Project, Settings};
 use tpc::source::{Context, MemoryLoader, Reported};
 
+use crate::support::generate::setting;
 use crate::support::project::repository;
 
 // The claims, by position.
@@ -60,6 +61,9 @@ const TOFINO: &[Fault] = &[
     ("the_telemetry_is_not_stripped", "tpc_meta.tpc_out.tpc_telemetry.setInvalid();", "", TELEMETRY),
 ];
 
+/// Its proof takes minutes, so it runs only with `TPC_LINKED=1`.
+const SLOW: &str = "the_telemetry_is_not_stripped";
+
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for (target, program, faults) in
@@ -78,6 +82,7 @@ pub fn trials() -> Vec<Trial> {
             },
         ));
         trials.extend(faults.iter().map(|&(name, from, to, claim)| {
+            let is_left_out = name == SLOW && setting("TPC_LINKED", 0) == 0;
             Trial::test(format!("linked::planted::{target}::{name}"), move || {
                 let report = prove(program, Some([from, to]));
                 let claim = &report.claims[claim];
@@ -85,6 +90,7 @@ pub fn trials() -> Vec<Trial> {
                 assert!(claim.violations[0].frame.len() >= 2 * 14, "{}", shown(&report));
                 Ok(())
             })
+            .with_ignored_flag(is_left_out)
         }));
     }
     trials
