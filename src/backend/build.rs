@@ -61,7 +61,7 @@ pub(super) fn generate(
         policy,
         statics: &StaticValues::new(plan, request.topology),
         layout: &layout,
-        wire: Wire::new(plan, backends.framing.encapsulation, request),
+        wire: Wire::new(plan, &backends.framing),
         int,
         bridge,
         prefix: &free_prefix(&identifiers),

@@ -124,7 +124,7 @@ pub fn compare(cx: &mut Context, request: &Request) -> Result<Comparison, Report
         let plan = cx.quietly(|cx| {
             backends.with_problem(|problem| place::plan(cx, &Problem { mode, ..*problem }))
         })?;
-        let telemetry_bytes = Wire::new(&plan, encapsulation, request).fabric.bytes;
+        let telemetry_bytes = Wire::new(&plan, &backends.framing).fabric.bytes;
         Some(Total { telemetry_bytes, mtu: USUAL_MTU + telemetry_bytes })
     };
     let asked = total(request.mode);
@@ -160,7 +160,7 @@ impl Site<'_> {
         let (framing, machine) = (self.backends.framing, &plan.machine);
         let request = framing.request;
         let (policy, max_hops) = (&Policy::new(request), request.max_hops.for_items());
-        let wire = Wire::new(plan, framing.encapsulation, request);
+        let wire = Wire::new(plan, &framing);
         let design = Design {
             framing,
             plan,

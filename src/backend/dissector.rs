@@ -28,7 +28,8 @@ pub fn dissector(manifest: &Manifest) -> String {
     let handed = manifest.hand_off.iter().map(|it| ("hand_off", &it.fields, it.bytes, it.stamp));
     let carried = carried.into_iter().chain(handed).map(|(name, fields, bytes, stamp)| {
         let states: Vec<Value> = fields.iter().filter(|it| it.bits > 0).map(state).collect();
-        json!({"name": name, "bytes": bytes, "states": states, "stamp": stamp})
+        let of_ipv4 = stamp.and_then(|it| it.of_ipv4());
+        json!({"name": name, "bytes": bytes, "states": states, "stamp": stamp, "of_ipv4": of_ipv4})
     });
     let statements = layout.statements.iter().enumerate().map(|(index, statement)| {
         let values = statement.values.iter().enumerate().map(|(position, value)| {

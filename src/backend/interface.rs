@@ -66,6 +66,8 @@ pub struct Constraints {
     pub int_obstacle: Option<Diagnostic>,
     /// Whether a report must fit into the header of the program's own egress mirror.
     pub shares_mirror: bool,
+    /// Whether its parser can branch only on bytes that are in the frame, such as the EtherType.
+    pub needs_ether_type: bool,
     /// The mirror sessions that the program may name in its source.
     pub used_sessions: BTreeSet<u64>,
     /// Where to look for a free session, if the usual ones are out of range.
@@ -78,6 +80,8 @@ pub struct Framing<'a> {
     pub request: &'a Request<'a>,
     pub encapsulation: Encapsulation,
     pub shares_mirror: bool,
+    /// Whether the tag may leave out IPv4's EtherType.
+    pub may_shorten: bool,
 }
 
 /// All that is decided once, before any target renders it.

@@ -30,6 +30,7 @@ impl<'a> Backends<'a> {
             request,
             encapsulation: encapsulation(request, &constraints)?,
             shares_mirror: constraints.iter().any(|it| it.shares_mirror),
+            may_shorten: !in_use(request, &constraints).any(|it| it.needs_ether_type),
         };
         Ok(Backends { all, framing, mirror_session: free_mirror_session(request, &constraints) })
     }
@@ -69,6 +70,15 @@ impl<'a> Backends<'a> {
     }
 }
 
+/// Those of the programs that some switch runs.
+fn in_use<'a>(
+    request: &Request,
+    all: &'a [Constraints],
+) -> impl Iterator<Item = &'a Constraints> + use<'a> {
+    let used: BTreeSet<usize> = request.switches.iter().flatten().map(|it| it.program).collect();
+    used.into_iter().filter_map(|at| all.get(at))
+}
+
 /// The one that serves all the programs in use.
 fn encapsulation(request: &Request, all: &[Constraints]) -> Result<Encapsulation, Diagnostic> {
     if request.int.is_some() {
@@ -77,8 +87,7 @@ fn encapsulation(request: &Request, all: &[Constraints]) -> Result<Encapsulation
             .find_map(|it| it.int_obstacle.clone())
             .map_or(Ok(Encapsulation::Prefix), Err);
     }
-    let in_use: BTreeSet<usize> = request.switches.iter().flatten().map(|it| it.program).collect();
-    let obstacle = in_use.into_iter().find_map(|at| all.get(at)?.tag_obstacle.clone());
+    let obstacle = in_use(request, all).find_map(|it| it.tag_obstacle.clone());
     match (request.encapsulation, obstacle) {
         (Some(Encapsulation::Tag), Some(obstacle)) => Err(obstacle),
         (Some(chosen), _) => Ok(chosen),

@@ -5,13 +5,24 @@
 //! build. The low bits are the layout's id, or all ones on a packet that is exempt. The commonest
 //! lengths get the most ids. Any other takes a second byte: `111 P iii L LLLLLLLL`, where `P` is set
 //! for the prefix and `L` counts the bytes that the frame has grown by.
+//!
+//! Below the id, a tag's stamp of one byte has a bit that stands for the saved EtherType of IPv4.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Encapsulation::{self, Prefix, Tag};
-use crate::bits::mask;
+use super::templates::merged;
+use crate::bits::{mask, read_field};
 use crate::place::Machine;
+
+/// It follows the addresses and the EtherType.
+pub const STAMP_AT: usize = 14;
+
+const OF_IPV4: u16 = 1;
+
+/// What the tag adds to keep any EtherType but IPv4's.
+pub const SAVED_TYPE_BYTES: usize = 2;
 
 /// The stamps of one byte that stand for one encapsulation and one length.
 #[derive(Clone, Copy)]
@@ -19,11 +30,16 @@ pub struct Class {
     pub encapsulation: Encapsulation,
     pub state_bytes: usize,
     pub first: u8,
-    pub id_bits: u32,
+    low_bits: u32,
 }
 
-const fn class(encapsulation: Encapsulation, state_bytes: usize, first: u8, id_bits: u32) -> Class {
-    Class { encapsulation, state_bytes, first, id_bits }
+const fn class(
+    encapsulation: Encapsulation,
+    state_bytes: usize,
+    first: u8,
+    low_bits: u32,
+) -> Class {
+    Class { encapsulation, state_bytes, first, low_bits }
 }
 
 pub const CLASSES: [Class; 11] = [
@@ -44,8 +60,9 @@ pub const CLASSES: [Class; 11] = [
 pub mod long {
     pub const MARK: u16 = 0xE000;
     pub const PREFIX: u16 = 0x1000;
-    pub const ID_BITS: u32 = 3;
     pub const LENGTH_BITS: u32 = 9;
+    /// Its width, and how many bits lie below it.
+    pub const ID: (u32, u32) = (3, LENGTH_BITS);
     pub const LENGTH: u16 = (1 << LENGTH_BITS) - 1;
 }
 
@@ -72,12 +89,14 @@ pub struct Stamp {
     pub padding: u8,
     /// Of the machine. Builds that share it can read each other's telemetry.
     pub fingerprint: u32,
+    /// Whether an IPv4 frame goes without its EtherType.
+    pub(super) shortens: bool,
 }
 
 impl Encapsulation {
     /// What it adds beside the stamp and the states.
     pub fn framing_bytes(self) -> usize {
-        if self == Tag { 2 } else { 14 }
+        if self == Tag { SAVED_TYPE_BYTES } else { 14 }
     }
 }
 
@@ -87,18 +106,39 @@ impl Class {
         self.encapsulation.framing_bytes() + 1 + self.state_bytes
     }
 
-    /// For the templates of parsers.
-    pub fn context(self) -> Value {
-        let is_tag = self.encapsulation == Tag;
-        json!({
-            "name": format!("{}_{}", if is_tag { "tag" } else { "prefix" }, self.state_bytes),
-            "first": format!("{:#04X}", self.first),
-            "mask": format!("{:#04X}", !mask(self.id_bits) as u8),
-            "is_tag": is_tag,
-            "stamped_bytes": 1 + self.state_bytes,
-            "bytes": self.bytes(),
+    /// Its width, and how many bits lie below it.
+    fn id(self) -> (u32, u32) {
+        let below = u32::from(self.encapsulation == Tag);
+        (self.low_bits - below, below)
+    }
+
+    /// For the templates of parsers: each form that its telemetry takes.
+    pub fn contexts(self) -> impl Iterator<Item = Value> {
+        let (kind, (bits, below)) = (name_of(self.encapsulation), self.id());
+        (0..=below as u8).map(move |of_ipv4| {
+            let form = form_context(self.encapsulation, self.bytes(), of_ipv4 == 1);
+            let suffix = form["suffix"].as_str().unwrap_or_default();
+            let own = json!({
+                "name": format!("{kind}_{}{suffix}", self.state_bytes),
+                "first": format!("{:#04X}", self.first | of_ipv4),
+                "mask": format!("{:#04X}", !(mask(bits) << below) as u8),
+                "is_tag": self.encapsulation == Tag,
+                "stamped_bytes": 1 + self.state_bytes,
+            });
+            merged([&form, &own])
         })
     }
+}
+
+fn name_of(encapsulation: Encapsulation) -> &'static str {
+    if encapsulation == Tag { "tag" } else { "prefix" }
+}
+
+/// `bytes` count the saved EtherType.
+fn form_context(encapsulation: Encapsulation, bytes: usize, is_of_ipv4: bool) -> Value {
+    let (suffix, unsaved) = if is_of_ipv4 { ("_of_ipv4", SAVED_TYPE_BYTES) } else { ("", 0) };
+    let form = format!("{}{suffix}", name_of(encapsulation));
+    json!({ "suffix": suffix, "form": form, "bytes": bytes - unsaved })
 }
 
 fn state_bytes(machine: &Machine) -> usize {
@@ -107,18 +147,20 @@ fn state_bytes(machine: &Machine) -> usize {
 
 impl Stamp {
     /// For the telemetry between switches. It differs from that of the `previous` build, unless that
-    /// has the same machine.
+    /// has the same machine. `may_shorten` says that every switch can do without IPv4's EtherType.
     pub fn for_fabric(
         machine: &Machine,
         fingerprint: u32,
         encapsulation: Encapsulation,
+        may_shorten: bool,
         previous: Option<Stamp>,
     ) -> Stamp {
         let shape = (encapsulation, state_bytes(machine));
         match CLASSES.into_iter().find(|it| (it.encapsulation, it.state_bytes) == shape) {
             Some(class) => {
-                let (fixed, id) = (class.first.into(), (class.id_bits, 0));
-                let form = Form { bytes: class.bytes(), bits: 8, fixed, id };
+                let (fixed, id) = (class.first.into(), class.id());
+                let shortens = may_shorten && encapsulation == Tag;
+                let form = Form { bytes: class.bytes(), bits: 8, fixed, id, shortens };
                 form.stamp(machine, fingerprint, previous)
             }
             None => Stamp::for_hand_off(machine, fingerprint, encapsulation, previous),
@@ -135,7 +177,7 @@ impl Stamp {
         let bytes = encapsulation.framing_bytes() + 2 + state_bytes(machine);
         let kind = if encapsulation == Tag { 0 } else { long::PREFIX };
         let fixed = long::MARK | kind | bytes as u16 & long::LENGTH;
-        let form = Form { bytes, bits: 16, fixed, id: (long::ID_BITS, long::LENGTH_BITS) };
+        let form = Form { bytes, bits: 16, fixed, id: long::ID, shortens: false };
         form.stamp(machine, fingerprint, previous)
     }
 
@@ -150,28 +192,55 @@ impl Stamp {
         Stamp { value: free.next().unwrap_or(self.value), ..self }
     }
 
+    fn short_class(&self) -> Option<Class> {
+        CLASSES.into_iter().rfind(|it| self.bits == 8 && u16::from(it.first) <= self.value)
+    }
+
+    fn encapsulation(&self) -> Encapsulation {
+        let of_long = if self.value & long::PREFIX == 0 { Tag } else { Prefix };
+        self.short_class().map_or(of_long, |class| class.encapsulation)
+    }
+
+    /// What takes the place of both `value` and the saved EtherType on an IPv4 frame, if anything.
+    pub fn of_ipv4(&self) -> Option<u16> {
+        self.shortens.then_some(self.value | OF_IPV4)
+    }
+
+    /// How much an IPv4 frame grows.
+    pub fn ipv4_bytes(&self) -> usize {
+        self.bytes - self.of_ipv4().map_or(0, |_| SAVED_TYPE_BYTES)
+    }
+
+    /// How much `frame` has grown, if it has this build's trace.
+    pub fn bytes_in(&self, frame: &[u8]) -> Option<usize> {
+        let found = read_field(frame, 8 * STAMP_AT, self.bits)? as u16;
+        let of_ipv4 = (self.of_ipv4() == Some(found)).then(|| self.ipv4_bytes());
+        of_ipv4.or((found == self.value).then_some(self.bytes))
+    }
+
     /// What all stamps of this length and encapsulation have, and in which bits.
     pub fn class(&self) -> (u16, u16) {
-        let class = CLASSES.iter().rev().find(|it| u16::from(it.first) <= self.value);
-        let id = match (self.bits, class) {
-            (8, Some(class)) => mask(class.id_bits),
-            _ => mask(long::ID_BITS) << long::LENGTH_BITS,
-        };
-        let shared = (mask(self.bits) & !id) as u16;
+        let (bits, below) = self.short_class().map_or(long::ID, Class::id);
+        let shared = (mask(self.bits) & !(mask(bits) << below)) as u16;
         (self.value & shared, shared)
     }
 
     /// For the templates.
     pub fn context(&self) -> Value {
         let hex = |value: u16| format!("{value:#0width$X}", width = 2 + self.bits as usize / 4);
+        let own = form_context(self.encapsulation(), self.bytes, false);
+        let of_ipv4 = self.of_ipv4().map(|_| form_context(Tag, self.bytes, true));
         json!({
             "bits": self.bits,
+            "forms": Vec::from_iter([own].into_iter().chain(of_ipv4)),
+            "of_ipv4": self.of_ipv4().map(hex),
             "value": hex(self.value),
             "exempt": hex(self.exempt),
             "class": hex(self.class().0),
             "class_mask": hex(self.class().1),
             "padding_bits": self.padding_bits,
             "padding": self.padding,
+            "padding_mask": mask(self.padding_bits) as u8,
         })
     }
 }
@@ -183,6 +252,7 @@ struct Form {
     fixed: u16,
     /// Its width, and how many bits lie below it.
     id: (u32, u32),
+    shortens: bool,
 }
 
 impl Form {
@@ -197,10 +267,11 @@ impl Form {
             padding_bits,
             padding: (fingerprint >> 24) as u8 & mask(padding_bits) as u8,
             fingerprint,
+            shortens: self.shortens,
         };
         let usual = with_id(fingerprint);
         match previous {
-            Some(old) if (old.fingerprint, old.exempt) == (fingerprint, usual.exempt) => old,
+            Some(old) if Stamp { value: usual.value, ..old } == usual => old,
             Some(old) if old.value == usual.value => with_id(fingerprint % ids + 1),
             _ => usual,
         }
@@ -216,7 +287,7 @@ mod tests {
         let mut next = 0;
         for class in CLASSES {
             assert_eq!(u16::from(class.first), next);
-            next += 1 << class.id_bits;
+            next += 1 << class.low_bits;
         }
         assert_eq!(next, long::MARK >> 8);
     }
@@ -224,12 +295,23 @@ mod tests {
     #[test]
     fn a_changed_machine_never_keeps_the_stamp_of_the_build_that_it_replaces() {
         let stamp =
-            |fingerprint, old| Stamp::for_fabric(&Machine::default(), fingerprint, Tag, old);
+            |fingerprint, old| Stamp::for_fabric(&Machine::default(), fingerprint, Tag, true, old);
         let first = stamp(5, None);
-        assert_eq!(stamp(5 + 31, None).value, first.value);
-        let second = stamp(5 + 31, Some(first));
+        assert_eq!(stamp(5 + 15, None).value, first.value);
+        let second = stamp(5 + 15, Some(first));
         assert!(![first.value, first.exempt].contains(&second.value));
-        assert_eq!(stamp(5 + 31, Some(second)), second);
+        assert_eq!(stamp(5 + 15, Some(second)), second);
+        let unshortened = Stamp::for_fabric(&Machine::default(), 5, Tag, false, Some(first));
+        assert_ne!(unshortened.value, first.value);
+    }
+
+    #[test]
+    fn no_stamp_of_a_tag_is_that_of_another_on_ipv4() {
+        let stamps = (0..15).map(|id| Stamp::for_fabric(&Machine::default(), id, Tag, true, None));
+        let values = stamps.flat_map(|it| [it.value, it.of_ipv4().unwrap(), it.exempt]);
+        assert_eq!(std::collections::BTreeSet::from_iter(values).len(), 2 * 15 + 1);
+        assert_eq!(Stamp::for_fabric(&Machine::default(), 0, Prefix, true, None).of_ipv4(), None);
+        assert_eq!(Stamp::for_hand_off(&Machine::default(), 0, Tag, None).of_ipv4(), None);
     }
 
     #[test]

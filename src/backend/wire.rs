@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::stamp::{CLASSES, Stamp};
-use super::{Encapsulation, Request};
+use super::Encapsulation;
+use super::interface::Framing;
+use super::stamp::{CLASSES, Class, SAVED_TYPE_BYTES, Stamp};
 use crate::place::{Plan, fingerprint};
 
 #[derive(Debug, Clone, Copy)]
@@ -16,15 +17,22 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub fn new(plan: &Plan, encapsulation: Encapsulation, request: &Request) -> Wire {
+    pub fn new(plan: &Plan, framing: &Framing) -> Wire {
+        let Framing { request, encapsulation, may_shorten, .. } = *framing;
         let (fingerprint, previous) = (fingerprint(&plan.space, &plan.machine), request.previous);
         let earlier = previous.and_then(|it| it.stamp);
         let handed_earlier = previous.and_then(|it| it.hand_off.as_ref()?.stamp);
         Wire {
             encapsulation,
             ether_type: request.ether_type,
-            fabric: Stamp::for_fabric(&plan.machine, fingerprint, encapsulation, earlier)
-                .avoiding(request.taken_stamps),
+            fabric: Stamp::for_fabric(
+                &plan.machine,
+                fingerprint,
+                encapsulation,
+                may_shorten,
+                earlier,
+            )
+            .avoiding(request.taken_stamps),
             hand_off: (plan.host.as_ref())
                 .map(|host| Stamp::for_hand_off(host, fingerprint, encapsulation, handed_earlier)),
         }
@@ -40,8 +48,9 @@ impl Wire {
             "tag": self.is_tag(),
             "ether_type": format!("{:#06X}", self.ether_type),
             "telemetry_bytes": self.fabric.bytes,
+            "unsaved_bytes": self.fabric.bytes - if self.is_tag() { SAVED_TYPE_BYTES } else { 0 },
             "stamp": self.fabric.context(),
-            "stamp_classes": CLASSES.map(|class| class.context()),
+            "stamp_classes": Vec::from_iter(CLASSES.into_iter().flat_map(Class::contexts)),
         })
     }
 }

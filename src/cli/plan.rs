@@ -8,7 +8,7 @@ use super::session::{Session, Verdict};
 use crate::backend::{self, Manifest};
 use crate::driver::build::{BuildOptions, Builder};
 use crate::driver::plan;
-use crate::driver::plan::fit::{self, Fit, Fits, Row};
+use crate::driver::plan::fit::{self, Fits, Row};
 use crate::host::Terminal;
 use crate::host::tofino::{COMPILER, Compiler};
 use crate::project::Project;
@@ -78,10 +78,21 @@ fn show_fits(terminal: &mut Terminal, fits: &Fits) {
     let label =
         |row: &Row| format!("  {}{}", row.program, if row.is_linked { "" } else { ", alone" });
     let width = rows.iter().map(|row| label(row).len()).fold(title.len(), usize::max);
-    terminal.line(format!("\n{title:width$}  target   stages  PHV"));
+    terminal.line(format!("\n{title:width$}  target   stages  PHV     containers in use"));
     for row in rows {
-        let fit =
-            row.fit.map(|Fit { stages, phv_percent }| format!("{stages:<6}  {phv_percent:.1}%"));
+        let fit = row.fit.map(|fit| {
+            let kinds = [
+                (fit.normal_bits, "normal"),
+                (fit.tagalong_bits, "tagalong"),
+                (fit.mocha_and_dark_bits, "mocha and dark"),
+            ];
+            let used = kinds
+                .iter()
+                .filter(|it| it.0 > 0)
+                .map(|(bits, kind)| format!("{bits} bits {kind}"));
+            let share = format!("{:.1}%", fit.phv_percent);
+            format!("{:<6}  {share:<6}  {}", fit.stages, Vec::from_iter(used).join(", "))
+        });
         let outcome = fit.or(row.error.clone()).unwrap_or_default();
         terminal.line(format!("{:width$}  {:7}  {outcome}", label(row), row.target));
     }

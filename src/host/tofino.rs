@@ -84,12 +84,16 @@ pub fn compile(folder: &Path, text: &str, switch: &Switch) -> Result<Compiled, D
     let mut fit = Fit::default();
     for pipe in pipes.flatten().map(|entry| entry.path()).filter(|path| path.join("logs").is_dir())
     {
-        fit.stages = fit.stages.max(stages(&read(&pipe.join("program.bfa"))?));
         let path = pipe.join("logs/phv.json");
         let phv: Phv =
             serde_json::from_str(&read(&path)?).map_err(|cause| failure("read", &path, cause))?;
-        fit.phv_percent =
-            fit.phv_percent.max((1e4 * phv.bits() as f64 / f64::from(phv_bits)).round() / 100.0);
+        fit = fit.max(Fit {
+            stages: stages(&read(&pipe.join("program.bfa"))?),
+            phv_percent: (1e4 * phv.bits() as f64 / f64::from(phv_bits)).round() / 100.0,
+            normal_bits: phv.occupied(&["normal"]),
+            tagalong_bits: phv.occupied(&["tagalong"]),
+            mocha_and_dark_bits: phv.occupied(&["mocha", "dark"]),
+        });
     }
     Ok(Compiled { fit, schema: done.join("bfrt.json"), warnings: read(&done.join("warnings"))? })
 }
@@ -113,6 +117,8 @@ struct Phv {
 
 #[derive(Deserialize)]
 struct Container {
+    container_type: String,
+    bit_width: u32,
     slices: Vec<Slice>,
 }
 
@@ -128,6 +134,11 @@ struct Bits {
 }
 
 impl Phv {
+    fn occupied(&self, kinds: &[&str]) -> u32 {
+        let of_kind = self.containers.iter().filter(|it| kinds.contains(&&it.container_type[..]));
+        of_kind.filter(|it| !it.slices.is_empty()).map(|it| it.bit_width).sum()
+    }
+
     /// Fields that are never live together share bits, which count once.
     fn bits(&self) -> usize {
         let used = |container: &Container| {

@@ -1,11 +1,9 @@
 //! The telemetry in a frame on a link.
 
-use crate::backend::stamp::Stamp;
+use crate::backend::stamp::{STAMP_AT, Stamp};
 use crate::backend::{Manifest, TelemetryField};
 use crate::bits::read_field;
 use crate::report::Value;
-
-const STAMP_AT: usize = 14;
 
 #[derive(Default, PartialEq)]
 pub struct Telemetry {
@@ -54,9 +52,7 @@ fn layout(manifest: &Manifest, is_hand_off: bool) -> Option<(Stamp, &[TelemetryF
 
 fn state_in<'a>(frame: &'a [u8], stamp: Stamp, fields: &[TelemetryField]) -> Option<&'a [u8]> {
     // Behind any other stamp, such as that of a controller's packet, the fields mean nothing.
-    if read_field(frame, 8 * STAMP_AT, stamp.bits) != Some(stamp.value.into()) {
-        return None;
-    }
+    stamp.bytes_in(frame)?;
     let start = STAMP_AT + stamp.bits as usize / 8;
     let bits: usize = fields.iter().map(|field| field.bits as usize).sum();
     frame.get(start..start + bits.div_ceil(8))

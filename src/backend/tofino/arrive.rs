@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::map::{Action, Holder, Mapped, Mapper, Place, Step};
 use super::signals::{Signals, Time, Translated, found};
+use crate::backend::names::Names;
 use crate::backend::policy::{self, Drops, Fault};
 use crate::monitor::BinaryOp::Concatenate;
 use crate::network::topology::PortRole;
@@ -24,10 +25,15 @@ pub fn faults() -> impl Iterator<Item = Fault> {
     Fault::ALL.into_iter().filter(|&fault| fault != Fault::Exempt)
 }
 
-/// What the ingress port table puts in `tpc_arrival`.
-const PORTS: [(u128, PortRole); 3] =
-    [(0, PortRole::Exempt), (3, PortRole::Fabric), (6, PortRole::Edge)];
-const RECIRCULATION_PORT: u128 = 7;
+/// Each action of the ingress port table, and the role that it stands for.
+const PORTS: [(&str, Option<PortRole>); 5] = [
+    ("edge", Some(PortRole::Edge)),
+    ("fabric", Some(PortRole::Fabric)),
+    ("exempt", Some(PortRole::Exempt)),
+    (RECIRCULATION, None),
+    ("unknown", None),
+];
+const RECIRCULATION: &str = "recirculation";
 
 const BRIDGE: &str = "tpc_meta.tpc_bridge";
 /// The bridge of a recirculated packet's earlier pass.
@@ -37,16 +43,16 @@ const LOOPED: &str = "tpc_meta.tpc_hop.tpc_earlier_pass";
 const GOES_ROUND: u128 = 16;
 
 pub struct Arrival {
-    /// What becomes of the code that the port table gave.
-    code: Term,
-    goes_round: Term,
+    /// For each action of the port table, the code that the frame then gets.
+    codes: Vec<(&'static str, Term)>,
+    is_recirculated: Term,
     pub is_judged: Term,
 }
 
 impl Arrival {
-    pub fn new(signals: &mut Signals, translated: &Translated) -> Arrival {
+    pub fn new(signals: &mut Signals, translated: &Translated, has_edge: bool) -> Arrival {
         use policy::Carried::*;
-        let port = signals.own("tpc_meta.tpc_bridge.tpc_arrival", 3, 1, [true, false]);
+        let settled = signals.own("tpc_meta.tpc_bridge.tpc_arrival", 3, 1, [true, false]);
         let is_whole =
             signals.own("tpc_meta.tpc_hop.tpc_mark.tpc_is_complete", 1, 0, [true, false]);
         let detail = signals.own("tpc_meta.tpc_hop.tpc_mark.tpc_detail", 2, 0, [true, false]);
@@ -59,31 +65,29 @@ impl Arrival {
             (Nothing, terms.not(is_marked)),
             (CutShort, terms.not(is_whole)),
             (ExemptMark, is_exempt),
-            (Foreign, terms.or(is_foreign, translated.has_other_padding)),
+            (Foreign, is_foreign),
             (Impossible, translated.is_inconsistent),
         ];
-        let mut from = |role| {
+        let ports = PORTS.into_iter().filter(|it| has_edge || it.1 != Some(PortRole::Edge));
+        let codes = ports.map(|(name, role)| {
             let traced = terms.constant(code(policy::Arrival::of(role, Trace)), 3);
-            tests.iter().rfold(traced, |otherwise, &(carried, holds)| {
+            let outcome = tests.iter().rfold(traced, |otherwise, &(carried, holds)| {
                 let then = terms.constant(code(policy::Arrival::of(role, carried)), 3);
                 terms.choose(holds, then, otherwise)
-            })
-        };
-        let (unknown, known) = (from(None), PORTS.map(|(given, role)| (given, from(Some(role)))));
-        let outcome = known.into_iter().fold(unknown, |others, (given, outcome)| {
-            let is_given = terms.equals(port, given);
-            terms.choose(is_given, outcome, others)
+            });
+            (name, outcome)
         });
-        let is_from_inside = terms.equals(port, RECIRCULATION_PORT);
-        Arrival {
-            code: outcome,
-            goes_round: terms.and(is_from_inside, is_recirculated),
-            is_judged: terms.exceeds(outcome, code(policy::Arrival::TraceStarts) - 1),
-        }
+        let codes = codes.collect();
+        let has_trace = terms.exceeds(settled, code(policy::Arrival::TraceStarts) - 1);
+        Arrival { codes, is_recirculated, is_judged: terms.and_not(has_trace, is_recirculated) }
     }
 
-    /// Settles the code, counts a fault, and dooms the packet where that is one. A resubmitted
-    /// packet was counted on its first pass. A recirculated one gets back the bridge's `kept` fields.
+    /// Applies the port table, and then one for the port's role. That settles the code and counts a
+    /// fault, and it ends ingress for a doomed packet. The chip follows a table's action to the next table
+    /// within a stage, so the program need not wait.
+    ///
+    /// A resubmitted packet was counted on its first pass. A recirculated one gets back the bridge's
+    /// `kept` fields.
     pub fn settle(
         &self,
         mapper: &mut Mapper,
@@ -92,40 +96,60 @@ impl Arrival {
         suffix: &str,
     ) -> Mapped<()> {
         mapper.begin("arrival");
-        let terms = &mut *mapper.terms;
-        let arrived = terms.binary(Concatenate, is_resubmitted, self.code);
-        let (arrived, again) = (terms.cast(arrived, 5), terms.constant(GOES_ROUND, 5));
-        let outcome = terms.choose(self.goes_round, again, arrived);
-        let outcome = mapper.lower(outcome)?;
-        let decision = mapper.decide(outcome)?;
         let names = mapper.names.clone();
         let (counter, cells) = (names.fixed("tpc_faults") + suffix, faults().count());
         let declaration =
             format!("Counter<bit<64>, bit<3>>({cells}, CounterType_t.PACKETS) {counter};");
-        let step = Step { declarations: vec![declaration], ..Step::default() };
-        let [bridge, looped] = [BRIDGE, LOOPED].map(|it| names.fixed(it));
-        mapper.branch("arrival", &decision, step, |outcome| {
-            if outcome >= GOES_ROUND {
-                let copies =
-                    kept.iter().map(|field| format!("{bridge}.{field} = {looped}.{field};"));
-                return ("is_recirculated".into(), copies.collect());
+        let mut declarations = vec![declaration];
+        let mut lines = vec![names.fixed("switch (tpc_ingress_ports.apply().action_run) {")];
+        for &(port, arrived) in &self.codes {
+            let terms = &mut *mapper.terms;
+            let arrived = terms.binary(Concatenate, is_resubmitted, arrived);
+            let (mut outcome, again) = (terms.cast(arrived, 5), terms.constant(GOES_ROUND, 5));
+            if port == RECIRCULATION {
+                outcome = terms.choose(self.is_recirculated, again, outcome);
             }
-            let (arrived, is_again) = (outcome & 7, outcome > 7);
-            let mut body = vec![format!("{bridge}.{} = {arrived};", names.fixed("tpc_arrival"))];
-            let Some(fault) = faults().find(|&it| code(policy::Arrival::Fault(it)) == arrived)
-            else {
-                let name = ["not_judged", "trace_starts", "trace_goes_on"]
-                    [arrived.saturating_sub(5) as usize];
-                return (format!("is_{name}"), body);
-            };
-            if fault.drops() == Drops::Always {
-                body.push(names.fixed("tpc_meta.tpc_hop.tpc_mark.tpc_must_drop = 1;"));
-            }
-            body.extend((!is_again).then(|| format!("{counter}.count({});", fault.index())));
-            (format!("is_{}", fault.kind().name()), body)
-        });
+            let outcome = mapper.lower(outcome)?;
+            let decision = mapper.decide(outcome)?;
+            let mut step =
+                Step { declarations: std::mem::take(&mut declarations), ..Step::default() };
+            // The detour copies the port through one.
+            step.needs.hash_units = 1;
+            mapper.branch(&format!("arrival_from_{port}"), &decision, step, |outcome| {
+                let (name, body) = consequence(outcome, kept, &counter, &names);
+                (format!("{name}_from_{port}"), body)
+            });
+            let application = mapper.code.applied.pop().unwrap_or_default();
+            lines.push(format!("    {}{port}: {{ {application} }}", names.fixed("tpc_from_")));
+        }
+        mapper.code.applied.extend(lines.into_iter().chain(["}".to_owned()]));
         Ok(())
     }
+}
+
+/// The name and the statements of the action for an outcome.
+fn consequence(
+    outcome: u128,
+    kept: &[String],
+    counter: &str,
+    names: &Names,
+) -> (&'static str, Vec<String>) {
+    let [bridge, looped] = [BRIDGE, LOOPED].map(|it| names.fixed(it));
+    if outcome >= GOES_ROUND {
+        let copies = kept.iter().map(|field| format!("{bridge}.{field} = {looped}.{field};"));
+        return ("same_hop", copies.collect());
+    }
+    let (arrived, is_again) = (outcome & 7, outcome > 7);
+    let mut body = vec![format!("{bridge}.{} = {arrived};", names.fixed("tpc_arrival"))];
+    let Some(fault) = faults().find(|&it| code(policy::Arrival::Fault(it)) == arrived) else {
+        let name = ["not_judged", "trace_starts", "trace_goes_on"];
+        return (name[arrived.saturating_sub(5) as usize], body);
+    };
+    body.extend((!is_again).then(|| format!("{counter}.count({});", fault.index())));
+    if fault.drops() == Drops::Always {
+        body.extend([names.fixed("tpc_divert_to_report();"), "exit;".to_owned()]);
+    }
+    (fault.kind().name(), body)
 }
 
 /// Gives a recirculated packet back what its first pass computed. This has to follow the tables that
@@ -149,9 +173,16 @@ pub struct Carried {
     pub name: String,
     pub bits: u32,
     pub time: Time,
+    /// Whether it is the one flag that has room beside the arrival and the port.
+    pub is_beside_port: bool,
 }
 
 impl Carried {
+    /// How much longer it makes the bridge.
+    pub fn added_bits(&self) -> u32 {
+        if self.is_beside_port { 0 } else { self.bits.next_multiple_of(8) }
+    }
+
     /// Two tables in one stage cannot write one container, so a narrow field gets its own.
     pub fn context(&self) -> Value {
         let padded = self.bits.next_multiple_of(8);

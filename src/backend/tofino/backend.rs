@@ -51,6 +51,7 @@ impl Backend for Link<'_> {
             tag_obstacle: self.tag_obstacle(),
             int_obstacle: Some(no_int),
             shares_mirror: self.mirrors_in_egress(),
+            needs_ether_type: true,
             used_sessions: self.mirror_sessions(),
             first_session: (self.chip == Chip::Tofino2).then_some(FIRST_NARROW_SESSION),
         }

@@ -9,6 +9,7 @@ use super::arrive::Carried;
 use super::map::Arithmetic;
 use super::signals::{Signal, Signals, Time};
 use crate::backend::names::{Names, USUAL_PREFIX};
+use crate::monitor::BinaryOp::{Add, And, Or, Subtract};
 use crate::place::term::{Node, Term};
 
 /// The chip keeps its full rate while a packet grows by at most 28 bytes on its way to egress.
@@ -54,15 +55,35 @@ pub fn choose(
             found.into_iter().map(|term| (term, arithmetic.significant_bits(terms, term)));
         carried.collect::<Vec<_>>()
     };
-    let much = frontier(&|term| gains.contains(&term) && !stays.contains(&term) && !is_mixed(term));
+    let mut much =
+        frontier(&|term| gains.contains(&term) && !stays.contains(&term) && !is_mixed(term));
     let least = frontier(&|term| of_ingress.contains(&term));
+    // A flag that follows from other flags, and from what egress has anyway, need not travel.
+    for (term, _) in much.clone().into_iter().filter(|it| it.1 == 1) {
+        let is_carried = |part| part != term && much.iter().any(|it| it.0 == part);
+        let cone = terms.reachable_until([term], is_carried);
+        let is_at_hand = |&part: &Term| {
+            let is_plain = matches!(
+                terms.node(part),
+                Node::Not(_) | Node::If(..) | Node::Binary(And | Or, ..)
+            );
+            let is_flag = terms.width(part) == 1 && (is_carried(part) || is_plain);
+            is_flag
+                || !gains.contains(&part)
+                    && !matches!(terms.node(part), Node::Binary(Add | Subtract, ..))
+        };
+        if cone.iter().all(is_at_hand) {
+            much.retain(|it| it.0 != term);
+        }
+    }
     let size =
         |carried: &[(Term, u32)]| carried.iter().map(|it| it.1.next_multiple_of(8)).sum::<u32>();
     let chosen = if size(&much) <= size(&least).max(BUDGET_BITS) { much } else { least };
 
     // Every pipeline must name them alike, since a packet can leave by another.
-    let own = ["spare", "arrival", "ingress_port", "arrival_length"];
+    let own = ["spare", "role", "arrival", "ingress_port", "arrival_length"];
     let mut names = Names::new(&names.fixed(USUAL_PREFIX), own);
+    let first_flag = chosen.iter().find(|it| it.1 == 1).map(|it| it.0);
     let carried = chosen.into_iter().map(|(term, bits)| Carried {
         term,
         name: names.unique(terms.name(term).unwrap_or("carried")),
@@ -72,6 +93,7 @@ pub fn choose(
             _ if of_arrival.contains(&term) => Time::Arrival,
             _ => Time::Early,
         },
+        is_beside_port: first_flag == Some(term),
     });
     carried.collect()
 }

@@ -1,6 +1,7 @@
 //! The statements' part of a report, laid out so that a mirror's header can hold it.
 //!
-//! Flags share bytes. A value has whole bytes to itself, so its field grows by leading zeros.
+//! Flags share bytes, and so do values of one bit that follow them. Any other value has whole bytes to
+//! itself, so its field grows by leading zeros.
 
 use super::map::{Mapped, Refusal};
 use crate::backend::layout::{Shown, choose_values, set_values, statement_index};
@@ -14,19 +15,41 @@ const MAX_BYTES: u32 = 27;
 const SHARED_BYTES: u32 = 4;
 
 pub enum Finding {
-    /// The statements, by index in the report, whose flags start this byte.
-    Flags(Vec<usize>),
-    /// A part of a value. `shown` has the position in the machine of each check that shows it, with its
-    /// label there. The first is the one whose field this is.
-    Value { id: ValueId, shown: Vec<(usize, String)>, part: usize, bits: u32 },
+    /// What starts a byte.
+    Flags(Vec<Flag>),
+    Value(Part),
+}
+
+pub enum Flag {
+    /// By the statement's index in the report.
+    Fired(usize),
+    Value(Part),
+}
+
+/// A part of a value.
+pub struct Part {
+    id: ValueId,
+    /// The position in the machine of each check that shows it, with its label there. The first is the
+    /// one whose field this is.
+    pub shown: Vec<(usize, String)>,
+    pub part: usize,
+    bits: u32,
 }
 
 impl Finding {
     pub fn bits(&self) -> u32 {
         match self {
             Finding::Flags(_) => 8,
-            Finding::Value { bits, .. } => *bits,
+            Finding::Value(part) => part.bits.next_multiple_of(8),
         }
+    }
+}
+
+/// The byte of flags that ends `findings`, if it has room for another.
+fn open_byte(findings: &mut [Finding]) -> Option<&mut Vec<Flag>> {
+    match findings.last_mut()? {
+        Finding::Flags(flags) if flags.len() < 8 => Some(flags),
+        _ => None,
     }
 }
 
@@ -52,11 +75,12 @@ pub fn arrange(terms: &Terms, machine: &Machine, shares_mirror: bool) -> Mapped<
 }
 
 fn lay_out(terms: &Terms, chosen: &[Vec<Shown>]) -> Vec<Finding> {
-    let mut findings = vec![Finding::Flags((0..statement_index(0)).collect())];
+    let mut findings = vec![Finding::Flags((0..statement_index(0)).map(Flag::Fired).collect())];
     for (check, values) in chosen.iter().enumerate() {
-        match findings.last_mut() {
-            Some(Finding::Flags(flags)) if flags.len() < 8 => flags.push(statement_index(check)),
-            _ => findings.push(Finding::Flags(vec![statement_index(check)])),
+        let fired = Flag::Fired(statement_index(check));
+        match open_byte(&mut findings) {
+            Some(flags) => flags.push(fired),
+            None => findings.push(Finding::Flags(vec![fired])),
         }
         for (at, own) in values.iter().enumerate().filter(|(_, it)| it.same_as.is_none()) {
             let id = ValueId { statement: statement_index(check), value: at };
@@ -65,10 +89,13 @@ fn lay_out(terms: &Terms, chosen: &[Vec<Shown>]) -> Vec<Finding> {
             let shown =
                 [(check, own)].into_iter().chain(all.filter(|(_, it)| it.same_as == Some(id)));
             let shown: Vec<_> = shown.map(|(by, it)| (by, it.value.label.clone())).collect();
-            findings.extend(own.value.parts.iter().enumerate().map(|(part, &term)| {
-                let bits = terms.width(term).next_multiple_of(8);
-                Finding::Value { id, shown: shown.clone(), part, bits }
-            }));
+            for (part, &term) in own.value.parts.iter().enumerate() {
+                let part = Part { id, shown: shown.clone(), part, bits: terms.width(term) };
+                match open_byte(&mut findings).filter(|_| part.bits == 1) {
+                    Some(flags) => flags.push(Flag::Value(part)),
+                    None => findings.push(Finding::Value(part)),
+                }
+            }
         }
     }
     findings
@@ -80,9 +107,10 @@ pub fn align(layout: &mut Layout, terms: &Terms, machine: &Machine, shares_mirro
     set_values(layout, terms, &chosen);
     let mut spare = 0;
     for finding in lay_out(terms, &chosen) {
+        let bits = finding.bits();
         match finding {
             Finding::Flags(flags) => spare = 8 - flags.len() as u32,
-            Finding::Value { id, part, bits, .. } => {
+            Finding::Value(Part { id, part, .. }) => {
                 let value = &mut layout.statements[id.statement].values[id.value];
                 value.fields[part].bits = bits + std::mem::take(&mut spare);
             }

@@ -2,7 +2,7 @@
 
 use super::Hop;
 use super::arrive::{code, faults};
-use super::findings::Finding;
+use super::findings::{Flag, Part};
 use super::map::{Decision, Mapped, Mapper, Step};
 use super::signals::{Signals, Translated, role};
 use super::words::Words;
@@ -15,30 +15,24 @@ use crate::backend::tables::Output;
 use crate::monitor::BinaryOp::{And, Concatenate};
 use crate::place::term::{Term, Terms};
 
-/// What a frame leaves with. The first three are also what a report's mark says of its frame.
+/// What a frame leaves with. The parser has chosen its stamp.
 #[derive(Clone, Copy, PartialEq)]
 enum Leaving {
     Bare,
     Traced,
     HandedOver,
-    MarkedExempt,
-    /// For another pass of its first hop, or of a later one.
-    RoundFirst,
-    RoundLater,
+    /// For another pass.
+    Round,
     /// From a bridge, with the header of its second side.
     TracedSecond,
-    MarkedExemptSecond,
 }
 
-const LEAVINGS: [(Leaving, &str); 8] = [
+const LEAVINGS: [(Leaving, &str); 5] = [
     (Leaving::Bare, "strip"),
     (Leaving::Traced, "attach"),
     (Leaving::HandedOver, "hand_over"),
-    (Leaving::MarkedExempt, "mark_exempt"),
-    (Leaving::RoundFirst, "recirculate_first"),
-    (Leaving::RoundLater, "recirculate_later"),
+    (Leaving::Round, "recirculate"),
     (Leaving::TracedSecond, "attach_second"),
-    (Leaving::MarkedExemptSecond, "mark_exempt_second"),
 ];
 
 pub struct Judgement {
@@ -100,7 +94,7 @@ fn wants_copy(signals: &mut Signals, hop: &Hop) -> Term {
 impl Judgement {
     pub fn new(signals: &mut Signals, hop: &Hop, translated: &Translated) -> Judgement {
         let came = signals.in_egress("tpc_meta.tpc_bridge.tpc_arrival", 3, 0);
-        let (port, dropped, is_later) = (signals.role(), signals.dropped(), signals.marked());
+        let (port, dropped) = (signals.role(), signals.dropped());
         let is_configured = signals.setting("configured", 1, None);
         let no = signals.terms.flag(false);
         let deflected = match hop.pipe.survey.features.deflects {
@@ -171,16 +165,14 @@ impl Judgement {
             (terms.any(flags.iter().copied()), terms.and_not(wants_copy, is_configured));
         let reports = terms.and_not(fired, copy_is_at_risk);
         let is_exempt = terms.equals(came, code(Arrival::NotJudged));
-        let as_second = terms.and(to_fabric, is_second);
+        let is_marked = terms.or(is_traced, is_exempt);
+        let attaches = terms.and(to_fabric, is_marked);
         let ways = [
             (Leaving::Bare, rejected),
-            (Leaving::TracedSecond, terms.and(as_second, is_traced)),
-            (Leaving::MarkedExemptSecond, terms.and(as_second, is_exempt)),
-            (Leaving::Traced, terms.and(to_fabric, is_traced)),
+            (Leaving::TracedSecond, terms.and(attaches, is_second)),
+            (Leaving::Traced, attaches),
             (Leaving::HandedOver, to_checker),
-            (Leaving::MarkedExempt, terms.and(to_fabric, is_exempt)),
-            (Leaving::RoundLater, terms.and(goes_round, is_later)),
-            (Leaving::RoundFirst, goes_round),
+            (Leaving::Round, goes_round),
         ];
         let bare = terms.constant(Leaving::Bare as u128, 3);
         let leaving = ways.into_iter().rfold(bare, |otherwise, (way, holds)| {
@@ -194,10 +186,18 @@ impl Judgement {
     }
 
     /// The value of a byte of flags.
-    pub fn byte(&self, terms: &mut Terms, statements: &[usize]) -> Term {
+    pub fn byte(
+        &self,
+        terms: &mut Terms,
+        flags: &[Flag],
+        shown: impl Fn(&Part) -> Option<Term>,
+    ) -> Term {
         let no = terms.flag(false);
-        let flags = statements.iter().map(|&index| self.flags[index]).chain([no; 8]);
-        joined(terms, flags.take(8))
+        let flags = flags.iter().map(|flag| match flag {
+            Flag::Fired(index) => self.flags[*index],
+            Flag::Value(part) => shown(part).unwrap_or(no),
+        });
+        joined(terms, flags.chain([no; 8]).take(8))
     }
 
     /// A table can count only one cell, so statements that can fire together get counters of their own.
@@ -252,12 +252,12 @@ impl Judgement {
         mapper.branch("verdict", decision, Step::default(), |verdict| {
             let [relays, reports, drops] = [32, 16, 8].map(|bit| verdict & bit != 0);
             // A part of the decision that was cut off can seem to take more values than it does.
-            let known = &LEAVINGS[..if hop.is_bridge() && outs.len() > 1 { 8 } else { 6 }];
+            let known = &LEAVINGS[..if hop.is_bridge() && outs.len() > 1 { 5 } else { 4 }];
             let (leaving, fate) = *known.get(verdict as usize & 7).unwrap_or(&LEAVINGS[0]);
             let attached = match leaving {
-                Leaving::Traced | Leaving::MarkedExempt => 1,
-                Leaving::HandedOver | Leaving::TracedSecond | Leaving::MarkedExemptSecond => 2,
-                _ => 0,
+                Leaving::Bare | Leaving::Round => 0,
+                Leaving::Traced => 1,
+                Leaving::HandedOver | Leaving::TracedSecond => 2,
             };
             let mut body = Vec::new();
             for (number, out) in (1..).zip(&hop.outs()[..outs.len()]) {
@@ -273,17 +273,7 @@ impl Judgement {
             if attached == 0 && !hop.is_tag() {
                 own.push("tpc_meta.tpc_ethernet.setInvalid();".into());
             }
-            own.push(match leaving {
-                Leaving::RoundFirst => "tpc_recirculate(tpc_from_first_hop);".into(),
-                Leaving::RoundLater => "tpc_recirculate(tpc_from_later_hop);".into(),
-                _ => "tpc_transmit();".to_owned(),
-            });
-            if matches!(leaving, Leaving::MarkedExempt | Leaving::MarkedExemptSecond) {
-                let (out, mark) = (hop.outs()[attached - 1], outs[attached - 1].stamp.exempt);
-                let mark =
-                    if hop.is_bridge() { format!("{mark:#X}") } else { "tpc_exempt_stamp".into() };
-                own.push(format!("tpc_meta.tpc_out.{out}.tpc_stamp = {mark};"));
-            }
+            own.extend((leaving != Leaving::Round).then(|| "tpc_transmit();".to_owned()));
             let (send, kind) =
                 (if relays { "relay" } else { "send" }, if drops { "dropped" } else { "passed" });
             if reports {
@@ -307,9 +297,12 @@ impl Judgement {
     }
 }
 
-/// What a finding holds in this role; none where its statement cannot fire here.
-pub fn value_of(finding: &Finding, hop: &Hop, translated: &Translated) -> Option<Term> {
-    let Finding::Value { shown, part, .. } = finding else { return None };
+/// What a part of a value is in this role; none where its statement cannot fire here.
+pub fn value_of(
+    Part { shown, part, .. }: &Part,
+    hop: &Hop,
+    translated: &Translated,
+) -> Option<Term> {
     shown.iter().find_map(|(check, label)| {
         let own = translated.machine.checks.iter().find(|own| hop.position_of(own) == *check)?;
         Some(own.values.iter().find(|shown| shown.label == *label)?.parts[*part])

@@ -22,6 +22,8 @@ pub struct Lowered {
     pub early: usize,
     pub egress: Code,
     pub carried: Vec<Value>,
+    /// The name of the carried value that is beside the port, and so not among the others.
+    pub flag: Option<String>,
     pub sizes: Sizes,
     pub findings: Vec<Value>,
 }
@@ -38,7 +40,7 @@ pub fn lower(
     let mut signals = Signals::new(hop.space.terms.clone(), &fixed);
     let state = hop.state(outs, &fixed);
     let mut translated = signals.translate(hop, &state)?;
-    let arrival = Arrival::new(&mut signals, &translated);
+    let arrival = Arrival::new(&mut signals, &translated, hop.is_leaf || hop.is_bridge());
     let mut judgement = Judgement::new(&mut signals, hop, &translated);
     let is_resubmitted = match hop.pipe.survey.features.resubmits {
         true => signals.own("tpc_intrinsic.resubmit_flag", 1, 0, [true, false]),
@@ -109,27 +111,29 @@ pub fn lower(
     let fields = stores.write(&mut mapper, hop, outs, findings)?;
     Judgement::enforce(&mut mapper, &verdict, hop, outs);
     mapper.explain(hop.comments.iter().cloned());
-    let egress = mapper.code;
+    let egress = mapper.finish();
 
     let mut mapper = Mapper::new(hop.space, (&mut terms, &mut arithmetic), &settings, names);
     start(&mut mapper, 0);
+    let own = ["tpc_arrival", "tpc_ingress_port"].into_iter();
+    let own = own.chain(hop.reads_length(Phase::Arrival).then_some("tpc_arrival_length"));
+    let own: Vec<String> = own.map(|name| fixed.fixed(name)).collect();
+    arrival.settle(&mut mapper, is_resubmitted, &own, &hop.pipe.suffix)?;
     carried.iter().for_each(|it| mapper.prefer(it.term, it.place(&bridge)));
     mapper.start(
         &carried.iter().map(|it| it.term).collect::<Vec<_>>(),
         arriving.into_iter().map(|(_, access)| access).collect(),
     )?;
     fill_bridge(&mut mapper, carried.iter().filter(|it| it.time != Time::Late), &bridge)?;
-    let own = ["tpc_arrival", "tpc_ingress_port"].into_iter();
-    let own = own.chain(hop.reads_length(Phase::Arrival).then_some("tpc_arrival_length"));
-    let own: Vec<String> = own.map(|name| fixed.fixed(name)).collect();
-    arrival.settle(&mut mapper, is_resubmitted, &own, &hop.pipe.suffix)?;
     arrive::restore(&mut mapper, carried.iter().filter(|it| it.time == Time::Arrival));
     let early = mapper.code.applied.len();
     fill_bridge(&mut mapper, carried.iter().filter(|it| it.time == Time::Late), &bridge)?;
 
     let sizes = Sizes::new(hop, &carried, &state, outs, findings)?;
-    let (ingress, carried) = (mapper.code, carried.iter().map(Carried::context).collect());
-    Ok(Lowered { ingress, early, egress, carried, sizes, findings: fields })
+    let flag = carried.iter().find(|it| it.is_beside_port).map(|it| it.name.clone());
+    let carried = carried.iter().filter(|it| !it.is_beside_port).map(Carried::context).collect();
+    let ingress = mapper.finish();
+    Ok(Lowered { ingress, early, egress, carried, flag, sizes, findings: fields })
 }
 
 fn check_sensors(hop: &Hop) -> Mapped<()> {

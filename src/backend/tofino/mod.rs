@@ -45,7 +45,7 @@ use words::Words;
 const SOURCES: &[(&str, &str)] = embed!("tna":
     "declarations", "open", "addresses", "skip", "untag", "checker", "ingress", "report",
     "egress_parser", "trace", "egress", "lengths", "egress_deparser", "code", "bridge", "mark_fields",
-    "mark_values", "copy_fields", "copy_values", "report_fields", "report_values",
+    "mark_values", "copy_fields", "copy_values", "report_fields", "report_values", "take_own",
 );
 
 const BRIDGE_SOURCES: &[(&str, &str)] = embed!("tna": "open_sides", "side_ports");
@@ -63,6 +63,7 @@ struct Hop<'a> {
     whole: &'a Machine,
     machine: &'a Machine,
     handed: &'a [Term],
+    is_leaf: bool,
     watches_drops: bool,
     encapsulation: Encapsulation,
     shares_mirror: bool,
@@ -82,7 +83,7 @@ impl<'a> Hop<'a> {
         whole: &'a Machine,
         policy: &'a Policy,
     ) -> Self {
-        let Framing { request, encapsulation, shares_mirror } = *framing;
+        let Framing { request, encapsulation, shares_mirror, .. } = *framing;
         let monitors = request.monitors;
         let reads_drops = |check: &Check| {
             monitors[space.catalog.statements[check.statement].property].reads_dropped.is_some()
@@ -94,6 +95,7 @@ impl<'a> Hop<'a> {
             whole,
             machine: whole,
             handed: &[],
+            is_leaf: true,
             watches_drops: whole.checks.iter().any(reads_drops),
             encapsulation,
             shares_mirror,
@@ -178,6 +180,11 @@ fn generate(
     if outs.len() > out_names.len() {
         return Err(Diagnostic::error("a Tofino's bridge serves two builds, and no more"));
     }
+    if outs.iter().any(|out| out.stamp.of_ipv4().is_some()) {
+        return Err(Diagnostic::error("a Tofino cannot read the telemetry of the running build")
+            .note("that was built for BMv2 alone, and leaves out IPv4's EtherType")
+            .hint("upgrade to no properties, then add the Tofino and upgrade again"));
+    }
     let state = design.bridge.map_or(outs[0].clone(), |_| Words::joined(&outs, &names));
     let comments =
         layout.statements.iter().enumerate().skip(statement_index(0)).map(|(index, statement)| {
@@ -196,6 +203,7 @@ fn generate(
         let hop = Hop {
             machine: &role.machine,
             handed: &role.handed,
+            is_leaf: role.is_leaf,
             watches_drops: plan.watches_drops,
             comments: &comments,
             ..whole
@@ -210,8 +218,7 @@ fn generate(
         pipes.push(pipe_code(&hop, &findings, lowered, filler, role, reads_length, &names));
     }
     // A packet can come by one pipeline and leave by another.
-    let shape =
-        |pipe: &PipeCode| [&pipe.context["carried"], &pipe.context["sizes"]].map(Value::clone);
+    let shape = |pipe: &PipeCode| ["carried", "flag", "sizes"].map(|key| pipe.context[key].clone());
     if pipes.iter().any(|pipe| shape(pipe) != shape(&pipes[0])) {
         return Err(Diagnostic::error("this program's pipelines cannot share a checker")
             .note("they mirror other headers, or change the properties' fields in other blocks"));
@@ -237,6 +244,7 @@ fn generate(
         "relay_session": relay_session,
         "reads_length": reads_length,
         "state": state.context(),
+        "last_word": state.words.last().map(|(name, _)| name),
         "sides": request.bridge.map(|it| it.stamps()),
         "outs": headers.collect::<Vec<_>>(),
         "watches_drops": plan.watches_drops,
@@ -279,6 +287,7 @@ fn pipe_code(
         "egress": lowered.egress,
         "judging": lowered.egress.applied,
         "carried": lowered.carried,
+        "flag": lowered.flag,
         "findings": lowered.findings,
         "findings_bits": findings.iter().map(Finding::bits).sum::<u32>(),
         "sizes": lowered.sizes.context(program_reads_length),
@@ -288,7 +297,8 @@ fn pipe_code(
     });
     let works_after_ingress = hop.watches_drops || !late.is_empty();
     let sides = [&lowered.ingress, &lowered.egress];
-    let tables = FIXED_TABLES + sides.iter().map(|code| code.applied.len()).sum::<usize>();
+    let tables = FIXED_TABLES
+        + sides.iter().map(|code| code.steps.len() + code.lookups.len()).sum::<usize>();
     let actions = sides.iter().flat_map(|code| &code.steps).flat_map(|step| &step.actions);
     let size = (tables, actions.map(|action| action.body.len()).sum());
     let lookups = lowered.ingress.lookups.into_iter().chain(lowered.egress.lookups).collect();

@@ -24,8 +24,11 @@ pub fn check(
     machine: &Machine,
 ) -> Result<(), Diagnostic> {
     let (mut names, policy) = (Names::new(USUAL_PREFIX, []), Policy::new(framing.request));
-    let outs =
-        [Words::new(machine, Stamp::for_fabric(machine, 0, framing.encapsulation, None), &names)];
+    let outs = [Words::new(
+        machine,
+        Stamp::for_fabric(machine, 0, framing.encapsulation, false, None),
+        &names,
+    )];
     link.pipes.iter().try_for_each(|pipe| {
         let hop = Hop::new(link, pipe, framing, space, machine, &policy);
         lower_or_explain(&hop, link.chip, &outs, &mut names).map(drop)

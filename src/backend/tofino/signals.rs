@@ -71,7 +71,6 @@ pub struct Translated {
     /// The fields of the telemetry that arrived, and then its padding.
     pub fields: Vec<Term>,
     pub is_inconsistent: Term,
-    pub has_other_padding: Term,
 }
 
 impl<'a> Signals<'a> {
@@ -143,7 +142,7 @@ impl<'a> Signals<'a> {
     }
 
     pub fn role(&mut self) -> Term {
-        self.in_egress("tpc_meta.tpc_role", 3, 1)
+        self.in_egress("tpc_meta.tpc_bridge.tpc_role", 3, 1)
     }
 
     /// In a bridge, the side that judges the packet.
@@ -169,11 +168,6 @@ impl<'a> Signals<'a> {
             let width = self.terms.width(state.term);
             leaves.insert(state.term, self.terms.cast(field, width));
         }
-        let has_own_padding =
-            match fields.get(hop.machine.states.len()).filter(|_| !hop.is_bridge()) {
-                Some(&padding) => self.terms.equals(padding, state.stamp.padding.into()),
-                None => self.terms.flag(true),
-            };
         let mut cells = Vec::new();
         for access in &hop.machine.accesses {
             let width = self.terms.width(access.old);
@@ -213,7 +207,6 @@ impl<'a> Signals<'a> {
             accesses: accesses.collect(),
             handed: hop.handed.iter().map(|term| handed[term]).collect(),
             is_inconsistent: self.terms.any(faults),
-            has_other_padding: self.terms.not(has_own_padding),
             machine,
             words,
             fields,
@@ -281,10 +274,7 @@ impl<'a> Signals<'a> {
                 };
                 let usual = self.field_of_any_copy(hop, usual, phase);
                 let Some(bypassing) = bypassing else { return Ok(usual) };
-                let (other, bypassed) = (
-                    self.field(&bypassing, phase),
-                    self.in_egress("tpc_meta.tpc_hop.tpc_bypass.tpc_bypassed", 1, 0),
-                );
+                let (other, bypassed) = (self.field(&bypassing, phase), self.bypassed(hop));
                 self.terms.choose(bypassed, other, usual)
             }
         })
@@ -298,9 +288,23 @@ impl<'a> Signals<'a> {
             return usual;
         }
         let before = self.field(&Reading { moment: Moment::BeforeIngress, ..reading }, phase);
-        let origin = self.in_egress("tpc_meta.tpc_origin", 2, 0);
-        let is_copy = self.terms.equals(origin, INGRESS_COPY);
+        let is_copy = self.is_ingress_copy();
         self.terms.choose(is_copy, before, usual)
+    }
+
+    fn is_ingress_copy(&mut self) -> Term {
+        let origin = self.in_egress("tpc_meta.tpc_origin", 2, 0);
+        self.terms.equals(origin, INGRESS_COPY)
+    }
+
+    /// Whether the program's egress was left out. It never is for a copy, whatever its mark says.
+    fn bypassed(&mut self, hop: &Hop) -> Term {
+        let asked = self.in_egress("tpc_meta.tpc_hop.tpc_mark.tpc_bypasses_or_relays", 1, 0);
+        if !hop.pipe.survey.mirrors_in_ingress {
+            return asked;
+        }
+        let is_copy = self.is_ingress_copy();
+        self.terms.and_not(asked, is_copy)
     }
 
     fn field(&mut self, Reading { moment, field, root }: &Reading, phase: Phase) -> Term {

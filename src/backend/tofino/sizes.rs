@@ -42,7 +42,7 @@ impl Sizes {
     ) -> Mapped<Sizes> {
         let bridge = 16
             + 16 * u32::from(hop.reads_length(Phase::Arrival))
-            + carried.iter().map(|it| it.bits.next_multiple_of(8)).sum::<u32>();
+            + carried.iter().map(Carried::added_bits).sum::<u32>();
         let (sites, on_links) =
             (&hop.pipe.mirrors.sites, if hop.is_bridge() { outs } else { &outs[..1] });
         let sizes = Sizes {
@@ -70,7 +70,7 @@ impl Sizes {
         MARK_BYTES
             + self.trace
             + match origin {
-                1 => 1,
+                1 => 0,
                 2 => self.before_trace() + filler,
                 _ => filler + self.report(),
             }

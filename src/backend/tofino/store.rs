@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Hop;
-use super::findings::Finding;
+use super::findings::{Finding, Part};
 use super::judge::{Judgement, value_of};
 use super::map::{Holder, Mapped, Mapper, Piece, Place, Write, slice};
 use super::signals::Translated;
@@ -50,8 +50,10 @@ impl Stores {
             fields.collect()
         }));
         let findings = findings.iter().map(|finding| match finding {
-            Finding::Flags(statements) => Some(judgement.byte(terms, statements)),
-            _ => value_of(finding, hop, translated),
+            Finding::Flags(flags) => {
+                Some(judgement.byte(terms, flags, |it| value_of(it, hop, translated)))
+            }
+            Finding::Value(part) => value_of(part, hop, translated),
         });
         Stores { headers, findings: findings.collect() }
     }
@@ -115,8 +117,8 @@ impl Stores {
 
 fn subject(finding: &Finding) -> String {
     match finding {
-        Finding::Flags(statements) => format!("flags_{}", statements[0]),
-        Finding::Value { shown, .. } => {
+        Finding::Flags(_) => "flags".to_owned(),
+        Finding::Value(Part { shown, .. }) => {
             let (_, label) = &shown[0];
             let words =
                 label.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

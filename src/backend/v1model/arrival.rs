@@ -24,19 +24,24 @@ pub fn context(shared: &Shared, ethernet: &Value, impossible: &[String]) -> Valu
     let stamp = shared.wire.fabric;
     let is_bare = fixed("!tpc_hdr.tpc_telemetry.isValid()");
     let was_skipped = fixed("tpc_meta.tpc_skipped != 0");
-    let cut_short = match shared.wire.is_tag() {
-        true => {
-            let [header, bits] =
-                ["header", "type_bits"].map(|key| ethernet[key].as_str().unwrap_or_default());
-            let rest = fixed("tpc_telemetry_type && tpc_std.parser_error == error.PacketTooShort");
-            format!("{is_bare} && {header}.isValid() && {bits} == {rest}")
+    let [header, bits] =
+        ["header", "type_bits"].map(|key| ethernet[key].as_str().unwrap_or_default());
+    let lacks_type = fixed(" == tpc_telemetry_type && !tpc_hdr.tpc_saved.isValid()");
+    let lacks_type = shared.wire.is_tag().then(|| format!("{bits}{lacks_type}"));
+    let cut_short = match &lacks_type {
+        Some(lacks_type) => {
+            let has_ended = fixed("tpc_std.parser_error == error.PacketTooShort");
+            format!("{header}.isValid() && {lacks_type} && {has_ended}")
         }
-        false => {
+        None => {
             is_bare.clone()
                 + &fixed(" && tpc_meta.tpc_is_wrapped == 1 && tpc_meta.tpc_skipped == 0")
         }
     };
-    let mut is_other = vec![fixed("tpc_hdr.tpc_telemetry.tpc_stamp != tpc_own_stamp")];
+    let mut is_other = vec![fixed(match shared.shortens() {
+        true => "(tpc_hdr.tpc_telemetry.tpc_stamp | 1) != tpc_ipv4_stamp",
+        false => "tpc_hdr.tpc_telemetry.tpc_stamp != tpc_own_stamp",
+    })];
     if stamp.padding_bits > 0 {
         is_other.push(fixed(&format!("tpc_hdr.tpc_telemetry.tpc_padding != {}", stamp.padding)));
     }
@@ -51,7 +56,8 @@ pub fn context(shared: &Shared, ethernet: &Value, impossible: &[String]) -> Valu
     let carries_more = [fixed("tpc_hdr.tpc_telemetry.isValid()")].into_iter();
     let carries_more: Vec<String> =
         carries_more.chain(found.iter().map(|it| it.1.clone())).collect();
-    let no_trace = [is_bare.clone()].into_iter().chain(is_prefixed.map(|it| it.1));
+    let no_trace =
+        [is_bare.clone()].into_iter().chain(is_prefixed.map(|it| it.1)).chain(lacks_type);
     let no_trace: Vec<String> =
         no_trace.chain(is_other.clone()).chain(impossible.to_vec()).collect();
 

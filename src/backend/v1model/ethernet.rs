@@ -1,9 +1,10 @@
 //! Proving that Ethernet is the first header parsed and emitted, and putting the tag behind it.
 
-use std::fmt::Display;
+use serde_json::{Value, json};
 
 use super::Shared;
 use super::survey::{ProgramAnalysis, Request, request};
+use crate::backend::Encapsulation;
 use crate::backend::edit::{
     ETHERNET_BYTES, HeaderPath, Obstacle, add_parameter, emits, flatten, is_ethernet, leaves,
     packet_call, path_of, removal,
@@ -122,30 +123,51 @@ pub fn wire_header(shared: &Shared) -> &'static str {
     if shared.bridge.is_some() { "tpc_sides" } else { "tpc_telemetry" }
 }
 
-/// For each layout that the parser takes: the test of its stamp, its header, and the bytes that it adds.
-fn known_layouts(shared: &Shared, packet: &str) -> Vec<(String, String, usize)> {
-    let (wire, next) = (shared.names.fixed(wire_header(shared)), |bits| {
-        format!("{packet}.lookahead<bit<{bits}>>()")
-    });
-    let Some(bridge) = shared.bridge else {
-        let stamp = shared.wire.fabric;
-        let (class, mask) = stamp.class();
-        return vec![(
-            format!("({} & {mask:#X}) == {class:#X}", next(stamp.bits)),
-            wire,
-            stamp.bytes,
-        )];
+/// The layouts that the parser takes, and the cases of its `select`s that lead to them.
+fn known_layouts(shared: &Shared) -> (Vec<Value>, [Vec<String>; 2]) {
+    let fixed = |text: &str| shared.names.fixed(text);
+    let known: Vec<_> = match shared.bridge {
+        None => {
+            let (stamp, (class, mask)) = (shared.wire.fabric, shared.wire.fabric.class());
+            vec![(stamp, fixed("tpc_own"), fixed("tpc_telemetry"), vec![class], mask)]
+        }
+        Some(bridge) => Vec::from_iter(bridge.sides.iter().zip(1..).map(|(side, number)| {
+            let (stamp, header) = (side.stamp, fixed(&format!("tpc_sides.tpc_side_{number}")));
+            let (values, mask) = (vec![stamp.value, stamp.exempt], crate::bits::mask(stamp.bits));
+            (stamp, fixed(&format!("tpc_own_{number}")), header, values, mask as u16)
+        })),
     };
-    let layouts = bridge.sides.iter().map(|it| it.stamp).zip(1..).map(|(stamp, number)| {
-        let [own, exempt] =
-            [stamp.value, stamp.exempt].map(|it| format!("{} == {it:#X}", next(stamp.bits)));
-        let header = shared.names.fixed(&format!("tpc_side_{number}"));
-        (format!("{own} || {exempt}"), format!("{wire}.{header}"), stamp.bytes)
-    });
-    layouts.collect()
+    let (mut layouts, [mut short, mut long]) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for (stamp, state, header, values, mask) in known {
+        let (cases, zeros) = if stamp.bits == 8 { (&mut short, "") } else { (&mut long, "0000") };
+        let case = |value: u16| format!("{value:#X}{zeros} &&& {mask:#X}{zeros}: {state}");
+        cases.extend(stamp.of_ipv4().map(|value| case(value & mask) + "_of_ipv4"));
+        cases.extend(values.into_iter().map(case));
+        layouts.push(json!({ "stamp": stamp.context(), "state": state, "header": header }));
+    }
+    (layouts, [short, long])
 }
 
 impl TagSite<'_> {
+    /// The context of the parser that takes the tag off.
+    pub fn untag_context(&self, program: &Program, shared: &Shared) -> Value {
+        let alone = HeaderPath { path: String::new(), ty: self.header.ty };
+        let [field, bits, cast] = alone.last_field(program, &shared.names.fixed("tpc_ethernet"));
+        let (layouts, [short, long]) = known_layouts(shared);
+        let long_forms = [("tag", Encapsulation::Tag), ("prefix", Encapsulation::Prefix)]
+            .map(|(form, it)| json!({ "form": form, "framing_bytes": it.framing_bytes() }));
+        json!({
+            "header": program.type_name(self.header.ty),
+            "type_field": field,
+            "type_bits": bits,
+            "type_cast": cast,
+            "layouts": layouts,
+            "short_stamps": short,
+            "long_stamps": long,
+            "long_forms": long_forms,
+        })
+    }
+
     /// Takes the telemetry off right after Ethernet. With the prefix, that is only another build's tag,
     /// which the wrapper has measured.
     pub fn link_parser(
@@ -159,59 +181,34 @@ impl TagSite<'_> {
         let (parser, names) = (&program[survey.pipeline.parser], &shared.names);
         let [packet, headers, _, standard] =
             [0, 1, 2, 3].map(|at| &program[parser.parameters[at].variable].name);
-        let [field, bits, cast] = self.header.last_field(program, headers);
-        let [skipped, measure, bytes, is_prefix] =
-            ["skipped", "measure", "bytes", "is_prefix"].map(|name| names.fixed("tpc_") + name);
-        let shorten = |by: &dyn Display| {
-            let length = format!("{standard}.packet_length");
-            if mends_length {
-                format!("\n        {length} = {length} - {by};")
-            } else {
-                String::new()
-            }
-        };
-        let skip_tag = format!(
-            "{packet}.advance(({bytes} - 2) << 3); {field} = {cast}{packet}.lookahead<bit<16>>(); {packet}.advance(16);"
-        );
         let (parameters, text) = if shared.wire.is_tag() {
             // The headers start invalid. p4c would make each so again, on every packet, for an `out`.
             if let Some(direction) = parser.parameters[1].direction_loc {
                 rewriter.replace(direction, "inout");
             }
-            let (ether_type, other) = (shared.wire.ether_type, shorten(&bytes));
-            let (saved, ethernet) = (names.fixed("tpc_ether_type"), &self.header.path);
-            let known = known_layouts(shared, packet).into_iter().map(|(test, header, bytes)| {
-                let own = shorten(&bytes);
-                format!(
-                    "if ({test}) {{
-        {packet}.extract({header});
-        {field} = {cast}{header}.{saved};{own}
-    }} else "
-                )
-            });
-            let known: String = known.collect();
+            let wire = wire_header(shared);
+            let parameters = format!(
+                "inout {wire}_t {wire}, inout tpc_saved_t tpc_saved, inout bit<32> tpc_skipped"
+            );
+            let [untag, own] =
+                ["tpc_untag", &format!("{wire}, tpc_saved, tpc_skipped")].map(|it| names.fixed(it));
+            let length = mends_length.then(|| format!(", {standard}.packet_length"));
+            let (ethernet, length) = (&self.header.path, length.unwrap_or_default());
+            (parameters, format!("{untag}.apply({packet}, {headers}{ethernet}, {own}{length});"))
+        } else {
+            let [field, _, cast] = self.header.last_field(program, headers);
+            let [form, bytes, ipv4] =
+                ["tpc_form", "tpc_bytes", "tpc_ipv4_type"].map(|it| names.fixed(it));
             let text = format!(
-                "if ({bits} == {ether_type:#06X}) {{
-    {known}{{
-        // Another build's, of another length.
-        bit<32> {bytes};
-        bit<1> {is_prefix};
-        {measure}.apply({packet}.lookahead<bit<16>>(), {bytes}, {is_prefix});
-        if ({is_prefix} == 1) {{
-            {packet}.advance(({bytes} - 14) << 3); {packet}.extract({headers}{ethernet});
-        }} else {{
-            {skip_tag}
-        }}
-        {skipped} = {bytes};{other}
-    }}
+                "if ({form} == {form}_t.tag) {{
+    {packet}.advance(({bytes} - 2) << 3); {field} = {cast}{packet}.lookahead<bit<16>>(); {packet}.advance(16);
+}} else if ({form} == {form}_t.tag_of_ipv4) {{
+    {packet}.advance({bytes} << 3); {field} = {cast}{ipv4};
 }}"
             );
-            let wire = names.fixed(wire_header(shared));
-            (format!("inout {wire}_t {wire}, inout bit<32> {skipped}"), text)
-        } else {
-            (format!("in bit<32> {bytes}"), format!("if ({bytes} != 0) {{\n    {skip_tag}\n}}"))
+            ("in tpc_form_t tpc_form, in bit<32> tpc_bytes".to_owned(), text)
         };
-        add_parameter(rewriter, parser.parameter_list, &parameters);
+        add_parameter(rewriter, parser.parameter_list, &names.fixed(&parameters));
         let indent = rewriter.indentation(self.extract.loc);
         let lines = text.lines().map(|line| format!("\n{indent}{line}"));
         rewriter.insert_after(self.extract.loc, lines.collect::<String>());
@@ -227,7 +224,8 @@ impl TagSite<'_> {
     ) {
         let (deparser, names) = (&program[survey.pipeline.deparser], &shared.names);
         let name = |parameter: &crate::p4::typed::Parameter| &program[parameter.variable].name;
-        let added = &[wire_header(shared), "tpc_handed"][..1 + usize::from(hands_over)];
+        let added = [wire_header(shared), "tpc_saved", "tpc_handed"];
+        let added = &added[..2 + usize::from(hands_over)];
         let parameters: Vec<String> = added.iter().map(|it| format!("in {it}_t {it}")).collect();
         add_parameter(rewriter, deparser.parameter_list, &names.fixed(&parameters.join(", ")));
         let [packet, headers] = [0, 1].map(|at| name(&deparser.parameters[at]));
@@ -243,6 +241,10 @@ impl TagSite<'_> {
         } else {
             rewriter.replace(self.emit.loc, lines.join(&line_break));
         }
+    }
+
+    pub fn extraction(&self) -> Loc {
+        self.extract.loc
     }
 
     /// The first place that is edited.

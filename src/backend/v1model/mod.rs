@@ -139,6 +139,11 @@ impl<'a> Shared<'a> {
         }
     }
 
+    /// Whether an IPv4 frame leaves without its EtherType. A bridge only takes such frames in.
+    fn shortens(&self) -> bool {
+        self.bridge.is_none() && self.wire.fabric.of_ipv4().is_some()
+    }
+
     /// The ports on which no switch of `role` expects a prefix. INT's layer makes its own, on any port.
     fn exempt_ports(&self, role: &Role) -> Vec<Port> {
         let mut switches = role.switches.iter().map(|&at| &self.topology.switches[at].roles);

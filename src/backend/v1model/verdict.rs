@@ -9,6 +9,7 @@ use super::block::{Block, Home, Scope};
 use super::expression::{Text, bare};
 use crate::backend::names::comment;
 use crate::backend::policy::Drops;
+use crate::monitor::BinaryOp::Or;
 use crate::place::term::{Node, Term};
 use crate::place::{Case, Check, SensorAccess, State};
 
@@ -141,6 +142,11 @@ fn pack(shared: &Shared, block: &mut Block, states: &[State], is_fresh: bool) ->
             _ if is_there(state.next) => return None,
             Node::If(condition, a, b) if is_there(b) => (Some((condition, true)), a),
             Node::If(condition, a, b) if is_there(a) => (Some((condition, false)), b),
+            // A flag that stays set.
+            Node::Binary(Or, a, b) if terms.width(a) == 1 && (is_there(a) || is_there(b)) => {
+                let other = if is_there(a) { b } else { a };
+                (Some((other, true)), other)
+            }
             _ => (None, state.next),
         };
         let used = terms.reachable([state.next].into_iter().filter(|_| !is_fresh)).into_iter();
@@ -164,6 +170,7 @@ fn pack(shared: &Shared, block: &mut Block, states: &[State], is_fresh: bool) ->
             if is_safe { text } else { block.store(term, &text) }
         };
         let value = match terms.width(value) == state.wire_bits {
+            _ if only_if == Some((value, true)) => "1".to_owned(),
             true => bare(&before_writes(value).as_number()).to_owned(),
             false => format!("(bit<{}>){}", state.wire_bits, before_writes(value).as_bits()),
         };

@@ -74,6 +74,7 @@ impl<'a> Link<'a> {
 
         let mut own = self.context(shared, &threading, &rewriter);
         own["mends_length"] = json!(mends_length);
+        own["shortens"] = json!(shared.shortens());
         own["arrivals"] = arrival::context(shared, &own["ethernet"], &checker.impossible);
         let mut context = merged([&shared.context, &checker.context, &own]);
         if let Some(int) = int {
@@ -84,6 +85,11 @@ impl<'a> Link<'a> {
             threading.takers.iter().map(|list| list.loc).chain(tag_site.map(TagSite::first_edit));
         let first_edited = declaration_at(program, edits.min().unwrap_or(main).min(main));
         rewriter.insert_before(first_edited, templates.render("declarations", &context));
+        if let Some(site) = tag_site.filter(|_| shared.wire.is_tag()) {
+            context["untag"] = site.untag_context(program, shared);
+            let parser = declaration_at(program, site.extraction());
+            rewriter.insert_before(parser, templates.render("untag", &context));
+        }
         let layers = ["checker"].into_iter().chain(int.map(|_| "int_layer"));
         rewriter.insert_before(
             main,

@@ -56,6 +56,18 @@ impl Settings {
         self.version() != 0 && self.word(BUILD) == u64::from(layout.build)
     }
 
+    /// The row that a checker is left with once it is off its interface on purpose. It tells
+    /// `deploy --follow`, which may hold the program, not to bring it back.
+    pub fn retired(&self, has_successor: bool) -> Settings {
+        let mut words = vec![0; self.0.len()];
+        words.get_mut(BUILD).into_iter().for_each(|word| *word = has_successor.into());
+        Settings(words)
+    }
+
+    pub fn was_replaced(&self) -> bool {
+        *self == self.retired(true)
+    }
+
     pub fn build(&self) -> u32 {
         self.word(BUILD) as u32
     }

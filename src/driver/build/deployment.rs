@@ -132,7 +132,9 @@ impl Deployment {
         }
         let is_marked =
             |manifest: &&Manifest| frame.get(12..14) == Some(&manifest.ether_type.to_be_bytes());
-        self.manifest.as_deref().filter(is_marked).map_or(0, |manifest| manifest.telemetry_bytes)
+        self.manifest.as_deref().filter(is_marked).map_or(0, |manifest| {
+            manifest.stamp.and_then(|it| it.bytes_in(frame)).unwrap_or(manifest.telemetry_bytes)
+        })
     }
 
     /// The most that a frame grows on the link to a host with a checker.
@@ -151,7 +153,7 @@ impl Deployment {
         }
     }
 
-    /// `slicing (hop), loops (edge): 4 bytes of telemetry on paths of up to 5 switches`.
+    /// `slicing (hop), loops (edge): 4 bytes of telemetry (2 for IPv4) on paths of up to 5 switches`.
     pub fn summary(&self) -> Option<String> {
         let manifest = self.manifest.as_ref()?;
         let properties = self.modes().into_iter().map(|(name, mode)| {
@@ -161,11 +163,13 @@ impl Deployment {
             let hosts = counted(manifest.hosts.len(), "checking host");
             format!(", and {} to {hosts}", counted(it.bytes, "byte"))
         });
+        let on_ipv4 = manifest.stamp.filter(|it| manifest.int.is_none() && it.of_ipv4().is_some());
         Some(format!(
-            "{}: {} of {} on paths of up to {}{}",
+            "{}: {} of {}{} on paths of up to {}{}",
             properties.collect::<Vec<_>>().join(", "),
             counted(manifest.telemetry_bytes, "byte"),
             if manifest.int.is_some() { "INT" } else { "telemetry" },
+            on_ipv4.map(|it| format!(" ({} for IPv4)", it.ipv4_bytes())).unwrap_or_default(),
             counted(manifest.max_hops, "switch"),
             handed.unwrap_or_default(),
         ))

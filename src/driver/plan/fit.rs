@@ -16,6 +16,25 @@ pub struct Fit {
     pub stages: usize,
     /// The share of the bits of all containers, as in the compiler's own summary.
     pub phv_percent: f64,
+    /// The whole width of each container in use that any instruction can write.
+    pub normal_bits: u32,
+    /// The same for those that only pass from the parser to the deparser, on Tofino 1.
+    pub tagalong_bits: u32,
+    /// The same for Tofino 2's, which can only be copied.
+    pub mocha_and_dark_bits: u32,
+}
+
+impl Fit {
+    /// The most that either takes.
+    pub fn max(self, other: Fit) -> Fit {
+        Fit {
+            stages: self.stages.max(other.stages),
+            phv_percent: self.phv_percent.max(other.phv_percent),
+            normal_bits: self.normal_bits.max(other.normal_bits),
+            tagalong_bits: self.tagalong_bits.max(other.tagalong_bits),
+            mocha_and_dark_bits: self.mocha_and_dark_bits.max(other.mocha_and_dark_bits),
+        }
+    }
 }
 
 pub trait Fitter {

@@ -30,19 +30,38 @@ impl HostGuard {
 
     fn try_attend(&mut self) -> DeviceResult<bool> {
         let interface = Interface::open(&self.site)?;
-        if let Some(id) = interface.program()? {
-            self.was_missing = false;
-            if self.held.as_ref().is_none_or(|held| held.id != id) {
-                self.held = interface.checker()?.or(self.held.take());
-            }
+        if self.hold(&interface)? {
             return Ok(false);
         }
         // `--detach` marks a checker just after it takes it off, so this waits for one more poll.
-        if !std::mem::replace(&mut self.was_missing, true) || !self.holds_one_in_use() {
+        if !std::mem::replace(&mut self.was_missing, true) {
+            return Ok(false);
+        }
+        if self.held.as_ref().is_some_and(|it| it.settings().is_ok_and(|it| it.was_replaced())) {
+            return Err("its new checker was gone before it could be held; \
+                        unless `--detach` took that off, deploy again"
+                .to_owned());
+        }
+        if !self.holds_one_in_use() {
             return Ok(false);
         }
         interface.swap(None, self.held.as_ref())?;
         self.was_missing = false;
+        Ok(true)
+    }
+
+    /// Takes hold of a checker that has just been deployed. The next poll tells of any failure.
+    pub fn adopt(&mut self) {
+        let _ = Interface::open(&self.site).and_then(|interface| self.hold(&interface));
+    }
+
+    /// Returns whether the interface has a program.
+    fn hold(&mut self, interface: &Interface) -> DeviceResult<bool> {
+        let Some(id) = interface.program()? else { return Ok(false) };
+        self.was_missing = false;
+        if self.held.as_ref().is_none_or(|held| held.id != id) {
+            self.held = interface.checker()?.or(self.held.take());
+        }
         Ok(true)
     }
 

@@ -95,8 +95,9 @@ impl Followers {
         self.news.recv_timeout(INTERVAL).ok()
     }
 
-    /// From now on, these are what the switches get back.
+    /// From now on, these are what the switches get back, and the hosts what they now have.
     fn adopt(&self, states: Vec<(String, State)>) {
+        self.hosts.iter().for_each(|guard| locked(guard).adopt());
         for (name, state) in states {
             if let Some(memory) = self.switches.get(&name) {
                 locked(memory).replace(state);

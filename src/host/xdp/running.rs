@@ -155,9 +155,13 @@ impl RunningHost {
         let counting = self.attached.as_ref().filter(|_| self.held.is_some());
         counting.map(|old| new.take_over_counts(&old.counts()?)).transpose()?;
         self.interface.swap(self.attached.as_ref(), Some(&new))?;
-        if let Some(old) = counting {
+        let keeps_counts = counting.is_some();
+        if let Some(old) = &mut self.attached {
             std::thread::sleep(SETTLING);
-            new.take_over_counts(&old.counts()?)?;
+            if keeps_counts {
+                new.take_over_counts(&old.counts()?)?;
+            }
+            retire(old, true)?;
         }
         self.attached = Some(new);
         Ok(())
@@ -171,7 +175,7 @@ impl RunningHost {
                 std::thread::sleep(SETTLING);
                 self.interface
                     .swap(old.as_ref(), None)
-                    .and_then(|()| old.as_mut().map_or(Ok(()), retire))
+                    .and_then(|()| old.as_mut().map_or(Ok(()), |old| retire(old, false)))
             }
             (Some(_), Some(checker)) => checker.set_settings(&self.wanted[1]),
             _ => Ok(()),
@@ -180,10 +184,9 @@ impl RunningHost {
     }
 }
 
-/// Blank settings tell `deploy --follow`, which may hold the program, that it was detached on purpose.
-fn retire(checker: &mut Checker) -> DeviceResult<()> {
-    let words = checker.settings()?.0.len();
-    checker.set_settings(&Settings(vec![0; words]))
+fn retire(checker: &mut Checker, has_successor: bool) -> DeviceResult<()> {
+    let settings = checker.settings()?.retired(has_successor);
+    checker.set_settings(&settings)
 }
 
 fn failure(site: &Site, why: &str) -> Diagnostic {

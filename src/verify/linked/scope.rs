@@ -8,14 +8,14 @@ const VLAN_TYPES: [u16; 2] = [0x8100, 0x88A8];
 const UDP: u8 = 17;
 
 /// The first four bytes of a frame that a linked Tofino recirculates.
-const RECIRCULATION_SIGNS: [u32; 2] = [0x0374_7062, 0x0374_7063];
+const RECIRCULATION_SIGN: u32 = 0x0374_7062;
 
 /// How a build's telemetry is known.
 pub enum Marker {
     EtherType {
         ether_type: u16,
         /// The stamps that the build accepts, and their width.
-        stamps: [u16; 2],
+        stamps: [u16; 3],
         stamp_bits: usize,
         /// The byte of the frame at which the telemetry starts.
         at: usize,
@@ -91,8 +91,7 @@ impl Marker {
                 let is_own = logic.any(stamps.map(|it| reader.is(ETHERNET_BYTES, bytes, it)));
                 let is_foreign =
                     logic.and(frame.has_bytes(symbolic, ETHERNET_BYTES + bytes), !is_own);
-                let signs = RECIRCULATION_SIGNS.map(|it| reader.is(0, 4, it));
-                let has_sign = logic.and(has_tofino.into(), logic.any(signs));
+                let has_sign = logic.and(has_tofino.into(), reader.is(0, 4, RECIRCULATION_SIGN));
                 let is_left_out = logic
                     .or(logic.and(is_marked, is_foreign), logic.and(has_sign, (!is_tofino).into()));
                 Entry {

@@ -172,7 +172,6 @@ impl<'a> Link<'a> {
             &checker.context,
             &json!({
                 "copy_flags": self.pipes.iter().flat_map(|it| &it.copies).filter_map(|it| it.flag(&names)).collect::<BTreeSet<_>>(),
-                "any_bypasses": self.pipes.iter().any(|it| it.survey.features.bypasses),
                 "skips": mirrors.clone().any(|it| it.exist()),
                 "untags": untags,
                 "long_forms": &["prefix", "tag"][..1 + usize::from(untags)],

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! packet.extract(eg_intr_md);      removed: the wrapper does it, and reads its own bridge next
-//! ig_tm_md.bypass_egress           tpc_hop.tpc_bypass.tpc_bypassed: the checker must still run
+//! ig_tm_md.bypass_egress           a bit of tpc_hop.tpc_mark, since the checker must still run
 //! eg_intr_md.pkt_length            tpc_hop.tpc_length, which leaves the telemetry out
 //! ```
 
@@ -77,7 +77,7 @@ pub fn link(
         let bypasses = uses(program, &[pipeline.ingress_parser, pipeline.ingress], BYPASS);
         let lengths = uses(program, &[pipeline.egress], LENGTH);
         for (found, text) in
-            [(bypasses, "tpc_hop.tpc_bypass.tpc_bypassed"), (lengths, "tpc_hop.tpc_length")]
+            [(bypasses, "tpc_hop.tpc_mark.tpc_bypasses_or_relays"), (lengths, "tpc_hop.tpc_length")]
         {
             for (callable, expr) in found {
                 takers.hop.insert(scope(program, callable));

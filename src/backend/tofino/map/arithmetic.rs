@@ -11,6 +11,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Refusal;
+use super::flatten::flatten;
 use crate::bits::{mask, width_for};
 use crate::monitor::BinaryOp::{self, *};
 use crate::place::term::{Node, Term, Terms};
@@ -58,7 +59,7 @@ impl Arithmetic {
 
     /// `root`, with only what a table or an instruction can compute.
     pub fn lower(&mut self, terms: &mut Terms, root: Term) -> Result<Term, Refusal> {
-        let mut refusal = None;
+        let (root, mut refusal) = (flatten(terms, root), None);
         let lowered = terms.rewrite([root], |terms, old, node| {
             let &Node::Binary(op, a, b) = node else { return None };
             let term = terms.binary(op, a, b);

@@ -8,6 +8,8 @@ use crate::place::term::{Node, Term};
 /// With so few values, listing them beats copying them, which ties containers together.
 const FEW_VALUES: usize = 16;
 pub(super) const MANY_VALUES: usize = 256;
+/// A value this narrow is quicker to find from all its comparisons at once than step by step.
+const NARROW_BITS: u32 = 3;
 /// A stage has 32 instruction slots for all its actions.
 const MAX_CHOICES: usize = 8;
 /// Far more tables than any chip holds.
@@ -29,7 +31,8 @@ impl Mapper<'_> {
         if let Some(decision) = self.tabulate_as_it_is(term, FEW_VALUES)? {
             return Ok(self.set(target, &decision));
         }
-        if self.significant_bits(term) == 1 {
+        let bits = self.significant_bits(term);
+        if bits == 1 || bits <= NARROW_BITS && self.comparisons(term).len() > 2 {
             let decision = self.decide(term)?;
             return Ok(self.set(target, &decision));
         }

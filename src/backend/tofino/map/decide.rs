@@ -23,7 +23,7 @@ impl Mapper<'_> {
     }
 
     /// The comparisons of wide values under `root`, each with about the rows that it takes.
-    fn comparisons(&self, root: Term) -> Vec<(Term, u32)> {
+    pub(super) fn comparisons(&self, root: Term) -> Vec<(Term, u32)> {
         let cone = self.cone(root);
         let ranges = self.terms.ranges(&self.terms.reachable([root]), |_| None);
         let comparisons = cone.into_iter().filter_map(|term| {

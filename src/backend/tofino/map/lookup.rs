@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Holder, Lookup, Mapped, Mapper, Needs, Refusal};
+use super::step::SharedByte;
+use super::{Code, Holder, Lookup, Mapped, Mapper, Needs, Refusal};
 use crate::backend::tables::{Output, Table};
 use crate::place::term::{Node, Part, Term};
 
@@ -13,7 +14,34 @@ pub type Settings = FxHashMap<Term, Option<Output>>;
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Site(Option<usize>, Option<Term>, Vec<Term>);
 
+/// Results up to this width are only ever matched on, so they need no container to themselves.
+const SHARED_BITS: u32 = 2;
+
 impl Mapper<'_> {
+    /// The code, with each lookup's narrow results packed into bytes. One action writes them all.
+    pub fn finish(mut self) -> Code {
+        let (code, scope) = (&mut self.code, self.names.fixed("tpc_meta"));
+        for lookup in &code.lookups {
+            let mut bytes: Vec<(u32, Vec<usize>)> = Vec::new();
+            for &at in &lookup.narrow_results {
+                let bits = code.variables[at].bits;
+                match bytes.iter_mut().find(|(used, _)| used + bits <= 8) {
+                    Some((used, members)) => (*used, _) = (*used + bits, members.push(at)),
+                    None => bytes.push((bits, vec![at])),
+                }
+            }
+            for (used, members) in bytes.into_iter().filter(|it| it.1.len() > 1) {
+                members.iter().for_each(|&at| code.variables[at].is_solitary = false);
+                let quoted = |&at: &usize| format!("\"{scope}.{}\"", code.variables[at].name);
+                let padding = (used < 8).then(|| (8 - used).to_string());
+                let all = Vec::from_iter(padding.into_iter().chain(members.iter().map(quoted)));
+                code.shared_bytes
+                    .push(SharedByte { first: quoted(&members[0]), members: all.join(", ") });
+            }
+        }
+        self.code
+    }
+
     pub(super) fn configure(&mut self, term: Term) -> Mapped<()> {
         let Some(&output) = self.settings.get(&term) else {
             return Err(Refusal::new(
@@ -46,13 +74,16 @@ impl Mapper<'_> {
             self.lookups.insert(site.clone(), self.code.lookups.len());
             self.code.lookups.push(lookup);
         }
+        let variable = self.code.variables.len();
         let mut place = self.home(term, name, self.terms.width(term));
+        let is_narrow = place.width <= SHARED_BITS && variable < self.code.variables.len();
         let parameter = format!("{}new_{}", self.names.fixed("tpc_"), self.subject(&place));
         let lookup = &mut self.code.lookups[self.lookups[&site]];
         match output {
             Some(output) => lookup.table.add_output(&place.text, &parameter, place.width, output),
             None => lookup.table.body.push(format!("{} = 1;", place.text)),
         }
+        lookup.narrow_results.extend(is_narrow.then_some(variable));
         lookup.clears.push(format!("{} = 0;", place.text));
         place.ready = lookup.ready;
         self.places.insert(term, place);
@@ -101,6 +132,7 @@ impl Mapper<'_> {
             miss: self.names.unique(&format!("no_{subject}")),
             table,
             clears: Vec::new(),
+            narrow_results: Vec::new(),
             key_widths,
             ready: self.code.stages.place(ready, needs),
         })

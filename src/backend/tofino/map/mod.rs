@@ -9,6 +9,7 @@ mod compute;
 mod cover;
 mod decide;
 mod emit;
+mod flatten;
 mod halve;
 mod logic;
 mod lookup;

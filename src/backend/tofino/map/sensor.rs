@@ -4,7 +4,7 @@
 //! All else is decided before it: a table picks the action, and earlier steps compute the inputs.
 
 use super::arithmetic::container_for;
-use super::{Mapped, Mapper, Needs, Refusal, Step};
+use super::{Holder, Mapped, Mapper, Needs, Refusal, Step};
 use crate::monitor::BinaryOp::{self, *};
 use crate::place::term::{Node, Term};
 
@@ -74,6 +74,7 @@ impl Mapper<'_> {
         let selector = self.lower(selector)?;
         let mut decision = self.decide(selector)?;
         decision.clamp(shapes.len() - 1);
+        let has_one_input = shapes.iter().all(|shape| !shape.contains("$1"));
         for (position, input) in inputs.into_iter().enumerate() {
             let mark = format!("${position}");
             if shapes.iter().any(|shape| shape.contains(&mark)) {
@@ -81,9 +82,19 @@ impl Mapper<'_> {
                 let text = match self.terms.value(input).filter(|value| *value < 8) {
                     Some(small) => small.to_string(),
                     None => {
-                        let place = self.whole(input, size)?;
+                        // The register widens a lone input by itself, which saves a stage.
+                        let narrower = self.places.get(&self.terms.unwidened(input)).filter(|it| {
+                            has_one_input
+                                && it.kind == Holder::Whole
+                                && it.width == 16
+                                && size == 32
+                        });
+                        let (place, cast) = match narrower.cloned() {
+                            Some(place) => (place, format!("(bit<{size}>)")),
+                            None => (self.whole(input, size)?, String::new()),
+                        };
                         decision.ready = decision.ready.max(place.ready);
-                        place.text
+                        cast + &place.text
                     }
                 };
                 shapes.iter_mut().for_each(|shape| *shape = shape.replace(&mark, &text));

@@ -96,6 +96,9 @@ pub struct Lookup {
     /// The action for a missing key, and its statements.
     pub miss: String,
     pub clears: Vec<String>,
+    /// The variables of its results that are narrower than a byte, by position.
+    #[serde(skip)]
+    pub narrow_results: Vec<usize>,
     #[serde(skip)]
     pub key_widths: Vec<u32>,
     #[serde(skip)]
@@ -146,11 +149,20 @@ pub struct Variable {
     pub is_solitary: bool,
 }
 
+/// Narrow variables in one container, as the arguments of pragmas.
+#[derive(Serialize)]
+pub struct SharedByte {
+    pub first: String,
+    /// After the bits that are left over.
+    pub members: String,
+}
+
 #[derive(Default, Serialize)]
 pub struct Code {
     pub variables: Vec<Variable>,
     /// Words of 32 bits that go into two containers.
     pub halved: Vec<String>,
+    pub shared_bytes: Vec<SharedByte>,
     pub lookups: Vec<Lookup>,
     pub steps: Vec<Step>,
     /// The statements that apply the above, operands first.

@@ -61,7 +61,7 @@ fn marker(linked: &Project, manifest: &Manifest) -> Marker {
     match (&manifest.int, manifest.stamp) {
         (None, Some(stamp)) => Marker::EtherType {
             ether_type: manifest.ether_type,
-            stamps: [stamp.value, stamp.exempt],
+            stamps: [stamp.value, stamp.of_ipv4().unwrap_or(stamp.value), stamp.exempt],
             stamp_bits: stamp.bits as usize,
             at: if manifest.encapsulation == Encapsulation::Tag { TAG_START } else { 0 },
             has_tofino: linked.programs.iter().any(|it| it.device != Device::Bmv2),
