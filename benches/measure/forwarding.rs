@@ -14,7 +14,8 @@ const BASIC: &str = "p4lang/tutorials/exercises/basic/solution/basic.p4";
 pub fn run() -> Result<(), Failed> {
     let clos = Clos::leaf_spine(4, 2);
     let titles = ["Program", "Properties", "First leaf", "Spine", "Last leaf", "Whole path"];
-    crate::table(&[&titles[..], &["Unlinked, packets per CPU-second"]].concat());
+    let more = ["Unlinked, packets per CPU-second", "Instructions", "Unlinked", "Share"];
+    crate::table(&[&titles[..], &more].concat());
     match needs::corpus() {
         Some(corpus) => {
             measure("basic.p4", clos, &basic(clos, &std::fs::read(corpus.join(BASIC))?), false)?
@@ -46,19 +47,31 @@ fn basic(clos: Clos, program: &[u8]) -> Project {
 
 fn measure(program: &str, clos: Clos, project: &Project, is_tagged: bool) -> Result<(), Failed> {
     let (path, frame, mut programs) = (clos.path(), clos.frame(is_tagged), Programs::default());
-    let mut start = |build| Chain::start(&mut programs, project, build, (&path, &frame));
+    let start = |programs: &mut _, build| Chain::start(programs, project, build, (&path, &frame));
     let builds = [("slicing", &TEN[..1]), ("ten", &TEN[..])];
-    let (mut base, mut linked) = (start(None)?, Vec::new());
+    let (mut base, mut linked) = (start(&mut programs, None)?, Vec::new());
     for (name, properties) in builds {
         project.run(&format!("compile {} -o {name}", files(properties)), 0);
-        linked.push(start(Some(name))?);
+        linked.push(start(&mut programs, Some(name))?);
     }
     race(&mut base, &mut linked, ROUNDS)?;
     let rate = 1e6 * path.len() as f64 / base.cpu().iter().sum::<f64>();
+    programs.use_callgrind();
+    let mut count = |build| -> Result<Option<u64>, Failed> {
+        if !needs::missing(&["valgrind"]).is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(start(&mut programs, build)?.instructions()?.iter().sum()))
+    };
+    let unlinked = count(None)?;
     for ((name, _), chain) in builds.iter().zip(&linked) {
         let shares =
             [0..1, 1..2, 2..3, 0..3].map(|hops| format!("{:.2}", chain.share_of(&base, hops)));
-        println!("| `{program}` | {name} | {} | {rate:.0} |", shares.join(" | "));
+        let counts =
+            count(Some(*name))?.zip(unlinked).map_or("needs valgrind | |".into(), |(own, base)| {
+                format!("{own} | {base} | {:.2}", base as f64 / own as f64)
+            });
+        println!("| `{program}` | {name} | {} | {rate:.0} | {counts} |", shares.join(" | "));
     }
     Ok(())
 }

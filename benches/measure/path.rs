@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -30,14 +31,25 @@ const RECORD_HEADER: usize = 16;
 
 /// What p4c made of each program's text.
 #[derive(Default)]
-pub struct Programs(HashMap<String, SimpleSwitch>);
+pub struct Programs {
+    compiled: HashMap<String, SimpleSwitch>,
+    launcher: &'static [&'static str],
+}
 
 impl Programs {
     fn get(&mut self, path: &Path) -> Result<&SimpleSwitch, Failed> {
-        Ok(match self.0.entry(fs::read_to_string(path)?) {
+        let program = match self.compiled.entry(fs::read_to_string(path)?) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(SimpleSwitch::compile(path, &[])?),
-        })
+        };
+        program.launcher = self.launcher;
+        Ok(program)
+    }
+
+    /// The switches that start from now on can count their instructions.
+    pub fn use_callgrind(&mut self) {
+        self.launcher =
+            &["valgrind", "--tool=callgrind", "--instr-atstart=no", "--callgrind-out-file=count"];
     }
 }
 
@@ -53,7 +65,7 @@ struct Stage {
     result: Vec<u8>,
     cpu: Vec<f64>,
     delays: Vec<f64>,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Stage {
@@ -81,7 +93,7 @@ impl Stage {
             result: Vec::new(),
             cpu: Vec::new(),
             delays: Vec::new(),
-            _folder: folder,
+            folder,
         };
         stage.input.write_all(&stage.record)?;
         let length = stage.wait_for(FILE_HEADER + 1)? - FILE_HEADER;
@@ -117,6 +129,20 @@ impl Stage {
         let [seconds, micros] =
             [0, 4].map(|at| u32::from_ne_bytes(stamp[at..at + 4].try_into().unwrap()));
         Ok(Duration::new(seconds.into(), micros * 1000).saturating_sub(sent))
+    }
+
+    /// For one frame. Short bursts keep the switch from making more packets for its pool.
+    fn instructions(&mut self) -> Result<u64, Failed> {
+        const BURSTS: [usize; 10] = [20; 10];
+        let id = self.switch.0.id().to_string();
+        let tell = |words: &[&str]| Command::new("callgrind_control").args(words).arg(&id).output();
+        tell(&["-i", "on"])?;
+        BURSTS.into_iter().try_for_each(|count| self.send(count).map(drop))?;
+        tell(&["-d"])?;
+        let dump = fs::read_to_string(self.folder.path().join("count.1"))?;
+        let total = dump.lines().find_map(|line| line.strip_prefix("totals: "));
+        Ok(total.ok_or("callgrind wrote no total")?.parse::<u64>()?
+            / BURSTS.iter().sum::<usize>() as u64)
     }
 
     fn round(&mut self) -> Result<(), Failed> {
@@ -170,6 +196,11 @@ impl Chain {
         self.0.iter().map(|stage| median(stage.cpu.iter().copied())).collect()
     }
 
+    /// For a packet in each switch, which must run under callgrind.
+    pub fn instructions(&mut self) -> Result<Vec<u64>, Failed> {
+        self.0.iter_mut().map(Stage::instructions).collect()
+    }
+
     /// The packets per CPU-second of the switches at `hops`, as a share of those of `base`.
     pub fn share_of(&self, base: &Chain, hops: std::ops::Range<usize>) -> f64 {
         let in_round = |chain: &Chain, round: usize| -> f64 {
@@ -210,7 +241,6 @@ fn keep_to_one_core(switch: &Running) -> Result<(), Failed> {
     let allowed = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
     let core = allowed.and_then(|list| list.trim().split([',', '-']).next()).unwrap_or("0");
     let id = switch.0.id().to_string();
-    let taskset =
-        std::process::Command::new("taskset").args(["-a", "-p", "-c", core, &id]).output()?;
+    let taskset = Command::new("taskset").args(["-a", "-p", "-c", core, &id]).output()?;
     if taskset.status.success() { Ok(()) } else { Err("taskset failed".into()) }
 }

@@ -93,7 +93,9 @@ fn show_fits(terminal: &mut Terminal, fits: &Fits) {
             let share = format!("{:.1}%", fit.phv_percent);
             format!("{:<6}  {share:<6}  {}", fit.stages, Vec::from_iter(used).join(", "))
         });
-        let outcome = fit.or(row.error.clone()).unwrap_or_default();
+        let outcome = fit.unwrap_or_else(|| {
+            Vec::from_iter(row.cause.iter().chain(&row.error).map(String::as_str)).join("\n")
+        });
         terminal.line(format!("{:width$}  {:7}  {outcome}", label(row), row.target));
     }
 }

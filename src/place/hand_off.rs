@@ -20,6 +20,8 @@ pub mod handed {
     pub const TRACED: usize = 0;
     pub const INGRESS_PORT: usize = 1;
     pub const EGRESS_PORT: usize = 2;
+    /// The name of a later one, if the checks ask whether the leaf is also the first hop.
+    pub const FIRST_HOP: &str = "first_hop";
 }
 
 const PORT_BITS: u32 = 9;

@@ -97,8 +97,7 @@ impl ShardedProof<'_> {
             let is_reached = vec![false; self.properties.len()];
             return Some(Cleared { is_reached, forwards: false, longest: (0, Vec::new()) });
         }
-        let others = [net.other_sources(), net.cpu_sources()].concat();
-        let sender = Sender::with_others(symbolic, self.topology.hosts.len(), others);
+        let sender = Sender::any_host_or_cpu(symbolic, &net);
         let sent = sender.share(symbolic, &net.sources(), packets);
         let own = &sent[sent.len() * group / groups..sent.len() * (group + 1) / groups];
         let sent =

@@ -83,7 +83,7 @@ fn json_tells_the_path_the_telemetry_and_the_verdict() {
     );
     assert_eq!(
         route["links"][1],
-        json!({"from": "s1-p3", "to": "s4-p1", "frame_bytes": 64, "telemetry_bytes": 4})
+        json!({"from": "s1-p3", "to": "s4-p1", "frame_bytes": 62, "telemetry_bytes": 2})
     );
     let report = &rejected["reports"][0];
     assert_eq!([&report["switch"], &report["fired"][0]["property"]], ["s4", "slicing"]);

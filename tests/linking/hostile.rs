@@ -18,7 +18,9 @@ use crate::support::needs;
 use crate::support::rig::{Program, Rig, executable, start, topology};
 use crate::support::simple_switch::{Frame, TOOLS};
 
-const FRAMES: usize = 3000;
+/// For each of two EtherTypes.
+const FRAMES: usize = 1500;
+const IPV4: [u8; 2] = [0x08, 0x00];
 const EDGE: u16 = 1;
 const FABRIC: u16 = 2;
 const MARK: [u8; 2] = DEFAULT_ETHER_TYPE.to_be_bytes();
@@ -46,7 +48,7 @@ fn is_marked(frame: &[u8]) -> bool {
 
 /// Mutations of `tracked`, which has this stamp, and plain noise.
 fn frames(tracked: &[u8], stamp: Stamp) -> Vec<Frame> {
-    let added = stamp.bytes;
+    let added = stamp.bytes_in(tracked).unwrap();
     let mut random = Rng::with_seed(1);
     let (tracked, end) = (&tracked[..added + 40], 14 + added);
     let cut = (1..tracked.len()).map(|length| tracked[..length].to_vec());
@@ -75,13 +77,16 @@ fn judge(build: &Build, (port, frame): &Frame, sent: &[Frame]) -> &'static str {
     let (forwarded, reports): (Vec<_>, Vec<_>) = sent.iter().partition(|it| it.0 <= FABRIC);
     let reports = reports.into_iter().map(|(_, bytes)| manifest.report.decode(bytes).expect(&case));
     let kinds: Vec<Kind> = reports.flat_map(|it| it.fired).map(|fired| fired.kind).collect();
+    let stamp = manifest.stamp.unwrap();
     let out = forwarded.first().map(|(_, frame)| &frame[..]);
     assert!(forwarded.len() <= 1, "{case}");
     match (*port, is_marked(frame), out) {
         (EDGE, true, _) => assert!(out.is_none() && kinds == [Kind::Forged], "{case}"),
         (EDGE, false, _) => {
             let is_tracked = frame.len() >= 14 || manifest.encapsulation == Encapsulation::Prefix;
-            let length = frame.len() + usize::from(is_tracked) * manifest.telemetry_bytes;
+            let added =
+                if frame.get(12..14) == Some(&IPV4) { stamp.ipv4_bytes() } else { stamp.bytes };
+            let length = frame.len() + usize::from(is_tracked) * added;
             assert!(out.map(<[u8]>::len) == Some(length) && kinds.is_empty(), "{case}");
         }
         (_, false, _) => assert!(out.is_none() && kinds == [Kind::Untracked], "{case}"),
@@ -90,20 +95,22 @@ fn judge(build: &Build, (port, frame): &Frame, sent: &[Frame]) -> &'static str {
             assert!(!kinds.is_empty() && kinds.iter().all(drops), "{case}")
         }
         (_, true, Some(out)) => {
-            let (added, is_tag) =
-                (manifest.telemetry_bytes, manifest.encapsulation == Encapsulation::Tag);
-            let kept = if is_tag { 12 } else { 0 };
-            assert_eq!(out, [&frame[..kept], &frame[kept + added..]].concat(), "{case}");
-            assert!(kinds.is_empty(), "{case}");
-            let stamp = manifest.stamp.unwrap();
             let (stamped, state) = frame[14..].split_at(stamp.bits as usize / 8);
             let stamped = stamped.iter().fold(0, |all, &byte| all << 8 | u16::from(byte));
+            let is_short = Some(stamped) == stamp.of_ipv4();
+            let expected = match manifest.encapsulation {
+                Encapsulation::Prefix => frame[stamp.bytes..].to_vec(),
+                _ if is_short => [&frame[..12], &IPV4, &frame[12 + stamp.bytes..]].concat(),
+                _ => [&frame[..12], &frame[12 + stamp.bytes..]].concat(),
+            };
+            assert_eq!(out, expected, "{case}");
+            assert!(kinds.is_empty(), "{case}");
             if stamped == stamp.exempt {
                 return "exempt";
             }
             // The slice's code comes first, and must be this switch's.
             let slice = state[0] >> (8 - manifest.telemetry[0].bits);
-            assert!(stamped == stamp.value && slice == 1, "{case}");
+            assert!((is_short || stamped == stamp.value) && slice == 1, "{case}");
             return "delivered";
         }
     }
@@ -126,9 +133,13 @@ fn survives(encapsulation: Encapsulation, is_real: bool) -> Result<(), Failed> {
         ..Rig::new(&topology, &[&relay], "")
     };
     let build = rig.built();
-    let seen = rig.run(&build)?.send(Endpoint::Host(1), &frame());
-    assert_eq!(seen.out, [(H1, frame())]);
-    let inputs = frames(&seen.arrivals[1].2, build.manifest.stamp.unwrap());
+    let mut inputs = Vec::new();
+    for ether_type in [IPV4, [0x86, 0xDD]] {
+        let sent = [&frame()[..12], &ether_type, &frame()[14..]].concat();
+        let seen = rig.run(&build)?.send(Endpoint::Host(1), &sent);
+        assert_eq!(seen.out, [(H1, sent)]);
+        inputs.extend(frames(&seen.arrivals[1].2, build.manifest.stamp.unwrap()));
+    }
 
     let (linked, commands) =
         (Program::from_text(&build.programs[0].text)?, rig.commands(&build, 0));

@@ -17,22 +17,22 @@ use crate::support::rig::{Program, Rig};
 use crate::support::simple_switch::TOOLS;
 use tpc::host::Disk;
 
-/// Each program, and the bytes that it adds on a path of three switches: linked by `tpc`, stamp
-/// included, and by Hydra. docs/placement.md has the same figures.
+/// Each program, and the bytes that it adds to an IPv4 frame on a path of three switches: linked by `tpc`, stamp
+/// included, and by Hydra. docs/measurements.md has the same figures.
 const PROGRAMS: [(&str, usize, usize); 13] = [
-    ("examples/color/color", 5, 11),
-    ("examples/egress-validity/eg6-egress-validity", 3, 3),
-    ("examples/ipv4-routing/eg7-ipv4-routing", 3, 3),
-    ("examples/load-balancing/eg2-load-balancing", 8, 20),
-    ("examples/loops/eg8-loops", 4, 12),
-    ("examples/multi-tenancy/eg1-multi-tenancy", 4, 3),
-    ("examples/service-chains/eg10-service-chains", 4, 7),
-    ("examples/source_routing/eg11-source-routing", 7, 10),
-    ("examples/stateful-firewall/eg3-stateful-firewall", 3, 3),
-    ("examples/vlan-isolation/eg5-vlan-isolation", 3, 4),
-    ("examples/waypointing_1/eg9-waypointing", 4, 7),
-    ("examples/waypointing_2/eg9-waypointing_2", 4, 7),
-    ("studies/valley_free/valley-free", 4, 3),
+    ("examples/color/color", 3, 11),
+    ("examples/egress-validity/eg6-egress-validity", 1, 3),
+    ("examples/ipv4-routing/eg7-ipv4-routing", 1, 3),
+    ("examples/load-balancing/eg2-load-balancing", 6, 20),
+    ("examples/loops/eg8-loops", 2, 12),
+    ("examples/multi-tenancy/eg1-multi-tenancy", 2, 3),
+    ("examples/service-chains/eg10-service-chains", 2, 7),
+    ("examples/source_routing/eg11-source-routing", 5, 10),
+    ("examples/stateful-firewall/eg3-stateful-firewall", 1, 3),
+    ("examples/vlan-isolation/eg5-vlan-isolation", 1, 4),
+    ("examples/waypointing_1/eg9-waypointing", 2, 7),
+    ("examples/waypointing_2/eg9-waypointing_2", 2, 7),
+    ("studies/valley_free/valley-free", 2, 3),
 ];
 
 /// An IPv4 packet from `h1` to `h3`, which `s1` sends out of port 3.
@@ -40,7 +40,7 @@ const TO_H3: &str = "08000000010008000000011108004500001400000000401100000a00010
 
 pub fn trials() -> Vec<Trial> {
     let needs = [&TOOLS[..], &[CORPUS]].concat();
-    vec![needs::trial("linking::hydra::needs_56_bytes_in_all", &needs, measure)]
+    vec![needs::trial("linking::hydra::needs_30_bytes_in_all", &needs, measure)]
 }
 
 fn measure() -> Result<(), Failed> {
@@ -85,10 +85,10 @@ fn measure() -> Result<(), Failed> {
         let sent = switch.replay(&script, &[(1, frame.clone())], [3])?;
         let bytes = sent[0].1.len() - frame.len();
         println!("{path}: {bytes} bytes, against {hydra_bytes}");
-        assert_eq!([bytes, build.manifest.telemetry_bytes], [expected; 2], "{path}");
+        assert_eq!([bytes, build.manifest.telemetry_bytes], [expected, expected + 2], "{path}");
         total += bytes;
     }
     println!("in all: {total} bytes");
-    assert_eq!(total, 56);
+    assert_eq!(total, 30);
     Ok(())
 }

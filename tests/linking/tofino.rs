@@ -200,13 +200,18 @@ fn bmv2_and_tofino_share_a_network() {
             assert_delivered(&seen, &[]);
             seen.arrivals.into_iter().map(|(.., frame)| frame[12..].to_vec()).collect::<Vec<_>>()
         };
-        let usual = wire([&bmv2, &bmv2]);
-        assert!(
-            [[&bmv2, &tofino], [&tofino, &bmv2], [&tofino, &tofino]]
-                .map(wire)
-                .iter()
-                .all(|it| *it == usual)
-        );
+        let usual = wire([&tofino, &tofino]);
+        assert_eq!([[&bmv2, &tofino], [&tofino, &bmv2]].map(wire), [usual.clone(), usual.clone()]);
+        // With no Tofino to read it, the tag's stamp stands for IPv4's EtherType.
+        let mut shortened = usual;
+        for frame in
+            shortened.iter_mut().skip(1).filter(|_| encapsulation == Some(Encapsulation::Tag))
+        {
+            let saved = frame.len() - (super::line::frame().len() - 12);
+            assert_eq!(Vec::from_iter(frame.drain(saved..saved + 2)), [0x08, 0x00]);
+            frame[2] |= 1;
+        }
+        assert_eq!(wire([&bmv2, &bmv2]), shortened);
     }
 }
 
@@ -257,9 +262,8 @@ fn no_way_through_a_busy_program_escapes_the_check() {
         let tracked = seen.arrivals.iter().find(|(switch, ..)| *switch == 1).unwrap();
         let forged = network.send(H1, &tracked.2);
         assert!(forged.arrivals.len() == 1 && forged.out.is_empty(), "{forged}");
-        // An `exit` in ingress leaves its mirror on, and that copy is forged too.
-        let expected = vec!["forged@1"; 1 + usize::from(orders & 0x50 == 0x50)];
-        assert_eq!(forged.fired(), expected, "orders {orders:#010b}");
+        // The program's ingress never sees it, so no mirror copies it.
+        assert_eq!(forged.fired(), ["forged@1"], "orders {orders:#010b}");
     }
 }
 

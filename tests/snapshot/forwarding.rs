@@ -36,6 +36,17 @@ pub fn start(binary: &str, arguments: &str) -> (Project, Process) {
     (project, switch)
 }
 
+/// A P4Runtime switch, once its controller has filled the tables.
+pub fn start_with_controller() -> (Project, [Process; 2]) {
+    let (project, switch) = start(GRPC, "--no-p4 -- --grpc-server-addr 127.0.0.1:50051");
+    let mut controller = project.spawn("python controller.py", "controller");
+    eventually("the controller has filled the tables", || {
+        assert!(controller.0.try_wait().unwrap().is_none(), "{}", project.read("controller.err"));
+        project.read("controller.out").contains("filled")
+    });
+    (project, [controller, switch])
+}
+
 pub fn cli(project: &Project, commands: &str) -> String {
     project.write("cli.txt", commands);
     let mut cli = project.command_line("simple_switch_CLI");
@@ -142,12 +153,7 @@ fn over_thrift() {
 }
 
 fn over_p4runtime() {
-    let (project, _switch) = start(GRPC, "--no-p4 -- --grpc-server-addr 127.0.0.1:50051");
-    let mut controller = project.spawn("python controller.py", "controller");
-    eventually("the controller has filled the tables", || {
-        assert!(controller.0.try_wait().unwrap().is_none(), "{}", project.read("controller.err"));
-        project.read("controller.out").contains("filled")
-    });
+    let (project, _processes) = start_with_controller();
     let output = project.run("snapshot -o grpc --protocol p4runtime", 0);
     let unread = "value_set Parser.types, register Ingress.cells, register Ingress.wide";
     assert_has(&output.out, &format!("not read: {unread}\n"));

@@ -29,6 +29,8 @@ pub struct SimpleSwitch {
     json: PathBuf,
     /// Whether commands go to the CLI with their blank lines, and it may refuse some.
     pub is_lenient: bool,
+    /// The words before `simple_switch` on the command line.
+    pub launcher: &'static [&'static str],
     _compiled: Option<p4c::Compiled>,
 }
 
@@ -44,11 +46,12 @@ impl Drop for Running {
 impl SimpleSwitch {
     pub fn compile(program: &Path, flags: &[&str]) -> Result<SimpleSwitch, Failed> {
         let compiled = p4c::compile_with(program, flags)?;
-        Ok(SimpleSwitch { json: compiled.json(), is_lenient: false, _compiled: Some(compiled) })
+        let json = compiled.json();
+        Ok(SimpleSwitch { _compiled: Some(compiled), ..SimpleSwitch::from_json(json) })
     }
 
     pub fn from_json(json: PathBuf) -> SimpleSwitch {
-        SimpleSwitch { json, is_lenient: false, _compiled: None }
+        SimpleSwitch { json, is_lenient: false, launcher: &[], _compiled: None }
     }
 
     /// Starts a switch, loads `commands`, and sends all of `frames`, in order and without pauses.
@@ -114,8 +117,10 @@ impl SimpleSwitch {
         let thrift = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let log = folder.join(LOG);
         let interfaces = ports.iter().flat_map(|port| ["-i".into(), format!("{port}@{port}")]);
+        let words = [self.launcher, &["simple_switch"]].concat();
         let mut switch = Running(
-            Command::new("simple_switch")
+            Command::new(words[0])
+                .args(&words[1..])
                 .args(["--use-files", "0", "--thrift-port", &thrift.to_string()])
                 .args(own_socket("simple_switch", "switch"))
                 // Otherwise it formats a trace of every packet, and throws that away.

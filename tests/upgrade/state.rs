@@ -8,9 +8,8 @@ use libtest_mimic::Trial;
 
 use super::isolated;
 use crate::operate::lab::{GRPC, THRIFT};
-use crate::snapshot::forwarding::{cli, really_received, start};
+use crate::snapshot::forwarding::{cli, really_received, start, start_with_controller};
 use crate::support::project::{Project, assert_has};
-use crate::support::wire::eventually;
 
 pub fn trials() -> Vec<Trial> {
     vec![
@@ -104,12 +103,7 @@ fn over_thrift() {
 }
 
 fn over_p4runtime() {
-    let (project, _switch) = start(GRPC, "--no-p4 -- --grpc-server-addr 127.0.0.1:50051");
-    let mut controller = project.spawn("python controller.py", "controller");
-    eventually("the controller has filled the tables", || {
-        assert!(controller.0.try_wait().unwrap().is_none(), "{}", project.read("controller.err"));
-        project.read("controller.out").contains("filled")
-    });
+    let (project, _processes) = start_with_controller();
     let served = || {
         project.run("snapshot -o now --protocol p4runtime", 0);
         project.read("now/s1-commands.txt")

@@ -12,6 +12,7 @@ use crate::support::project::{Project, assert_has};
 use crate::support::wire::{self, Process, Tap, eventually};
 
 const HOST: &str = "--only h5 --host h5=eth0";
+const FEW_POLLS: std::time::Duration = std::time::Duration::from_millis(800);
 
 fn isolated(name: &'static str, needs: &[&str], test: fn()) -> Trial {
     wire::isolated(name, &[], needs, test)
@@ -149,6 +150,16 @@ fn a_followed_checker_returns_unless_it_was_detached() {
     lab.deploy("--detach h5", "detached the checker");
     lab.project.edit("values.toml", "10.0.1.2", "10.0.2.3");
     lab.wait_for("out", "is now deployed: 0 changes");
+    assert!(!lab.has_program());
+
+    // The follower may still hold the checker that another deployment has just replaced.
+    lab.deploy("", "attached the checker");
+    std::thread::sleep(FEW_POLLS);
+    lab.project
+        .write("other.toml", lab.project.read("values.toml").replace("10.0.2.3", "10.0.2.4"));
+    lab.deploy("--values other.toml", "replaced the checker");
+    lab.deploy("--detach h5", "detached the checker");
+    std::thread::sleep(FEW_POLLS);
     assert!(!lab.has_program());
 }
 

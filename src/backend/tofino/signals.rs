@@ -317,6 +317,7 @@ impl<'a> Signals<'a> {
         let mut add = |place| self.add(place, [!in_egress, in_egress], time);
         let kind = match field.ty {
             Scalar::Bool => Holder::Bool,
+            _ if field.header.as_ref().is_some_and(|it| it.ends_with(']')) => Holder::Stacked,
             _ if field.is_whole_bytes => Holder::Whole,
             _ => Holder::Packed,
         };

@@ -26,6 +26,20 @@ impl<'a> Body<'a> {
     /// The machine's states become members, which the framing must set. `used` has all that will be
     /// computed.
     pub fn new(check: &'a HostCheck, statics: &'a Statics, used: &[Term]) -> Self {
+        let mut body = Body::reading(check, statics, used, FxHashMap::default());
+        for state in &check.machine.states {
+            body.hold(state.term, &state.name);
+        }
+        body
+    }
+
+    /// `texts` has C for each state.
+    pub fn reading(
+        check: &'a HostCheck,
+        statics: &'a Statics,
+        used: &[Term],
+        texts: FxHashMap<Term, String>,
+    ) -> Self {
         let mut groups: FxHashMap<_, Vec<Term>> = FxHashMap::default();
         for &term in used {
             if let node @ Node::Lookup(lookup) = check.space.terms.node(term)
@@ -34,12 +48,8 @@ impl<'a> Body<'a> {
                 groups.entry((&table.name[..], node.operands())).or_default().push(term);
             }
         }
-        let (names, texts) = (Names::new(USUAL_PREFIX, []), FxHashMap::default());
-        let mut body = Body { check, statics, names, texts, groups, members: Vec::new(), words: 0 };
-        for state in &check.machine.states {
-            body.hold(state.term, &state.name);
-        }
-        body
+        let names = Names::new(USUAL_PREFIX, []);
+        Body { check, statics, names, texts, groups, members: Vec::new(), words: 0 }
     }
 
     /// C for a state or a computed term.

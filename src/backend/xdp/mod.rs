@@ -10,6 +10,7 @@ mod hand_off;
 mod int;
 mod policy;
 mod settings;
+mod shortcut;
 mod statics;
 
 use std::collections::HashMap;
@@ -51,8 +52,17 @@ macro_rules! embed {
     };
 }
 
-const TEMPLATES: &[(&str, &str)] =
-    embed!("host.bpf", "kernel", "arithmetic", "statics", "hand_off", "int", "report", "check");
+const TEMPLATES: &[(&str, &str)] = embed!(
+    "host.bpf",
+    "kernel",
+    "arithmetic",
+    "statics",
+    "hand_off",
+    "int",
+    "report",
+    "check",
+    "shortcut"
+);
 
 pub struct Xdp;
 
@@ -97,6 +107,10 @@ fn program(check: &HostCheck) -> Result<(String, Statics), Diagnostic> {
         }
         Framing::Int(domain) => int::context(check, &mut body, domain),
     };
+    let shortcut = match check.framing {
+        Framing::HandOff { stamp, .. } => shortcut::context(check, &statics, &used, stamp),
+        Framing::Int(_) => Value::Null,
+    };
     let deciding = body.compute(conditions(), "return TPC_UNCONFIGURED;");
     let explaining = body.compute(values(), "return;");
     // Two more words hold the ports.
@@ -119,6 +133,7 @@ fn program(check: &HostCheck) -> Result<(String, Statics), Diagnostic> {
         "work": body.members,
         "work_in_map": u8::from(body.words > MAX_WORDS_IN_REGISTERS),
         "framing": framing,
+        "shortcut": shortcut,
         "report": report_context(check),
         "deciding": deciding,
         "any_condition": if any_condition.is_empty() { "0".to_owned() } else { any_condition.join(" | ") },

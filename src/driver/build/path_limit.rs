@@ -63,7 +63,7 @@ fn of_every_packet(project: &Project) -> Option<usize> {
     let switches = Switches::of(project).ok()?;
     let watch = Watch::with_budget(BASE_WORK + WORK_PER_ENTRY * size as u64);
     let (net, symbolic) = (switches.net(), &SymbolicInputs::new(Solver::Diagrams, &watch));
-    let sender = Sender::with_others(symbolic, project.topology.hosts.len(), net.other_sources());
+    let sender = Sender::any_host(symbolic, &net);
     let walk =
         net.walk(symbolic, &sender.share(symbolic, &net.sources(), Bit::TRUE), (&mut (), ()), 0);
     let (longest, _) = walk.longest(symbolic)?;

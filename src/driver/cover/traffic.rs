@@ -35,11 +35,7 @@ impl<'a> Traffic<'a> {
         (facts, symbolic, net): (&'a Facts, &'a SymbolicInputs, &'a Net<'a>),
         properties: &'a [Property],
     ) -> Result<Traffic<'a>, Reported> {
-        let sender = Sender::with_others(
-            symbolic,
-            subject.project.topology.hosts.len(),
-            net.other_sources(),
-        );
+        let sender = Sender::any_host(symbolic, net);
         let sent = subject.traffic(cx, symbolic, net, &sender)?;
         let mut judge = SymbolicChecker::new(symbolic, net, properties, subject.max_hops);
         let path_state = judge.path_state();

@@ -91,7 +91,7 @@ impl<'a> Search<'a> {
         max_hops: u32,
         loop_links: usize,
     ) -> Self {
-        let sender = Sender::with_others(symbolic, net.topology.hosts.len(), net.other_sources());
+        let sender = Sender::any_host(symbolic, net);
         let sent = sender.share(symbolic, &net.sources(), Bit::TRUE);
         let checker = SymbolicChecker::new(symbolic, net, properties, max_hops);
         let (state, mut recorder) =

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use super::refusal::explain;
 use crate::arch::tna;
 use crate::driver::build::{BuildOptions, Builder};
 use crate::p4::Rewriter;
@@ -61,6 +62,9 @@ pub struct Row {
     pub fit: Option<Fit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Why a linked program was refused, and a way out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
 }
 
 /// Each Tofino program alone, and then as `tpc compile` would link it. None if there is none.
@@ -84,6 +88,7 @@ pub fn measure(cx: &mut Context, project: &Project, fitter: &mut dyn Fitter) -> 
             programs.extend(on_chip(program));
         }
     }
+    let mut refused_alone = Vec::new();
     let rows = programs.iter().map_while(|(program, switch)| {
         let name = program.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let text =
@@ -92,11 +97,15 @@ pub fn measure(cx: &mut Context, project: &Project, fitter: &mut dyn Fitter) -> 
         let said = |error: &Diagnostic| {
             [std::slice::from_ref(&error.title), &error.notes].concat().join(":\n")
         };
+        let (error, is_linked) = (fit.as_ref().err().map(said), program.linked_text.is_some());
+        refused_alone.extend((error.is_some() && !is_linked).then_some(program.device));
+        let compiles_alone = !refused_alone.contains(&program.device);
         Some(Row {
             program: name,
             target: program.device.name(),
-            is_linked: program.linked_text.is_some(),
-            error: fit.as_ref().err().map(said),
+            is_linked,
+            cause: error.as_ref().filter(|_| is_linked).map(|it| explain(it, compiles_alone)),
+            error,
             fit: fit.ok(),
         })
     });

@@ -1,6 +1,7 @@
 //! What each property would cost, in each placement.
 
 pub mod fit;
+mod refusal;
 
 use super::build::{BuildOptions, longest_forwarded_path, request};
 use crate::backend::{self, Comparison};

@@ -105,8 +105,7 @@ pub fn network(
     }
 
     let (net, symbolic) = (&switches.net(), &options.symbolic());
-    let others = [net.other_sources(), net.cpu_sources()].concat();
-    let sender = &Sender::with_others(symbolic, project.topology.hosts.len(), others);
+    let sender = &Sender::any_host_or_cpu(symbolic, net);
     let (from_cpus, sent): (Vec<_>, Vec<_>) =
         subject.traffic(cx, symbolic, net, sender)?.into_iter().partition(|it| it.0.is_cpu());
 

@@ -116,7 +116,7 @@ fn draft(
             warning.hint("if a controller loads them, read the running switches with `--live`"),
         );
     }
-    let sender = &Sender::with_others(symbolic, project.topology.hosts.len(), net.other_sources());
+    let sender = &Sender::any_host(symbolic, net);
     let sent = subject.traffic(cx, symbolic, net, sender)?;
     let programs = Vec::from_iter(project.programs.iter().map(|it| &it.parsed.program));
     let type_of = |path: &str| ProgramFields(&programs).type_of(path).ok().flatten();

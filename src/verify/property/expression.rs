@@ -28,7 +28,7 @@ pub fn binary(logic: &Logic, op: BinaryOp, a: &[Bit], b: &[Bit]) -> Word {
         BinaryOp::Xor => logic.bitwise(Logic::xor, a, b),
         BinaryOp::Concatenate => [b, a].concat(),
         BinaryOp::Min => logic.choose(logic.less(a, b, false), a, b),
-        BinaryOp::Max => logic.choose(logic.less(a, b, false), b, a),
+        BinaryOp::Max => logic.choose(logic.less(b, a, false), a, b),
         BinaryOp::Equal => vec![logic.equal(a, b)],
         BinaryOp::Less => vec![logic.less(a, b, false)],
     }

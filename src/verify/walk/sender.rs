@@ -1,6 +1,6 @@
 //! Who sends a proof's packet.
 
-use super::Source;
+use super::{Net, Source};
 use crate::bits::width_for;
 use crate::verify::SymbolicInputs;
 use crate::verify::logic::{Bit, Position, Solution, Word};
@@ -26,6 +26,17 @@ impl Sender {
             count,
             others,
         }
+    }
+
+    /// Any host, on any of its links.
+    pub fn any_host(symbolic: &SymbolicInputs, net: &Net) -> Sender {
+        Sender::with_others(symbolic, net.topology.hosts.len(), net.other_sources())
+    }
+
+    /// Or else any switch's controller.
+    pub fn any_host_or_cpu(symbolic: &SymbolicInputs, net: &Net) -> Sender {
+        let others = [net.other_sources(), net.cpu_sources()].concat();
+        Sender::with_others(symbolic, net.topology.hosts.len(), others)
     }
 
     /// The same choice, among other inputs.

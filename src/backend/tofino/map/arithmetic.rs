@@ -102,6 +102,8 @@ impl Arithmetic {
                 let excess = self.instruction(terms, SaturatingSubtract, b, a, size_for(widest)?);
                 Ok(terms.exceeds(excess, 0))
             }
+            // The compiler finds no container for this sum once a hash reads a part of it.
+            Add if a == b => Ok(shift(terms, ShiftLeft, a, 1)),
             Add | Subtract | SaturatingSubtract | Min | Max => {
                 let result = self.instruction(terms, op, a, b, size_for(widest.max(result_bits))?);
                 Ok(terms.cast(result, width))

@@ -62,22 +62,18 @@ impl Mapper<'_> {
         if self.is_leaf(term) {
             self.place(term)?;
         }
+        // Zeros, a copy and the bits that stay would be three sources for one container.
+        let can_take =
+            |width| width == target.width || width < target.width && target.width.is_multiple_of(8);
         // The compiler can give a variable that is not a whole container any place that suits.
-        if let Some(source) = self
-            .as_slice(term)
-            .filter(|it| it.width <= target.width && !target.width.is_multiple_of(8))
-        {
-            let cast = if source.width == target.width {
-                String::new()
-            } else {
-                format!("(bit<{}>)", target.width)
-            };
-            return Ok(Some((cast + &source.text, source.ready)));
+        let is_free = !target.width.is_multiple_of(8) && !self.is_out_of_reach(term, target);
+        if let Some(source) = self.as_slice(term).filter(|it| it.width == target.width && is_free) {
+            return Ok(Some((source.text, source.ready)));
         }
         if let Some(source) = self.places.get(&term) {
             let size = |width| container_for(width).unwrap_or(width);
             let fits = source.kind == Holder::Whole
-                && source.width <= target.width
+                && can_take(source.width)
                 && size(source.width) == size(target.width);
             let cast = format!("(bit<{}>)", target.width);
             let cast = if source.width == target.width { "" } else { &cast };

@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::step::SharedByte;
-use super::{Code, Holder, Lookup, Mapped, Mapper, Needs, Refusal};
+use super::{Holder, Lookup, Mapped, Mapper, Needs, Refusal};
 use crate::backend::tables::{Output, Table};
 use crate::place::term::{Node, Part, Term};
 
@@ -18,30 +17,6 @@ pub struct Site(Option<usize>, Option<Term>, Vec<Term>);
 const SHARED_BITS: u32 = 2;
 
 impl Mapper<'_> {
-    /// The code, with each lookup's narrow results packed into bytes. One action writes them all.
-    pub fn finish(mut self) -> Code {
-        let (code, scope) = (&mut self.code, self.names.fixed("tpc_meta"));
-        for lookup in &code.lookups {
-            let mut bytes: Vec<(u32, Vec<usize>)> = Vec::new();
-            for &at in &lookup.narrow_results {
-                let bits = code.variables[at].bits;
-                match bytes.iter_mut().find(|(used, _)| used + bits <= 8) {
-                    Some((used, members)) => (*used, _) = (*used + bits, members.push(at)),
-                    None => bytes.push((bits, vec![at])),
-                }
-            }
-            for (used, members) in bytes.into_iter().filter(|it| it.1.len() > 1) {
-                members.iter().for_each(|&at| code.variables[at].is_solitary = false);
-                let quoted = |&at: &usize| format!("\"{scope}.{}\"", code.variables[at].name);
-                let padding = (used < 8).then(|| (8 - used).to_string());
-                let all = Vec::from_iter(padding.into_iter().chain(members.iter().map(quoted)));
-                code.shared_bytes
-                    .push(SharedByte { first: quoted(&members[0]), members: all.join(", ") });
-            }
-        }
-        self.code
-    }
-
     pub(super) fn configure(&mut self, term: Term) -> Mapped<()> {
         let Some(&output) = self.settings.get(&term) else {
             return Err(Refusal::new(

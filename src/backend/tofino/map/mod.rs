@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod compute;
+mod containers;
 mod cover;
 mod decide;
 mod emit;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::containers::SharedByte;
 use crate::backend::tables::Table;
 
 /// Where a value is held.
@@ -22,6 +23,8 @@ pub enum Holder {
     Whole,
     /// Shares its bytes with other fields, so that only a key or a hash can read it freely.
     Packed,
+    /// Is in a header stack, whose elements may fill a group of containers. Nothing may join them.
+    Stacked,
     Bool,
 }
 
@@ -149,20 +152,14 @@ pub struct Variable {
     pub is_solitary: bool,
 }
 
-/// Narrow variables in one container, as the arguments of pragmas.
-#[derive(Serialize)]
-pub struct SharedByte {
-    pub first: String,
-    /// After the bits that are left over.
-    pub members: String,
-}
-
 #[derive(Default, Serialize)]
 pub struct Code {
     pub variables: Vec<Variable>,
     /// Words of 32 bits that go into two containers.
     pub halved: Vec<String>,
     pub shared_bytes: Vec<SharedByte>,
+    /// Narrow variables that go into containers of 16 bits.
+    pub in_half_words: Vec<String>,
     pub lookups: Vec<Lookup>,
     pub steps: Vec<Step>,
     /// The statements that apply the above, operands first.

@@ -84,8 +84,7 @@ pub fn prove(
     let mut symbolic = options.symbolic();
     symbolic.defers_checksums = true;
     let symbolic = &symbolic;
-    let others = [net.other_sources(), net.cpu_sources()].concat();
-    let sender = &Sender::with_others(symbolic, project.topology.hosts.len(), others);
+    let sender = &Sender::any_host_or_cpu(symbolic, net);
     let sent = subject.traffic(cx, symbolic, net, sender)?;
 
     let hosts = deployment

@@ -1,5 +1,8 @@
 //! Linked programs under the real Tofino compiler. With `--nocapture` each test prints its figures.
 
+mod fabric;
+mod seeded;
+
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Completion, Failed, Trial};
@@ -8,14 +11,21 @@ use tpc::driver::plan::fit::Fit;
 use tpc::host::tofino::{self, COMPILER, Compiled};
 use tpc::p4::{Options, Rewriter};
 
-use crate::support::needs::{self, CORPUS};
+use crate::support::needs::{self};
 use crate::support::project::{Project, assert_has};
 use crate::support::rig::{Program, file};
 use crate::support::{TEN, corpus_list, trials};
 use tpc::host::Disk;
 
-const OTHERS: [&str; 6] =
-    ["valley-free", "service-chain", "black-hole", "load-balance", "latency-budget", "prefixes"];
+/// The examples beside the ten, and the most stages that each may take in its router.
+const OTHERS: [(&str, usize); 6] = [
+    ("valley-free", 3),
+    ("service-chain", 5),
+    ("black-hole", 3),
+    ("load-balance", 5),
+    ("latency-budget", 6),
+    ("prefixes", 4),
+];
 const VARIANTS: [(&str, &str); 4] =
     [("tofino", "hop"), ("tofino2", "edge"), ("tofino", "edge"), ("tofino2", "hop")];
 const PYTHON: &str = "python3";
@@ -26,11 +36,15 @@ const REFUSED_UNLINKED: [&str; 2] = ["int_md_1_0.p4", "int_md_2_1.p4"];
 pub fn trials() -> Vec<Trial> {
     let mut trials =
         trials![needs &[COMPILER, PYTHON]; awkward_programs_compile, plan_reports_the_fit];
-    trials.extend(trials![needs &[COMPILER, PYTHON, CORPUS]; fabric_tna_gains_one_stage_at_most]);
-    trials.extend(trials![plan_says_when_it_cannot_measure, a_topology_mixes_targets]);
+    trials.extend(fabric::trials().into_iter().chain(seeded::trials()));
+    trials.extend(trials![
+        plan_says_when_it_cannot_measure,
+        plan_explains_a_refusal,
+        a_topology_mixes_targets
+    ]);
     trials.extend(trials![needs &[PYTHON]; the_script_loads_through_the_client]);
     // A fit takes a minute, so each example has one by default, and they take turns at the variants.
-    for (number, example) in TEN.into_iter().chain(OTHERS).enumerate() {
+    for (number, example) in TEN.into_iter().chain(OTHERS.map(|it| it.0)).enumerate() {
         let can_be_placed = |(_, mode): &(_, &str)| (example, *mode) != ("black-hole", "edge");
         let variants: Vec<_> = VARIANTS.into_iter().filter(can_be_placed).collect();
         for (turn, &(target, mode)) in variants.iter().enumerate() {
@@ -75,18 +89,19 @@ pub fn fit_in(project: &Project, folder: &str, switches: &[&str]) -> Fit {
         assert_has(&said.out, "entries agree");
         compiled.fit
     });
-    fits.reduce(|a, b| Fit {
-        stages: a.stages.max(b.stages),
-        phv_percent: a.phv_percent.max(b.phv_percent),
-    })
-    .unwrap()
+    fits.reduce(Fit::max).unwrap()
 }
 
 fn show(subject: &str, base: Fit, fit: Fit) {
-    let (stages, phv) = (fit.stages - base.stages, fit.phv_percent - base.phv_percent);
+    let other_bits = |it: Fit| i64::from(it.tagalong_bits + it.mocha_and_dark_bits);
     println!(
-        "{subject}: {} + {stages} stages, {:.1} + {phv:.1} % of PHV",
-        base.stages, base.phv_percent
+        "{subject}: {} + {} stages, {} {:+} bits of normal containers, {} {:+} of others",
+        base.stages,
+        fit.stages - base.stages,
+        base.normal_bits,
+        i64::from(fit.normal_bits) - i64::from(base.normal_bits),
+        other_bits(base),
+        other_bits(fit) - other_bits(base),
     );
 }
 
@@ -111,12 +126,20 @@ fn example_fits(example: &str, target: &str, mode: &str) {
     project.run(&format!("compile --target {target} --mode {mode} -o out"), 0);
     let fit = fit_of(&project, &["s1", "s4"]);
     show(&format!("{example} {target} {mode}"), base, fit);
-    assert!(fit.stages <= base.stages + 3 || OTHERS.contains(&example), "it adds too many stages");
+    let most = OTHERS.iter().find(|it| it.0 == example).map_or(3, |it| it.1);
+    assert!(fit.stages <= most, "it takes {} stages", fit.stages);
+}
+
+fn slicing() -> Project {
+    Project::example("slicing")
 }
 
 /// Compiles an example's property into a program that has none of the example's tables.
-fn compile_into(example: &str, path: &Path, options: &Options) -> (Project, std::process::Output) {
-    let project = Project::example(example);
+fn compile_into(
+    project: Project,
+    path: &Path,
+    options: &Options,
+) -> (Project, std::process::Output) {
     let mut topology: serde_json::Value =
         serde_json::from_str(&project.read("routed.json")).unwrap();
     topology["switches"]
@@ -125,8 +148,6 @@ fn compile_into(example: &str, path: &Path, options: &Options) -> (Project, std:
         .values_mut()
         .for_each(|it| *it = serde_json::json!({}));
     project.write("bare.json", topology.to_string());
-    let property = format!("{example}.tpc");
-    project.write(&property, project.read(&property).replace("ipv4.dst", "ipv4.dst_addr"));
     let mut command = project.command("compile --topology bare.json -o out --p4");
     command.arg(path).args(options.include_dirs.iter().map(|it| format!("-I{}", it.display())));
     command.args(
@@ -137,21 +158,6 @@ fn compile_into(example: &str, path: &Path, options: &Options) -> (Project, std:
     );
     let output = command.output().unwrap();
     (project, output)
-}
-
-fn fabric_tna_gains_one_stage_at_most() {
-    let programs = corpus_list::programs(&needs::corpus().unwrap(), "tna");
-    let is_base = |name: &str| name.contains("fabric_tna") && !name.contains("WITH");
-    let (_, path, options) = programs.into_iter().find(|(name, ..)| is_base(name)).unwrap();
-    let base = alone(&path, &options).unwrap();
-    let fits = ["slicing", "loops", "waypointing", "valley-free"].map(|example| {
-        let (project, output) = compile_into(example, &path, &options);
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let fit = fit_of(&project, &["s1"]);
-        show(&format!("{example} fabric-tna"), base, fit);
-        fit
-    });
-    assert!(fits.iter().all(|fit| fit.stages <= base.stages + 1));
 }
 
 /// Why `tpc` must refuse to link slicing into a public program. Any other must link.
@@ -166,7 +172,7 @@ fn refusal(path: &Path, options: &Options) -> Option<&'static str> {
 }
 
 fn slicing_fits(path: &Path, options: &Options) -> Result<Completion, Failed> {
-    let (project, output) = compile_into("slicing", path, options);
+    let (project, output) = compile_into(slicing(), path, options);
     let said = String::from_utf8_lossy(&output.stderr);
     if let Some(reason) = refusal(path, options) {
         assert_eq!(output.status.code(), Some(2), "{said}");
@@ -192,7 +198,7 @@ fn awkward_programs_compile() {
     folder
         .write("two.p4", relay.replace("Switch(pipe)", &format!("{second}\nSwitch(pipe, other)")));
     for path in [folder.path("two.p4"), file("linking/programs/tna-busy.p4")] {
-        let (project, output) = compile_into("slicing", &path, &Options::default());
+        let (project, output) = compile_into(slicing(), &path, &Options::default());
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         assert!(fit_of(&project, &["s1"]).stages <= 12);
     }
@@ -205,12 +211,32 @@ fn plan_reports_the_fit() {
         (rows[row]["stages"].as_u64().unwrap(), rows[row]["phv_percent"].as_f64().unwrap())
     });
     assert!(rows[1]["program"] == "leaf.p4" && base.0 < leaf.0 && base.1 < leaf.1, "{rows}");
+    for kind in ["normal_bits", "tagalong_bits"] {
+        let [base, leaf] = [0, 1].map(|row| rows[row][kind].as_u64().unwrap());
+        assert!(0 < base && base < leaf && leaf % 8 == 0, "{rows}");
+    }
 }
 
 fn plan_says_when_it_cannot_measure() {
     let output =
         on_tofino("slicing").0.command("plan --target tofino2").env("PATH", "").output().unwrap();
     assert_has(&String::from_utf8_lossy(&output.stdout), "Stages and PHV were not measured");
+}
+
+/// Against a stand-in for the compiler, which refuses whatever is linked.
+fn plan_explains_a_refusal() {
+    use std::os::unix::fs::PermissionsExt;
+    let (project, _) = on_tofino("slicing");
+    let script = "#!/bin/sh
+        /bin/grep -q tpc_ program.p4 && echo 'error: PHV allocation was not successful' >&2 && exit 1
+        /bin/mkdir out";
+    project.write(format!("bin/{COMPILER}"), script);
+    let executable = std::fs::Permissions::from_mode(0o755);
+    std::fs::set_permissions(project.path(format!("bin/{COMPILER}")), executable).unwrap();
+    let output = project.command("plan").env("PATH", project.path("bin")).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert_has(&said, "too few PHV containers for the program and the checker; use narrower types");
+    assert_has(&said, "error: PHV allocation was not successful");
 }
 
 fn a_topology_mixes_targets() {
@@ -238,7 +264,7 @@ fn a_topology_mixes_targets() {
 fn the_script_loads_through_the_client() {
     let (project, _) = on_tofino("isolation");
     project.run("compile -o out", 0);
-    project.write("out/bfrt_grpc/client.py", include_str!("programs/bfrt_client.py"));
+    project.write("out/bfrt_grpc/client.py", include_str!("../programs/bfrt_client.py"));
     // Or the real client, where it is installed, would come first.
     project.write("out/bfrt_grpc/__init__.py", "");
     let said = project.run_line(&format!("{PYTHON} out/s1-bfrt.py switch:50052"), 0).out;
