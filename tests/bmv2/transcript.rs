@@ -58,10 +58,14 @@ impl Transcriber<'_> {
             Some(report) => (frame.len() - report.frame.len(), vec![BUILD_NUMBER]),
             None => (self.deployment.telemetry_in(frame), Vec::new()),
         };
+        let stamp = self.deployment.manifest.as_ref().and_then(|it| it.stamp);
+        let has_type = report.is_some() || stamp.is_none_or(|it| added == 0 || added >= it.bytes);
         if self.blur.telemetry && added > 0 {
-            ranges.push(if report.is_some() { FIXED_BYTES..added } else { 14..12 + added });
+            let end = if has_type { 12 + added } else { 14 + added };
+            ranges.push(if report.is_some() { FIXED_BYTES..added } else { 14..end });
         }
-        if let (Some(find), Some(own)) = (self.blur.frame, frame.get(12 + added..)) {
+        let own = frame.get(12 + added..).filter(|_| has_type);
+        if let (Some(find), Some(own)) = (self.blur.frame, own) {
             ranges.extend(find(own).iter().map(|it| 12 + added + it.start..12 + added + it.end));
         }
         ranges

@@ -67,7 +67,7 @@ pub fn the_link_to_a_checking_host_is_drawn() {
         let packets = json!([
             ["s3:1 → h5", "60 + 15", 4, true, [], "delivered to h5"],
             ["s3:1 → h5", "60 + 15", 4, true, ["h5"], "rejected at h5"],
-            ["s5:3 → s3:4", "60 + 4", 3, false, ["s3"], "rejected at s3"],
+            ["s5:3 → s3:4", "60 + 2", 3, false, ["s3"], "rejected at s3"],
         ]);
         assert_eq!(found, json!([packets, ["#1.1", "#1.2", "#1.3"]]), "{command}");
     }
