@@ -97,7 +97,7 @@ impl ShardedProof<'_> {
             let is_reached = vec![false; self.properties.len()];
             return Some(Cleared { is_reached, forwards: false, longest: (0, Vec::new()) });
         }
-        let sender = Sender::any_host_or_cpu(symbolic, &net);
+        let sender = Sender::any_host_or_cpu(symbolic, net);
         let sent = sender.share(symbolic, &net.sources(), packets);
         let own = &sent[sent.len() * group / groups..sent.len() * (group + 1) / groups];
         let sent =

@@ -1,5 +1,7 @@
 //! What ingress does: it judges how the packet came, and computes what egress cannot.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 
 use super::map::{Action, Holder, Mapped, Mapper, Place, Step};
@@ -87,14 +89,14 @@ impl Arrival {
     /// within a stage, so the program need not wait.
     ///
     /// A resubmitted packet was counted on its first pass. A recirculated one gets back the bridge's
-    /// `kept` fields.
+    /// `kept` fields. Returns where the statements that do this stand.
     pub fn settle(
         &self,
         mapper: &mut Mapper,
         is_resubmitted: Term,
         kept: &[String],
         suffix: &str,
-    ) -> Mapped<()> {
+    ) -> Mapped<Range<usize>> {
         mapper.begin("arrival");
         let names = mapper.names.clone();
         let (counter, cells) = (names.fixed("tpc_faults") + suffix, faults().count());
@@ -122,9 +124,19 @@ impl Arrival {
             let application = mapper.code.applied.pop().unwrap_or_default();
             lines.push(format!("    {}{port}: {{ {application} }}", names.fixed("tpc_from_")));
         }
+        let start = mapper.code.applied.len();
         mapper.code.applied.extend(lines.into_iter().chain(["}".to_owned()]));
-        Ok(())
+        Ok(start..mapper.code.applied.len())
     }
+}
+
+/// The compiler puts whatever follows an `exit` in a later stage, so the tables that need not wait for
+/// the arrival move ahead of the statements that `settle` it.
+pub fn hoist_past(mapper: &mut Mapper, settle: Range<usize>) {
+    let (bridge, code) = (mapper.names.fixed(BRIDGE), &mut mapper.code);
+    let following = code.applied[settle.end..].iter();
+    let count = following.take_while(|it| code.is_first_and_apart(it, &bridge)).count();
+    code.applied[settle.start..settle.end + count].rotate_right(count);
 }
 
 /// The name and the statements of the action for an outcome.

@@ -118,7 +118,7 @@ pub fn lower(
     let own = ["tpc_arrival", "tpc_ingress_port"].into_iter();
     let own = own.chain(hop.reads_length(Phase::Arrival).then_some("tpc_arrival_length"));
     let own: Vec<String> = own.map(|name| fixed.fixed(name)).collect();
-    arrival.settle(&mut mapper, is_resubmitted, &own, &hop.pipe.suffix)?;
+    let settle = arrival.settle(&mut mapper, is_resubmitted, &own, &hop.pipe.suffix)?;
     carried.iter().for_each(|it| mapper.prefer(it.term, it.place(&bridge)));
     mapper.start(
         &carried.iter().map(|it| it.term).collect::<Vec<_>>(),
@@ -126,6 +126,7 @@ pub fn lower(
     )?;
     fill_bridge(&mut mapper, carried.iter().filter(|it| it.time != Time::Late), &bridge)?;
     arrive::restore(&mut mapper, carried.iter().filter(|it| it.time == Time::Arrival));
+    arrive::hoist_past(&mut mapper, settle);
     let early = mapper.code.applied.len();
     fill_bridge(&mut mapper, carried.iter().filter(|it| it.time == Time::Late), &bridge)?;
 

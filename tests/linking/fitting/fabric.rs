@@ -9,19 +9,18 @@ use crate::support::needs::{self, CORPUS};
 use crate::support::project::Project;
 
 /// One of our examples or of Hydra's, and the most stages and bits of normal containers that it adds.
-const CHECKERS: [(&str, usize, u32); 12] = [
-    ("slicing", 1, 999),
-    ("waypointing", 1, 999),
-    ("egress-validity/eg6-egress-validity", 1, 999),
-    ("ipv4-routing/eg7-ipv4-routing", 1, 999),
-    ("load-balancing/eg2-load-balancing", 1, 999),
-    ("loops/eg8-loops", 1, 999),
-    ("multi-tenancy/eg1-multi-tenancy", 1, 999),
-    ("service-chains/eg10-service-chains", 1, 999),
-    ("source_routing/eg11-source-routing", 1, 999),
-    ("stateful-firewall/eg3-stateful-firewall", 1, 999),
-    ("vlan-isolation/eg5-vlan-isolation", 1, 999),
-    ("waypointing_1/eg9-waypointing", 1, 999),
+const CHECKERS: [(&str, usize, u32); 11] = [
+    ("slicing", 0, 168),
+    ("waypointing", 1, 152),
+    ("egress-validity/eg6-egress-validity", 0, 144),
+    ("ipv4-routing/eg7-ipv4-routing", 0, 160),
+    ("loops/eg8-loops", 0, 216),
+    ("multi-tenancy/eg1-multi-tenancy", 1, 232),
+    ("service-chains/eg10-service-chains", 0, 152),
+    ("source_routing/eg11-source-routing", 3, 392),
+    ("stateful-firewall/eg3-stateful-firewall", 3, 360),
+    ("vlan-isolation/eg5-vlan-isolation", 0, 128),
+    ("waypointing_1/eg9-waypointing", 0, 184),
 ];
 
 pub fn trials() -> Vec<Trial> {

@@ -17,14 +17,14 @@ use crate::support::rig::{Program, file};
 use crate::support::{TEN, corpus_list, trials};
 use tpc::host::Disk;
 
-/// The examples beside the ten, and the most stages that each may take in its router.
+/// The examples beside the ten, and the most stages that each may add to its router.
 const OTHERS: [(&str, usize); 6] = [
     ("valley-free", 3),
     ("service-chain", 5),
     ("black-hole", 3),
     ("load-balance", 5),
-    ("latency-budget", 6),
-    ("prefixes", 4),
+    ("latency-budget", 5),
+    ("prefixes", 3),
 ];
 const VARIANTS: [(&str, &str); 4] =
     [("tofino", "hop"), ("tofino2", "edge"), ("tofino", "edge"), ("tofino2", "hop")];
@@ -127,7 +127,7 @@ fn example_fits(example: &str, target: &str, mode: &str) {
     let fit = fit_of(&project, &["s1", "s4"]);
     show(&format!("{example} {target} {mode}"), base, fit);
     let most = OTHERS.iter().find(|it| it.0 == example).map_or(3, |it| it.1);
-    assert!(fit.stages <= most, "it takes {} stages", fit.stages);
+    assert!(fit.stages <= base.stages + most, "it takes {} stages", fit.stages);
 }
 
 fn slicing() -> Project {

@@ -74,7 +74,7 @@ impl Mapper<'_> {
             format!("{}.apply();", step.name)
         });
         let ready = self.code.stages.place(decision.ready, step.needs);
-        self.code.steps.push(step);
+        self.code.steps.push(Step { ready, ..step });
         ready
     }
 }

@@ -89,6 +89,9 @@ pub struct Step {
     pub otherwise: String,
     #[serde(skip)]
     pub needs: Needs,
+    /// The first stage that can read what it writes.
+    #[serde(skip)]
+    pub ready: u32,
 }
 
 /// A table that the control plane fills.
@@ -167,4 +170,18 @@ pub struct Code {
     pub applied: Vec<String>,
     #[serde(skip)]
     pub stages: Stages,
+}
+
+impl Code {
+    /// Whether `statement` applies a table of the first stage that uses no extern, and no field of `header`.
+    pub fn is_first_and_apart(&self, statement: &str, header: &str) -> bool {
+        let Some(name) = statement.strip_suffix(".apply();") else { return false };
+        let is_apart = |texts: &[String]| texts.iter().all(|it| !it.contains(header));
+        let mut steps = self.steps.iter().filter(|it| it.name == name && it.ready == 1);
+        let mut lookups = self.lookups.iter().filter(|it| it.table.name == name && it.ready == 1);
+        steps.any(|step| {
+            let mut bodies = step.actions.iter().map(|action| &action.body);
+            step.declarations.is_empty() && is_apart(&step.keys) && bodies.all(|it| is_apart(it))
+        }) || lookups.any(|it| is_apart(&it.table.keys) && is_apart(&it.clears))
+    }
 }
