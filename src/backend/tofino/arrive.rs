@@ -86,7 +86,7 @@ impl Arrival {
 
     /// Applies the port table, and then one for the port's role. That settles the code and counts a
     /// fault, and it ends ingress for a doomed packet. The chip follows a table's action to the next table
-    /// within a stage, so the program need not wait.
+    /// within a stage, so the two take one.
     ///
     /// A resubmitted packet was counted on its first pass. A recirculated one gets back the bridge's
     /// `kept` fields. Returns where the statements that do this stand.

@@ -102,7 +102,7 @@ pub struct Lookup {
     /// The action for a missing key, and its statements.
     pub miss: String,
     pub clears: Vec<String>,
-    /// The variables of its results that are narrower than a byte, by position.
+    /// The variables of its results that may share a container, by position.
     #[serde(skip)]
     pub narrow_results: Vec<usize>,
     #[serde(skip)]
