@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use crate::network::entries::{Command, InstalledEntries};
 use crate::network::topology::{Port, Topology};
-use crate::p4::typed::Program;
 use crate::project::{Project, Setup};
 use crate::source::{Context, Diagnostic, Reported, counted};
 use crate::verify::failures::{Failures, LinkId, sets_of};
 use crate::verify::snapshot::Snapshot;
 use crate::verify::switch::SwitchModel;
+use crate::verify::threads::SharedNet;
 use crate::verify::variants::FailureWrite;
 use crate::verify::walk::Net;
 
@@ -87,8 +87,14 @@ impl<'a> Switches<'a> {
         Ok(Some(std::mem::replace(old, new)))
     }
 
-    pub fn programs(&self) -> Vec<&'a Program> {
-        self.models.iter().map(|model| model.code().program).collect()
+    pub fn shared(&self) -> SharedNet<'_> {
+        let programs = self.models.iter().map(|model| model.code().program).collect();
+        SharedNet {
+            topology: self.topology,
+            programs,
+            snapshots: &self.snapshots,
+            failures: &self.failures,
+        }
     }
 
     pub fn net(&self) -> Net<'_> {

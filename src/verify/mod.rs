@@ -22,6 +22,7 @@ pub mod shards;
 pub mod snapshot;
 pub mod switch;
 mod symbolic;
+pub mod threads;
 mod tna;
 mod v1model;
 pub mod variants;

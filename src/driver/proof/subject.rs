@@ -17,6 +17,8 @@ use crate::verify::walk::{Net, Sender, Source};
 
 /// The least that packets which loop are followed for.
 const LOOP_LINKS: usize = 24;
+/// An induction that closes at all seldom takes a tenth of this.
+const INDUCTION_WORK: u64 = 1 << 26;
 
 #[derive(Clone, Default)]
 pub struct ProofOptions {
@@ -35,7 +37,16 @@ pub struct ProofOptions {
 impl ProofOptions {
     /// The inputs of a network's proof.
     pub fn symbolic(&self) -> SymbolicInputs {
-        let mut symbolic = SymbolicInputs::new(Solver::Diagrams, &self.watch);
+        self.symbolic_under(&self.watch)
+    }
+
+    /// The inputs of an induction, which may never close, and so has a budget.
+    pub fn for_induction(&self) -> SymbolicInputs {
+        self.symbolic_under(&self.watch.within(INDUCTION_WORK))
+    }
+
+    fn symbolic_under(&self, watch: &Watch) -> SymbolicInputs {
+        let mut symbolic = SymbolicInputs::new(Solver::Diagrams, watch);
         symbolic.is_idle = self.idle;
         symbolic
     }
@@ -126,15 +137,25 @@ impl Subject {
         net: &'a Net<'a>,
         sender: &Sender,
     ) -> Result<Vec<(Source, Bit)>, Reported> {
-        net.prepare(symbolic);
-        let assumptions = self.properties(cx, &self.assumptions)?;
-        let sent = sender.share(symbolic, &net.sources(), Bit::TRUE);
-        let sent = SymbolicChecker::new(symbolic, net, &assumptions, self.max_hops).admitted(&sent);
+        let sent = self.admitted(symbolic, net, sender, &self.properties(cx, &self.assumptions)?);
         if !sent.iter().any(|(source, when)| !source.is_cpu() && symbolic.logic.may(*when)) {
             let error = Diagnostic::error("no host can send a packet that meets the assumptions");
             return Err(cx.error(error.note("anything would hold")));
         }
         Ok(sent)
+    }
+
+    /// The same, given the assumptions' values.
+    pub fn admitted<'a>(
+        &self,
+        symbolic: &'a SymbolicInputs,
+        net: &'a Net<'a>,
+        sender: &Sender,
+        assumptions: &[Property],
+    ) -> Vec<(Source, Bit)> {
+        net.prepare(symbolic);
+        let sent = sender.share(symbolic, &net.sources(), Bit::TRUE);
+        SymbolicChecker::new(symbolic, net, assumptions, self.max_hops).admitted(&sent)
     }
 }
 

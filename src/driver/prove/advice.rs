@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::network::Proof;
+use super::claims::Proof;
 use crate::scenario::ordinary_packets;
 use crate::verify::walk::Culprit;
 

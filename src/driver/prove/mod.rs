@@ -1,6 +1,8 @@
 //! Proving a network's properties and invariants, or one program's assertions.
 
 pub mod advice;
+mod attempts;
+mod claims;
 pub mod invariants;
 pub mod linked;
 mod network;

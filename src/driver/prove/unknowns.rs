@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::network::Proof;
+use super::claims::Proof;
 use super::report::Claim;
 use crate::monitor::Type;
 use crate::report::Kind;
@@ -78,7 +78,7 @@ impl Proof<'_> {
     }
 
     /// Whether the linked property has any way to.
-    fn can_overflow(&self, name: &str) -> bool {
+    pub(super) fn can_overflow(&self, name: &str) -> bool {
         let statements = self.manifest.iter().flat_map(|it| &it.report.statements);
         let mut own = statements.filter(|it| it.property.as_deref() == Some(name));
         own.any(|it| matches!(it.kind, Kind::Overflow | Kind::Unknown))

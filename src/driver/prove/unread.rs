@@ -1,7 +1,7 @@
 //! The answers that rest on what a snapshot could not read.
 
+use super::claims::Proof;
 use super::invariants::{InvariantResult, Offender};
-use super::network::Proof;
 use crate::driver::proof::Answer;
 use crate::network::entries::UnreadKind;
 use crate::project::Project;

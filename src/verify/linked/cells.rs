@@ -78,9 +78,10 @@ impl Lockstep<'_> {
 
     fn sensors(&self, visit: &Visit, marks: &Marks, is_judged: Bit) -> Vec<Expected> {
         let (logic, build) = (&self.symbolic.logic, self.build);
-        Vec::from_iter(build.sensors[visit.switch].iter().map(|(register, sensor)| {
+        Vec::from_iter(build.checker.sensors[visit.switch].iter().map(|(register, sensor)| {
             let stops = [&marks.fired, &marks.reported].map(|it| self.stopped(it, sensor.property));
-            let is_exact = build.properties[sensor.property].is_on && visit.hops <= build.max_hops;
+            let is_exact = build.checker.properties[sensor.property].is_on
+                && visit.hops <= build.checker.max_hops;
             let writes = self
                 .judge
                 .accesses

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use super::Build;
-use super::frames::{constant_if, settled};
+use super::frames::settled;
 use super::state::{Use, uses};
 use crate::verify::execute::Cut;
 use crate::verify::logic::{Bit, Word};
@@ -117,22 +117,24 @@ impl<'a> Build<'a> {
         else {
             return None;
         };
-        let start = frame.wire(symbolic, REPORT_START..REPORT_START + self.report_start.len());
+        let start =
+            frame.wire(symbolic, REPORT_START..REPORT_START + self.checker.report_start.len());
         let expected = self
+            .checker
             .report_start
             .iter()
             .flat_map(|byte| (0..8).rev().map(move |at| byte >> at & 1 == 1));
-        let is_certain = |bit| constant_if(symbolic, when, bit) == Bit::TRUE;
+        let is_certain = |bit| symbolic.logic.constant_if(when, bit) == Bit::TRUE;
         let is_report = is_certain(logic.is(port, self.net.topology.switches[switch].report_port))
             && start
                 .into_iter()
                 .zip(expected)
                 .all(|(bit, is_set)| is_certain(if is_set { bit } else { !bit }));
         let frame = is_report.then(|| settled(symbolic, when, frame))?;
-        let mut events = vec![Bit::FALSE; self.events.len()];
-        for &(bit, event) in &self.statements {
+        let mut events = vec![Bit::FALSE; self.checker.events.len()];
+        for &(bit, event) in &self.checker.statements {
             let flag = frame.wire(symbolic, bit / 8..bit / 8 + 1)[bit % 8];
-            let fires = logic.and(when, constant_if(symbolic, when, flag));
+            let fires = logic.and(when, symbolic.logic.constant_if(when, flag));
             events[event] = logic.or(events[event], fires);
         }
         Some(events)

@@ -3,6 +3,8 @@
 //! Where the two are proved equal but for the telemetry, only the telemetry is kept. Each switch
 //! then gives both programs the same bits, and most of their gates are the same gates.
 
+use std::ops::Range;
+
 use indexmap::IndexMap;
 
 use super::state::is_never;
@@ -19,9 +21,9 @@ pub struct Form {
 
 #[derive(Clone)]
 pub enum Contents {
-    /// The unlinked frame, with these bits before the byte `at`.
+    /// The unlinked frame, with these bits in place of the bytes `at`, which may be none.
     Added {
-        at: usize,
+        at: Range<usize>,
         telemetry: Word,
     },
     Whole(Frame),
@@ -34,7 +36,7 @@ pub fn growth(linked: &Frame, plain: &Frame) -> isize {
 
 impl Form {
     pub fn unchanged() -> Form {
-        let contents = Contents::Added { at: 0, telemetry: Word::new() };
+        let contents = Contents::Added { at: 0..0, telemetry: Word::new() };
         Form { when: Bit::TRUE, contents, is_truncated: Bit::FALSE }
     }
 
@@ -42,20 +44,20 @@ impl Form {
         match &self.contents {
             Contents::Added { telemetry, .. } if telemetry.is_empty() => plain.clone(),
             Contents::Added { at, telemetry } => {
-                let head = [plain.wire(symbolic, 0..*at), telemetry.clone()].concat();
-                plain.rewritten(*at, head, Vec::new())
+                let head = [plain.wire(symbolic, 0..at.start), telemetry.clone()].concat();
+                plain.rewritten(at.end, head, Vec::new())
             }
             Contents::Whole(frame) => frame.clone(),
         }
     }
 
-    /// For the packets of `among`, if it has any. `at` is where the build puts its telemetry.
+    /// For the packets of `among`, if it has any. `places` are where the build may put its telemetry.
     pub fn narrowed(
         &self,
         symbolic: &SymbolicInputs,
         among: Bit,
         plain: &Frame,
-        at: Option<usize>,
+        places: &[Range<usize>],
     ) -> Option<Form> {
         let logic = &symbolic.logic;
         let both = logic.and(among, self.when);
@@ -67,17 +69,21 @@ impl Form {
             return Some(Form { when, ..self.clone() });
         };
         let frame = settled(symbolic, both, frame);
-        let added = usize::try_from(growth(&frame, plain)).ok();
-        let place = added.and_then(|added| Some((if added == 0 { 0 } else { at? }, added)));
-        let contents = match place {
-            Some((at, added)) if is_never(symbolic, differs(symbolic, both, &frame, plain, at)) => {
-                let telemetry = frame.wire(symbolic, at..at + added).into_iter();
-                let telemetry = telemetry.map(|bit| constant_if(symbolic, both, bit)).collect();
-                Contents::Added { at, telemetry }
+        let place = usize::try_from(growth(&frame, plain)).ok().and_then(|added| {
+            let mut tried = (added == 0).then_some(0..0).into_iter().chain(places.iter().cloned());
+            Some((
+                tried.find(|at| is_never(symbolic, differs(symbolic, both, &frame, plain, at)))?,
+                added,
+            ))
+        });
+        let contents = place.map_or(Contents::Whole(frame.clone()), |(at, added)| {
+            let telemetry = frame.wire(symbolic, at.start..at.end + added).into_iter();
+            Contents::Added {
+                at,
+                telemetry: telemetry.map(|bit| logic.constant_if(both, bit)).collect(),
             }
-            _ => Contents::Whole(frame),
-        };
-        let is_truncated = constant_if(symbolic, both, self.is_truncated);
+        });
+        let is_truncated = logic.constant_if(both, self.is_truncated);
         Some(Form { when, contents, is_truncated })
     }
 
@@ -86,8 +92,8 @@ impl Form {
         let (logic, mut layouts) = (&symbolic.logic, IndexMap::<_, Vec<_>>::new());
         for (when, form) in cases.iter().flat_map(|it| it.1.iter().map(|form| (it.0, form))) {
             let (layout, bits) = match &form.contents {
-                Contents::Added { at, telemetry } => ((true, *at), &telemetry[..]),
-                Contents::Whole(frame) => ((false, frame.tail), &frame.head[..]),
+                Contents::Added { at, telemetry } => (Ok(at.clone()), &telemetry[..]),
+                Contents::Whole(frame) => (Err(frame.tail), &frame.head[..]),
             };
             let case = (logic.and(when, form.when), bits, form);
             layouts.entry((layout, bits.len())).or_default().push(case);
@@ -95,7 +101,7 @@ impl Form {
         let merged = layouts.into_values().map(|group| {
             let bits = logic.select(&Vec::from_iter(group.iter().map(|it| (it.0, it.1))));
             let contents = match &group[0].2.contents {
-                &Contents::Added { at, .. } => Contents::Added { at, telemetry: bits },
+                Contents::Added { at, .. } => Contents::Added { at: at.clone(), telemetry: bits },
                 Contents::Whole(frame) => {
                     Contents::Whole(Frame { head: bits.into(), ..frame.clone() })
                 }
@@ -116,31 +122,21 @@ pub fn settled(symbolic: &SymbolicInputs, given: Bit, frame: &Frame) -> Frame {
     Frame { head: frame.head.iter().map(|&bit| settler.settle(bit)).collect(), ..frame.clone() }
 }
 
-/// A constant, if `bit` has one value for all the packets of `given`.
-pub fn constant_if(symbolic: &SymbolicInputs, given: Bit, bit: Bit) -> Bit {
-    let never = |it| !symbolic.logic.may(symbolic.logic.and(given, it));
-    match bit.known() {
-        None if never(bit) => Bit::FALSE,
-        None if never(!bit) => Bit::TRUE,
-        _ => bit,
-    }
-}
-
-/// The packets of `among` whose linked frame is not the plain one, once the bytes by which it is
-/// longer are taken out at `at`.
+/// The packets of `among` whose linked frame is not the plain one, but for the bytes `at` and those
+/// by which it is longer, which follow them.
 pub fn differs(
     symbolic: &SymbolicInputs,
     among: Bit,
     linked: &Frame,
     plain: &Frame,
-    at: usize,
+    at: &Range<usize>,
 ) -> Bit {
     let (logic, Ok(added)) = (&symbolic.logic, usize::try_from(growth(linked, plain))) else {
         return among;
     };
-    let end = plain.head_bytes().max(linked.head_bytes().saturating_sub(added)).max(at);
+    let end = plain.head_bytes().max(linked.head_bytes().saturating_sub(added)).max(at.end);
     let mut ours = linked.wire(symbolic, 0..end + added);
-    ours.drain(8 * at..8 * (at + added));
+    ours.splice(8 * at.start..8 * (at.end + added), plain.wire(symbolic, at.clone()));
     let mut settler = logic.settler(among);
     let pairs = ours.into_iter().zip(plain.wire(symbolic, 0..end)).filter(|(a, b)| a != b);
     let unequal = pairs.map(|(a, b)| match &mut settler {

@@ -24,6 +24,7 @@ pub(super) struct Lockstep<'a> {
     pub differences: Vec<Difference>,
     pub cuts: Vec<Cut>,
     pub moments: Vec<(usize, Epoch, Bit)>,
+    pub abandons_loops: bool,
 }
 
 impl<'a> Lockstep<'a> {
@@ -34,21 +35,33 @@ impl<'a> Lockstep<'a> {
         judge: SymbolicChecker<'a>,
     ) -> Self {
         let (outcome, matched, differences, cuts, moments) = Default::default();
-        Lockstep { symbolic, net, build, judge, outcome, matched, differences, cuts, moments }
+        Lockstep {
+            symbolic,
+            net,
+            build,
+            judge,
+            outcome,
+            matched,
+            differences,
+            cuts,
+            moments,
+            abandons_loops: false,
+        }
     }
 
     /// As a packet is sent.
     pub fn twin(&self) -> Twin {
         let none = |count| vec![Bit::FALSE; count];
         let marks = Marks {
-            fired: none(self.build.events.len()),
-            reported: none(self.build.events.len()),
-            foreseen: none(self.build.properties.len()),
+            fired: none(self.build.checker.events.len()),
+            reported: none(self.build.checker.events.len()),
+            foreseen: none(self.build.checker.properties.len()),
             faulted: Bit::FALSE,
             barred: Bit::FALSE,
             from_controller: Bit::FALSE,
             past_last_hop: Bit::FALSE,
             left_out: Bit::FALSE,
+            held_back: Bit::FALSE,
         };
         let (forms, plain) = (vec![Form::unchanged()], Frame::default());
         Twin { traces: self.judge.path_state(), forms, plain, marks }
@@ -80,7 +93,7 @@ impl<'a> Lockstep<'a> {
 
     fn fault(&self, marks: &mut Marks, packets: Bit, is_forged: bool) {
         add(&self.symbolic.logic, &mut marks.faulted, packets);
-        if is_forged || self.build.properties.iter().any(|it| it.drops) {
+        if is_forged || self.build.checker.properties.iter().any(|it| it.drops) {
             add(&self.symbolic.logic, &mut marks.barred, packets);
         }
     }
@@ -90,7 +103,7 @@ impl<'a> Lockstep<'a> {
         let (symbolic, logic, Arrival { when, frame, port, .. }) =
             (self.symbolic, &self.symbolic.logic, &visit.arrival);
         let is_tofino = matches!(self.net.switches[visit.switch], Some((SwitchModel::Tna(_), _)));
-        let entry = self.build.marker.entry(symbolic, frame, is_tofino);
+        let entry = self.build.checker.marker.entry(symbolic, frame, is_tofino);
         let [by_edge, by_exempt] = [PortRole::Edge, PortRole::Exempt]
             .map(|role| has_role(symbolic, &self.net.topology.switches[visit.switch], port, role));
         // On any other port, telemetry is stripped or believed.
@@ -114,7 +127,7 @@ impl<'a> Lockstep<'a> {
     fn mark_events(&mut self, visit: &Visit, departure: &Departure, twin: &mut Twin) {
         let (symbolic, logic, build, marks) =
             (self.symbolic, &self.symbolic.logic, self.build, &mut twin.marks);
-        let mut reported = vec![Bit::FALSE; build.events.len()];
+        let mut reported = vec![Bit::FALSE; build.checker.events.len()];
         for report in &self.outcome.reports {
             let here = logic.and(departure.path.when, report.is_about(symbolic, &departure.copy));
             reported
@@ -124,7 +137,7 @@ impl<'a> Lockstep<'a> {
         }
         self.judge.timing =
             self.net.switches[visit.switch].and_then(|it| it.0.timing(symbolic, departure));
-        for (property, policy) in build.properties.iter().enumerate() {
+        for (property, policy) in build.checker.properties.iter().enumerate() {
             if policy.rejects_early && self.stopped(&reported, property) != Bit::FALSE {
                 let stops =
                     self.judge.would_stop(property, visit, departure, &twin.traces[property]);
@@ -139,7 +152,8 @@ impl<'a> Lockstep<'a> {
         self.judge.accesses.clear();
         self.judge.depart(visit, departure, &mut twin.traces);
         self.judge.doubts.clear();
-        for breach in self.judge.breaches.drain(..).filter(|it| build.properties[it.property].is_on)
+        for breach in
+            self.judge.breaches.drain(..).filter(|it| build.checker.properties[it.property].is_on)
         {
             let is_event = |event: &Event| match (event, breach.cause) {
                 _ if event.property() != Some(breach.property) => false,
@@ -147,7 +161,7 @@ impl<'a> Lockstep<'a> {
                 (Event::Overflow { .. }, Cause::Overflow(_)) => true,
                 _ => false,
             };
-            if let Some(at) = build.events.iter().position(is_event) {
+            if let Some(at) = build.checker.events.iter().position(is_event) {
                 add(logic, &mut marks.fired[at], breach.when);
             }
         }
@@ -172,6 +186,10 @@ impl PathAnalysis for Lockstep<'_> {
         true
     }
 
+    fn abandons(&self, _: u64, _: u64) -> bool {
+        self.abandons_loops
+    }
+
     fn arrive(&mut self, visit: &Visit, twin: &mut Twin) {
         self.close_visit();
         let (symbolic, logic, arrival) = (self.symbolic, &self.symbolic.logic, &visit.arrival);
@@ -184,7 +202,7 @@ impl PathAnalysis for Lockstep<'_> {
             self.enter(visit, &mut twin.marks);
             when = logic.and(when, !twin.marks.left_out);
         }
-        let sensors = self.build.sensors[visit.switch].iter();
+        let sensors = self.build.checker.sensors[visit.switch].iter();
         symbolic.sensors.replace(
             sensors.map(|(name, it)| (name.clone(), (it.clone(), arrival.epoch))).collect(),
         );
@@ -254,14 +272,19 @@ impl PathAnalysis for Lockstep<'_> {
                 for (statement, fires) in reception.reported {
                     add(
                         logic,
-                        &mut twin.marks.reported[build.statements[statement].1],
+                        &mut twin.marks.reported[build.checker.statements[statement].1],
                         logic.and(here, fires),
                     );
                 }
                 (form.when, form.contents) =
                     (logic.and(here, reception.passes), Contents::Whole(reception.stripped));
             }
-            twin.forms.extend(form.narrowed(symbolic, when, &twin.plain, build.marker.place()));
+            twin.forms.extend(form.narrowed(
+                symbolic,
+                when,
+                &twin.plain,
+                &build.checker.marker.places(),
+            ));
         }
     }
 }

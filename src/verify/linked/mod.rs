@@ -6,15 +6,20 @@
 
 mod cells;
 mod copies;
+mod forgeries;
 mod frames;
+mod induction;
 mod lockstep;
 mod scope;
 mod state;
 mod twin;
 mod verdicts;
 
+use std::mem::take;
+
 use rustc_hash::FxHashMap;
 
+pub use self::forgeries::Forgeries;
 use self::lockstep::Lockstep;
 pub use self::scope::Marker;
 pub use self::state::{Sensor, tied};
@@ -26,9 +31,15 @@ use super::{Epoch, Frame, SymbolicInputs};
 use crate::monitor::AlertId;
 use crate::network::topology::Port;
 
-/// A linked network, and what its manifest says of it.
+/// A linked network.
 pub struct Build<'a> {
     pub net: &'a Net<'a>,
+    pub hosts: Option<&'a dyn HostChecker>,
+    pub checker: &'a Checker,
+}
+
+/// What a build's manifest says of it.
+pub struct Checker {
     pub marker: Marker,
     /// The bytes by which a report is known, from its EtherType on.
     pub report_start: Vec<u8>,
@@ -41,7 +52,6 @@ pub struct Build<'a> {
     pub meter: String,
     /// By switch, the registers that hold sensors.
     pub sensors: Vec<FxHashMap<String, Sensor>>,
-    pub hosts: Option<&'a dyn HostChecker>,
 }
 
 /// Something that a report can tell of.
@@ -138,6 +148,17 @@ pub struct Comparison {
     pub moments: Vec<(usize, Epoch, Bit)>,
 }
 
+impl Comparison {
+    /// Whether every packet was followed to its end, and none breaks a promise.
+    fn is_clear(&self, symbolic: &SymbolicInputs) -> bool {
+        let cuts = self.walk.cuts.iter().map(|it| it.when);
+        let mut doubts = self.differences.iter().map(|it| it.when).chain(cuts);
+        self.walk.is_complete
+            && doubts.all(|it| state::is_never(symbolic, it))
+            && !symbolic.logic.is_stopped()
+    }
+}
+
 impl Event {
     pub fn property(&self) -> Option<usize> {
         match *self {
@@ -153,30 +174,54 @@ impl Event {
 }
 
 impl<'a> Build<'a> {
-    /// `judge` has the properties, and `net` is the unlinked network.
+    /// `judge` has the properties, and `net` is the unlinked network. Without `loop_links`, the walk is
+    /// abandoned at the first loop.
     pub fn compare(
         &'a self,
         symbolic: &'a SymbolicInputs,
         net: &'a Net<'a>,
         judge: SymbolicChecker<'a>,
         sent: &[(Source, Bit)],
-        loop_links: usize,
+        loop_links: Option<usize>,
     ) -> Comparison {
         let mut lockstep = Lockstep::new(symbolic, net, self, judge);
+        lockstep.abandons_loops = loop_links.is_none();
         let twin = lockstep.twin();
-        let mut walk = net.walk(symbolic, sent, (&mut lockstep, twin), loop_links);
+        let walk = net.walk(symbolic, sent, (&mut lockstep, twin), loop_links.unwrap_or(0));
+        self.conclude(&mut lockstep, walk)
+    }
+
+    /// Whether induction shows that no packet breaks a promise, however far it goes.
+    pub fn always_agrees(
+        &'a self,
+        symbolic: &'a SymbolicInputs,
+        net: &'a Net<'a>,
+        judge: SymbolicChecker<'a>,
+        sent: &[(Source, Bit)],
+        counted_hops: usize,
+    ) -> bool {
+        let mut lockstep = Lockstep::new(symbolic, net, self, judge);
+        lockstep.judge.counted_hops = counted_hops;
+        let twin = lockstep.twin();
+        let walk = net.walk_inductively(symbolic, sent, (&mut lockstep, twin), counted_hops);
+        self.conclude(&mut lockstep, walk).is_clear(symbolic) && !lockstep.judge.has_read_path()
+    }
+
+    fn conclude(&self, lockstep: &mut Lockstep, mut walk: Walk<Twin>) -> Comparison {
+        let symbolic = lockstep.symbolic;
         lockstep.close_visit();
-        let is_within_limit = state::is_within_limit(symbolic, &self.meter);
+        let is_within_limit = state::is_within_limit(symbolic, &self.checker.meter);
         for ending in walk.endings.iter().take_while(|_| !symbolic.logic.is_stopped()) {
             lockstep.judge_ending(ending, is_within_limit);
         }
         walk.cuts.append(&mut lockstep.cuts);
-        Comparison { walk, differences: lockstep.differences, moments: lockstep.moments }
+        let (differences, moments) = (take(&mut lockstep.differences), take(&mut lockstep.moments));
+        Comparison { walk, differences, moments }
     }
 
     /// The positions of the events at which a property stops.
     fn stops_of(&self, property: usize) -> impl Iterator<Item = usize> {
         let stops = move |it: &Event| it.stops() && it.property() == Some(property);
-        (0..self.events.len()).filter(move |&at| stops(&self.events[at]))
+        (0..self.checker.events.len()).filter(move |&at| stops(&self.checker.events[at]))
     }
 }

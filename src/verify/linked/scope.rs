@@ -1,5 +1,7 @@
 //! Which of the frames that come into the network are forged, and which are left out of the proof.
 
+use std::ops::Range;
+
 use crate::verify::logic::{Bit, Word};
 use crate::verify::{Frame, SymbolicInputs};
 
@@ -49,6 +51,18 @@ impl Reader<'_> {
         self.symbolic.logic.is(&self.number(start, bytes), value)
     }
 
+    /// As [`Reader::ip`], behind each number of VLAN tags.
+    fn layouts(&self, port: u16, longest: u32) -> Vec<(Bit, Bit)> {
+        let (logic, mut is_tagged, mut packets) = (&self.symbolic.logic, Bit::TRUE, Vec::new());
+        for start in [ETHERNET_BYTES, ETHERNET_BYTES + 4, ETHERNET_BYTES + 8] {
+            let found = self.ip(start, port, longest).into_iter();
+            packets.extend(found.map(|(is_ip, is_int)| (logic.and(is_tagged, is_ip), is_int)));
+            let has_tag = logic.any(VLAN_TYPES.map(|it| self.is(start - 2, 2, it)));
+            is_tagged = logic.and(is_tagged, has_tag);
+        }
+        packets
+    }
+
     /// When there is an IP packet at `start` that can carry a stack, and when it is for `port`.
     fn ip(&self, start: usize, port: u16, longest: u32) -> Vec<(Bit, Bit)> {
         let logic = &self.symbolic.logic;
@@ -74,12 +88,20 @@ impl Reader<'_> {
 }
 
 impl Marker {
-    /// Where the telemetry is one run of bytes.
-    pub(super) fn place(&self) -> Option<usize> {
+    /// Where the telemetry is one run of bytes, the bytes that it may replace.
+    pub(super) fn places(&self) -> Vec<Range<usize>> {
         match *self {
-            Marker::EtherType { at, .. } => Some(at),
-            Marker::Int { .. } => None,
+            Marker::EtherType { at: 0, .. } => Vec::from_iter([0..0]),
+            Marker::EtherType { at, .. } => vec![at..at, at..ETHERNET_BYTES],
+            Marker::Int { .. } => Vec::new(),
         }
+    }
+
+    /// The packets that are sent with INT of their own, by the layout of the headers before it.
+    pub fn forged_stacks(&self, symbolic: &SymbolicInputs) -> Word {
+        let &Marker::Int { port, longest } = self else { return Word::new() };
+        let layouts = Reader { symbolic, frame: &Frame::default() }.layouts(port, longest);
+        layouts.into_iter().map(|it| symbolic.logic.and(it.0, it.1)).collect()
     }
 
     /// Of a frame at its first checked switch.
@@ -100,14 +122,7 @@ impl Marker {
                 }
             }
             Marker::Int { port, longest } => {
-                let (mut is_tagged, mut packets) = (Bit::TRUE, Vec::new());
-                for start in [ETHERNET_BYTES, ETHERNET_BYTES + 4, ETHERNET_BYTES + 8] {
-                    let found = reader.ip(start, port, longest).into_iter();
-                    packets
-                        .extend(found.map(|(is_ip, is_int)| (logic.and(is_tagged, is_ip), is_int)));
-                    let has_tag = logic.any(VLAN_TYPES.map(|it| reader.is(start - 2, 2, it)));
-                    is_tagged = logic.and(is_tagged, has_tag);
-                }
+                let packets = reader.layouts(port, longest);
                 Entry {
                     is_forged: logic.any(packets.iter().map(|it| logic.and(it.0, it.1))),
                     is_left_out: !logic.any(packets.iter().map(|it| it.0)),

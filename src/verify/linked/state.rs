@@ -72,6 +72,12 @@ pub fn is_within_limit(symbolic: &SymbolicInputs, meter: &str) -> Bit {
     !symbolic.logic.any(colours.flat_map(|(_, word)| word.iter().copied()))
 }
 
+/// Whether it holds back one of the reports on which `bit` depends.
+pub fn holds_back(symbolic: &SymbolicInputs, meter: &str, bit: Bit) -> Bit {
+    let colours = symbolic.unknowns_in(bit).into_iter().filter(|it| it.0.name.ends_with(meter));
+    symbolic.logic.any(colours.flat_map(|it| it.1))
+}
+
 /// `bit`, where a reading or a hash has one value for one argument, however that was computed.
 pub fn tied(symbolic: &SymbolicInputs, bit: Bit) -> Bit {
     let (logic, mut tied, mut count) = (&symbolic.logic, bit, 0);

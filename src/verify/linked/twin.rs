@@ -29,6 +29,8 @@ pub(super) struct Marks {
     pub from_controller: Bit,
     pub past_last_hop: Bit,
     pub left_out: Bit,
+    /// A meter has held a report back. Only an induction needs the mark, as it forgets the meters' colours.
+    pub held_back: Bit,
 }
 
 /// Gives the property and the linked program the same gates for the same arithmetic, on one departure.
@@ -62,7 +64,7 @@ impl Twin {
 }
 
 impl Marks {
-    fn bits_mut(&mut self) -> impl Iterator<Item = &mut Bit> {
+    pub fn bits_mut(&mut self) -> impl Iterator<Item = &mut Bit> {
         let Marks {
             fired,
             reported,
@@ -72,9 +74,10 @@ impl Marks {
             from_controller,
             past_last_hop,
             left_out,
+            held_back,
         } = self;
         let words = [fired, reported, foreseen].into_iter().flatten();
-        words.chain([faulted, barred, from_controller, past_last_hop, left_out])
+        words.chain([faulted, barred, from_controller, past_last_hop, left_out, held_back])
     }
 
     pub fn join(&mut self, logic: &Logic, mut other: Marks) {

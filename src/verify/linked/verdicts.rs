@@ -30,6 +30,7 @@ impl Lockstep<'_> {
         if !logic.may(when) {
             return;
         }
+        let is_within_limit = logic.and(is_within_limit, !marks.held_back);
         let verdicts = self.verdicts(ending, is_within_limit);
         let is_judged = logic.all([when, !marks.faulted, !verdicts.overflowed]);
         self.judge_reports(ending.switch, is_judged, marks, &verdicts, is_within_limit);
@@ -42,7 +43,7 @@ impl Lockstep<'_> {
         let (logic, marks, build) = (&self.symbolic.logic, &ending.path_state.marks, self.build);
         let is_seen = matches!(ending.end, End::Dropped(Drop::Ingress | Drop::Egress))
             && self.net.topology.switches[ending.switch].checked;
-        let properties = 0..build.properties.len();
+        let properties = 0..build.checker.properties.len();
         let is_final = Word::from_iter(properties.clone().map(|at| {
             logic.or(marks.past_last_hop, (is_seen && self.judge.reads_drops(at)).into())
         }));
@@ -53,13 +54,17 @@ impl Lockstep<'_> {
                 .map(|at| logic.or(stopped[at], logic.and(marks.foreseen[at], !is_final[at]))),
         );
         let enforced = |word: &[Bit]| {
-            logic
-                .any(properties.clone().filter(|&at| build.properties[at].drops).map(|at| word[at]))
+            logic.any(
+                properties
+                    .clone()
+                    .filter(|&at| build.checker.properties[at].drops)
+                    .map(|at| word[at]),
+            )
         };
-        let overflows = build.events.iter().zip(&marks.reported);
+        let overflows = build.checker.events.iter().zip(&marks.reported);
         let overflows =
             overflows.filter(|it| matches!(it.0, Event::Overflow { .. })).map(|it| *it.1);
-        let is_long = Bit::from(ending.hops > build.max_hops);
+        let is_long = Bit::from(ending.hops > build.checker.max_hops);
         let overflowed = logic.and(is_long, logic.or(logic.any(overflows), !is_within_limit));
         Verdicts {
             must_drop: logic.or(marks.barred, logic.and(enforced(&stopped), marks.past_last_hop)),
@@ -82,7 +87,7 @@ impl Lockstep<'_> {
         let (logic, build) = (&self.symbolic.logic, self.build);
         // The meter's colours stand apart, since one diagram for them all would be wide.
         logic.hide(&[is_within_limit]);
-        for (at, event) in build.events.iter().enumerate() {
+        for (at, event) in build.checker.events.iter().enumerate() {
             let (fired, reported) = (marks.fired[at], marks.reported[at]);
             let excused = event.property().map_or(Bit::FALSE, |it| verdicts.excused[it]);
             let is_false = logic.all([when, reported, !fired, !excused]);
@@ -93,10 +98,10 @@ impl Lockstep<'_> {
                 self.note(Promise::Verdicts, is_missed, switch, Deviation::Unreported(vec![at]));
             }
         }
-        for property in 0..build.properties.len() {
+        for property in 0..build.checker.properties.len() {
             // Another property may have dropped the packet first.
-            let able = (0..build.properties.len())
-                .filter(|&it| it == property || build.properties[it].drops);
+            let able = (0..build.checker.properties.len())
+                .filter(|&it| it == property || build.checker.properties[it].drops);
             let events = Vec::from_iter(
                 build.stops_of(property).chain(able.flat_map(|it| build.stops_of(it))),
             );
@@ -141,7 +146,7 @@ impl Lockstep<'_> {
             let instead = settled(symbolic, both, &form.frame(symbolic, plain));
             let (promise, changed) = match growth(&instead, plain) {
                 1.. => (Promise::NoTelemetry, both),
-                _ => (Promise::Transparency, differs(symbolic, both, &instead, plain, 0)),
+                _ => (Promise::Transparency, differs(symbolic, both, &instead, plain, &(0..0))),
             };
             let changed = logic.or(changed, logic.and(both, form.is_truncated));
             let deviation =

@@ -175,7 +175,8 @@ impl Logic {
         self.gates.borrow().count
     }
 
-    fn is_data(&self, bit: Bit) -> bool {
+    /// Whether it carries an input's value, rather than the result of a test.
+    pub fn is_data(&self, bit: Bit) -> bool {
         self.node(bit.gate()).is_data
     }
 

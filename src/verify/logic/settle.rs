@@ -34,6 +34,16 @@ impl Logic {
         word.iter().map(side).collect()
     }
 
+    /// A constant, if `bit` has one value wherever `given` holds.
+    pub fn constant_if(&self, given: Bit, bit: Bit) -> Bit {
+        let never = |it| !self.may(self.and(given, it));
+        match bit.known() {
+            None if never(bit) => Bit::FALSE,
+            None if never(!bit) => Bit::TRUE,
+            _ => bit,
+        }
+    }
+
     /// Nothing without decision diagrams, since each choice would cost a search.
     pub fn settler(&self, given: Bit) -> Option<Settler<'_>> {
         self.diagrams.as_ref().map(|_| Settler {

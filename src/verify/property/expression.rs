@@ -201,6 +201,9 @@ impl Visitor<'_, '_> {
         let (hop, visit) = (self.hop, self.hop.visit);
         match builtin {
             Builtin::SwitchId => number(self.judge.net.topology.switches[visit.switch].id, 16),
+            Builtin::PathLength if visit.hops > self.judge.counted_hops => {
+                self.judge.later_hop(visit)
+            }
             Builtin::PathLength => number(visit.hops as u64, 8),
             Builtin::FirstHop => vec![(visit.hops == 1).into()],
             Builtin::LastHop => vec![hop.last_hop],

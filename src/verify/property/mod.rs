@@ -2,6 +2,7 @@
 
 mod departure;
 mod expression;
+mod induction;
 mod linked;
 mod list;
 mod reach;
@@ -26,6 +27,9 @@ use crate::monitor::{AlertId, Capacity, Monitor, Type};
 use crate::network::topology;
 use crate::network::values::Assignment;
 use crate::source::Span;
+
+/// A round that takes less is over in a second or two.
+const LEAST_ABANDONED_WORK: u64 = 1 << 23;
 
 /// A monitor, with the values of each of its statics.
 pub struct Property<'a> {
@@ -86,6 +90,8 @@ pub struct SymbolicChecker<'a> {
     /// `path` is kept once for all packets, since merging it at each switch would cost far more.
     stops: FxHashMap<(usize, Lineage), Stop>,
     reads_path: Vec<bool>,
+    /// In an induction, a visit that has more hops than this may have any number more.
+    pub(super) counted_hops: usize,
     has_unchecked_switch: bool,
     passages: Vec<Passages>,
     pub breaches: Vec<Breach>,
@@ -97,6 +103,8 @@ pub struct SymbolicChecker<'a> {
     pub accesses: Vec<Access>,
     /// Whether the first packet that violates a property stops the whole proof.
     pub stops_at_a_breach: bool,
+    /// Whether the walk is abandoned once packets loop, and each round costs more than all before it.
+    pub abandons_loops: bool,
     /// Whether an expression has read what differs between switches with one program.
     has_read_switch: bool,
     /// Of the next departure. Without it, its queue and its latency may be anything.
@@ -121,6 +129,7 @@ impl<'a> SymbolicChecker<'a> {
             max_hops,
             stops,
             reads_path,
+            counted_hops: usize::MAX,
             has_unchecked_switch,
             passages,
             breaches,
@@ -128,6 +137,7 @@ impl<'a> SymbolicChecker<'a> {
             reads,
             accesses,
             stops_at_a_breach: false,
+            abandons_loops: false,
             has_read_switch: false,
             timing: None,
         }
@@ -267,6 +277,10 @@ impl PathAnalysis for SymbolicChecker<'_> {
 
     fn accepts_a_part(&self) -> bool {
         true
+    }
+
+    fn abandons(&self, round: u64, earlier: u64) -> bool {
+        self.abandons_loops && round > LEAST_ABANDONED_WORK.max(earlier)
     }
 
     fn arrive(&mut self, visit: &Visit, _: &mut Vec<Trace>) {

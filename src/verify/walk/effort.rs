@@ -45,11 +45,15 @@ impl Effort {
             self.entrances.push((when, visit.switch, Rc::clone(&departure.arrived)));
         }
         self.paths += 1;
-        let work = symbolic.logic.work() + PATH_WORK * self.paths;
+        let work = self.work(symbolic);
         if work - self.sampled_at >= LEAST_WORK.max(work / LEAST_SHARE) {
             let weight = work - std::mem::replace(&mut self.sampled_at, work);
             self.samples.extend(symbolic.logic.guess(when).map(|it| (it, when, weight)));
         }
+    }
+
+    pub(super) fn work(&self, symbolic: &SymbolicInputs) -> u64 {
+        symbolic.logic.work() + PATH_WORK * self.paths
     }
 
     pub(super) fn paths(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! A network, what can travel through it with the packets, and what a walk through it finds.
 
 mod effort;
+mod induction;
 mod sender;
 mod walker;
 
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 pub use self::effort::{Culprit, Effort};
+pub use self::induction::{Inductive, Shaped};
 pub use self::sender::Sender;
 use super::execute::{Cut, Merge};
 use super::failures::{Failures, LinkId};
@@ -19,6 +21,7 @@ use super::{Epoch, Frame, SymbolicInputs};
 use crate::network::topology::{Endpoint, Port, Topology};
 
 const LOOPS_TOO_LONG: &str = "some packets loop for longer than they were followed";
+const LOOPS_TOO_VARIED: &str = "packets loop in too many ways to follow";
 const OPTIONS: Options = Options { merge: Merge::Shapes, notes_details: false, max_returns: 8 };
 
 pub struct Net<'a> {
@@ -103,6 +106,10 @@ pub trait PathAnalysis {
     fn accepts_a_part(&self) -> bool {
         false
     }
+    /// Whether to abandon a walk that has found a loop, given the work of this round and of the earlier ones.
+    fn abandons(&self, _round: u64, _earlier: u64) -> bool {
+        false
+    }
     /// Called before anything departs from a visit.
     fn arrive(&mut self, _visit: &Visit, _luggage: &mut Self::State) {}
     /// Not called for an L2 device.
@@ -133,8 +140,9 @@ pub struct Walk<L> {
     pub cuts: Vec<Cut>,
     /// Every packet was followed over this many links, or to its end.
     pub rounds: usize,
-    /// False if time or room ran out.
+    /// False if time or room ran out, or if it `is_abandoned`.
     pub is_complete: bool,
+    pub is_abandoned: bool,
     pub effort: Effort,
     /// For each ending, the packets of its visit that had not yet crossed a link twice.
     unlooped: Vec<Bit>,

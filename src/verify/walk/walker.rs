@@ -8,17 +8,20 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Effort, End, Ending, LOOPS_TOO_LONG, Lineage, Net, PathAnalysis, Source, Visit, Walk};
+use super::{
+    Effort, End, Ending, LOOPS_TOO_LONG, LOOPS_TOO_VARIED, Lineage, Net, PathAnalysis, Source,
+    Visit, Walk,
+};
 use crate::network::topology::{Endpoint, Port};
 use crate::p4::typed::TypeId;
 use crate::verify::execute::Cut;
-use crate::verify::logic::{Bit, Word, number};
+use crate::verify::logic::{Bit, number};
 use crate::verify::sequence::Access;
 use crate::verify::switch::{Arrival, Drop, Fate, PORT_BITS};
 use crate::verify::{Epoch, Frame, SymbolicInputs};
 
 /// No Ethernet link carries less.
-const MIN_FRAME_BYTES: usize = 14;
+pub(super) const MIN_FRAME_BYTES: usize = 14;
 /// The most that `path_length` can count.
 const MAX_LINKS: usize = 255;
 /// How many visits are spent on packets that have been round a loop, which a flood multiplies.
@@ -36,6 +39,15 @@ impl<'a> Net<'a> {
         (analysis, path_state): (&mut R, R::State),
         loop_links: usize,
     ) -> Walk<R::State> {
+        self.walker(symbolic, sent, (analysis, path_state)).follow_all(loop_links, &mut |_| {})
+    }
+
+    pub(super) fn walker<'w, R: PathAnalysis>(
+        &'w self,
+        symbolic: &'a SymbolicInputs,
+        sent: &[(Source, Bit)],
+        (analysis, path_state): (&'w mut R, R::State),
+    ) -> Walker<'w, 'a, R> {
         symbolic.allow(&self.failures);
         let walk = Walk {
             visits: Vec::new(),
@@ -46,6 +58,7 @@ impl<'a> Net<'a> {
             cuts: Vec::new(),
             rounds: 0,
             is_complete: false,
+            is_abandoned: false,
             effort: Effort::default(),
             unlooped: Vec::new(),
             accesses: Vec::new(),
@@ -63,39 +76,37 @@ impl<'a> Net<'a> {
                 path_state.clone(),
             );
         }
-        walker.follow_all(loop_links);
-        walker.walk.looping = symbolic.logic.any(walker.walk.loops.iter().copied());
-        walker.walk
+        walker
     }
 }
 
 /// What packets must share to go through a switch together.
 #[derive(PartialEq, Eq, Hash)]
-struct Meeting<K> {
-    switch: usize,
-    hops: usize,
+pub(super) struct Meeting<K> {
+    pub switch: usize,
+    pub hops: usize,
     lineage: Lineage,
     layout: (usize, usize),
     headers: Rc<[(TypeId, usize)]>,
     key: K,
 }
 
-struct Waiting<L> {
-    when: Bit,
-    port: Word,
+pub(super) struct Waiting<L> {
+    pub when: Bit,
+    pub port: Port,
     /// Those that have not crossed a link twice. True if that is all of them.
     unlooped: Bit,
-    frame: Frame,
-    path_state: L,
+    pub frame: Frame,
+    pub path_state: L,
 }
 
-type Round<K, L> = IndexMap<Meeting<K>, Vec<Waiting<L>>, FxBuildHasher>;
+pub(super) type Round<K, L> = IndexMap<Meeting<K>, Vec<Waiting<L>>, FxBuildHasher>;
 
-struct Walker<'w, 'a, R: PathAnalysis> {
+pub(super) struct Walker<'w, 'a, R: PathAnalysis> {
     net: &'w Net<'a>,
-    symbolic: &'a SymbolicInputs,
-    analysis: &'w mut R,
-    walk: Walk<R::State>,
+    pub symbolic: &'a SymbolicInputs,
+    pub analysis: &'w mut R,
+    pub walk: Walk<R::State>,
     waiting: Round<R::Key, R::State>,
     /// As in [`Waiting`], of the present visit.
     unlooped: Bit,
@@ -104,7 +115,25 @@ struct Walker<'w, 'a, R: PathAnalysis> {
 }
 
 impl<R: PathAnalysis> Walker<'_, '_, R> {
-    fn follow_all(&mut self, loop_links: usize) {
+    /// Calls `after_round` when all packets have crossed one more link.
+    pub fn follow_all(
+        mut self,
+        loop_links: usize,
+        after_round: &mut dyn FnMut(&mut Self),
+    ) -> Walk<R::State> {
+        self.follow_rounds(loop_links, after_round);
+        self.walk.looping = self.symbolic.logic.any(self.walk.loops.iter().copied());
+        self.walk
+    }
+
+    /// Takes away the packets that have yet to visit a switch, and forgets where they have been.
+    pub fn take_waiting(&mut self) -> Round<R::Key, R::State> {
+        self.crossed.clear();
+        self.unlooped = Bit::TRUE;
+        std::mem::take(&mut self.waiting)
+    }
+
+    fn follow_rounds(&mut self, loop_links: usize, after_round: &mut dyn FnMut(&mut Self)) {
         let (symbolic, logic) = (self.symbolic, &self.symbolic.logic);
         let (mut epoch, mut looping_visits, mut paths_before_loops) = (Epoch::default(), 0, 0);
         while !logic.is_stopped() {
@@ -121,8 +150,13 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
             let follows_loops = links < loop_links
                 && looping_visits < MAX_LOOPING_VISITS
                 && self.walk.effort.paths() - paths_before_loops < MAX_LOOPING_PATHS;
+            let earlier = self.walk.effort.work(symbolic);
             for (place, group) in round {
-                if let Some(reason) = logic.running_out().filter(|_| self.analysis.accepts_a_part())
+                self.walk.is_abandoned = !self.walk.loops.is_empty()
+                    && self.analysis.abandons(self.walk.effort.work(symbolic) - earlier, earlier);
+                let short_of = logic.running_out().filter(|_| self.analysis.accepts_a_part());
+                if let Some(reason) =
+                    short_of.or(self.walk.is_abandoned.then_some(LOOPS_TOO_VARIED))
                 {
                     let reason = reason.to_owned();
                     return self.walk.cuts.push(Cut { when: Bit::TRUE, reason, span: None });
@@ -137,10 +171,15 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
                 self.walk.unlooped.resize(self.walk.endings.len(), self.unlooped);
             }
             self.walk.rounds += usize::from(!logic.is_stopped());
+            after_round(self);
         }
     }
 
-    fn send(
+    pub fn counts_as_hop(&self, switch: usize) -> bool {
+        self.net.topology.switches[switch].checked
+    }
+
+    pub fn send(
         &mut self,
         (switch, port): (usize, Port),
         (hops, lineage): (usize, Lineage),
@@ -169,10 +208,10 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
         } else {
             unlooped = Bit::FALSE;
         }
-        let hops = hops + usize::from(self.net.topology.switches[switch].checked);
+        let hops = hops + usize::from(self.counts_as_hop(switch));
         let (layout, key) = ((frame.head.len(), frame.tail), self.analysis.key(&path_state));
         let headers = Rc::clone(&frame.headers);
-        let waiting = Waiting { when, port: number(port, PORT_BITS), unlooped, frame, path_state };
+        let waiting = Waiting { when, port, unlooped, frame, path_state };
         self.waiting
             .entry(Meeting { switch, hops, lineage, layout, headers, key })
             .or_default()
@@ -186,9 +225,8 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
         epoch: Epoch,
     ) -> (Visit, R::State) {
         let logic = &self.symbolic.logic;
-        let select = |part: fn(&Waiting<R::State>) -> &[Bit]| {
-            logic.select(&Vec::from_iter(group.iter().map(|it| (it.when, part(it)))))
-        };
+        let heads = Vec::from_iter(group.iter().map(|it| (it.when, &it.frame.head[..])));
+        let ports = Vec::from_iter(group.iter().map(|it| (it.when, number(it.port, PORT_BITS))));
         let unlooped =
             |it: &Waiting<_>| if it.unlooped == Bit::TRUE { it.when } else { it.unlooped };
         self.unlooped = match group.iter().all(|it| it.unlooped == Bit::TRUE) {
@@ -201,8 +239,8 @@ impl<R: PathAnalysis> Walker<'_, '_, R> {
             .flat_map(|(hops, copy)| [usize::MAX - 1 - hops].into_iter().chain(copy.clone()));
         let arrival = Arrival {
             when: logic.any(group.iter().map(|it| it.when)),
-            frame: Frame { head: select(|it| &it.frame.head).into(), ..group[0].frame.clone() },
-            port: select(|it| &it.port),
+            frame: Frame { head: logic.select(&heads).into(), ..group[0].frame.clone() },
+            port: logic.select(&Vec::from_iter(ports.iter().map(|it| (it.0, &it.1[..])))),
             epoch: steps.fold(epoch, |epoch, step| self.symbolic.after(epoch, step)),
         };
         let path_state =

@@ -48,7 +48,7 @@ impl Replayer<'_> {
             .reports;
         let is_reported = |event: usize| {
             let mut fired = reports.iter().flat_map(|it| &it.1.fired);
-            fired.any(|it| self.build.statements[it.statement].1 == event)
+            fired.any(|it| self.build.checker.statements[it.statement].1 == event)
         };
         match deviation {
             Deviation::Passed { port } => {
@@ -107,7 +107,7 @@ impl Replayer<'_> {
                     )
                 };
                 let (found, is_sensor) =
-                    (cells(linked), self.build.sensors[switch].contains_key(register));
+                    (cells(linked), self.build.checker.sensors[switch].contains_key(register));
                 let is_wrong =
                     if is_sensor { !found.contains(&expected) } else { found != cells(plain) };
                 (
@@ -121,7 +121,7 @@ impl Replayer<'_> {
     /// With `is_any_stop`, it stands for every way in which its property can stop.
     fn describe(&self, cx: &Context, event: usize, is_any_stop: bool) -> String {
         let monitors = &self.subject.project.monitors;
-        match &self.build.events[event] {
+        match &self.build.checker.events[event] {
             Event::Fault => "a fault".to_owned(),
             Event::Overflow { property } | Event::Alerts { property, .. } if is_any_stop => {
                 format!("the verdict of {}", monitors[*property].name)

@@ -9,20 +9,13 @@ use crate::place::Placement;
 use crate::project::{Project, Setup};
 use crate::report::{self, Kind, Statement};
 use crate::source::Context;
-use crate::verify::linked::{Build, Event, HostChecker, Marker, Policy, Sensor};
-use crate::verify::walk::Net;
+use crate::verify::linked::{Checker, Event, Marker, Policy, Sensor};
 
 /// A tag follows the Ethernet addresses.
 const TAG_START: usize = 12;
 
 /// `linked` is the project with its switches' linked programs and entries.
-pub fn describe<'a>(
-    cx: &Context,
-    linked: &Project,
-    manifest: &Manifest,
-    net: &'a Net<'a>,
-    hosts: Option<&'a dyn HostChecker>,
-) -> Build<'a> {
+pub fn describe(cx: &Context, linked: &Project, manifest: &Manifest) -> Checker {
     let (events, mut bit) = (events(cx, linked), 8 * report::FIXED_BYTES);
     let statements = manifest.report.statements.iter().map(|statement| {
         let fields = statement.values.iter().flat_map(|it| &it.fields);
@@ -43,8 +36,7 @@ pub fn describe<'a>(
         &[report::VERSION],
         &manifest.report.build.to_be_bytes(),
     ];
-    Build {
-        net,
+    Checker {
         marker: marker(linked, manifest),
         report_start: start.concat(),
         statements: statements.collect(),
@@ -53,7 +45,6 @@ pub fn describe<'a>(
         max_hops: manifest.max_hops as usize,
         meter: format!("{}report_limit", manifest.prefix),
         sensors: linked.setups.iter().map(|it| sensors(linked, manifest, it.as_ref())).collect(),
-        hosts,
     }
 }
 

@@ -84,7 +84,7 @@ impl<'a> Replayer<'a> {
         let plain = self.run(cx, self.plain.clone(), &case, &[])?;
         let linked = self.run(cx, self.linked.clone(), &case, &presets)?;
         let (mut told, is_seen) = self.examine(cx, found, &case, &plain, &linked);
-        let sensors = || self.build.sensors.iter().flat_map(|it| it.values());
+        let sensors = || self.build.checker.sensors.iter().flat_map(|it| it.values());
         let needs_state = witness.state.iter().any(|it| !sensors().any(|own| own.name == it.0));
         if !is_seen || needs_state || self.meets_own_writes(found, route) {
             shown.reason = Some(format!("perhaps {told}; {}", why_unconfirmed(witness)));
@@ -114,10 +114,10 @@ impl<'a> Replayer<'a> {
     /// properties' verdicts on such a packet may be other than it took them to be.
     fn meets_own_writes(&self, found: &Found, mut route: Vec<usize>) -> bool {
         let (logic, solution) = (&found.symbolic.logic, &found.witness.solution);
-        let mut sensors = route.iter().flat_map(|&at| self.build.sensors[at].values());
+        let mut sensors = route.iter().flat_map(|&at| self.build.checker.sensors[at].values());
         let matters = sensors.any(|it| {
             found.difference.promise == Promise::Verdicts
-                || self.build.properties[it.property].drops
+                || self.build.checker.properties[it.property].drops
         });
         let copies =
             found.comparison.walk.endings.iter().filter(|it| solution.holds(logic, it.when));
@@ -132,7 +132,7 @@ impl<'a> Replayer<'a> {
         let unknowns = found.symbolic.unknowns_in(found.difference.when);
         for &(switch, epoch, when) in &found.comparison.moments {
             for (register, sensor) in
-                self.build.sensors[switch].iter().filter(|_| solution.holds(logic, when))
+                self.build.checker.sensors[switch].iter().filter(|_| solution.holds(logic, when))
             {
                 for (unknown, word) in
                     unknowns.iter().filter(|it| it.0.name == sensor.name && it.0.epoch == epoch)
