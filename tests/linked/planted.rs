@@ -1,7 +1,7 @@
 //! Faults in what the linkers and their templates write. Each must be caught, with a packet that the
 //! simulator bears out.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use libtest_mimic::Trial;
@@ -13,7 +13,7 @@ use tpc::project::{Overrides, Program, Project, Settings};
 use tpc::source::{Context, MemoryLoader, Reported};
 
 use crate::support::generate::setting;
-use crate::support::project::repository;
+use crate::support::project::{self as support, repository};
 
 // The claims, by position.
 const VERDICTS: usize = 0;
@@ -65,6 +65,9 @@ const TOFINO: &[Fault] = &[
 /// Its proof takes minutes, so it runs only with `TPC_LINKED=1`.
 const SLOW: &str = "the_telemetry_is_not_stripped";
 
+/// Those that are also planted in a network with a loop, unless `TPC_LINKED=1` asks for all.
+const BESIDE_A_LOOP: [&str; 2] = ["state_is_not_passed_on", "the_type_of_ipv4_is_not_restored"];
+
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for (target, program, faults) in
@@ -73,7 +76,7 @@ pub fn trials() -> Vec<Trial> {
         trials.push(Trial::test(
             format!("linked::planted::{target}::with_no_fault_all_holds"),
             move || {
-                let report = prove(program, None);
+                let report = prove(&folder(), program, None);
                 assert!(
                     report.claims.iter().all(|it| it.answer == Answer::Holds),
                     "{}",
@@ -85,7 +88,7 @@ pub fn trials() -> Vec<Trial> {
         trials.extend(faults.iter().map(|&(name, from, to, claim)| {
             let is_left_out = name == SLOW && setting("TPC_LINKED", 0) == 0;
             Trial::test(format!("linked::planted::{target}::{name}"), move || {
-                let report = prove(program, Some([from, to]));
+                let report = prove(&folder(), program, Some([from, to]));
                 let claim = &report.claims[claim];
                 assert!(claim.answer == Answer::Violated, "{}", shown(&report));
                 assert!(claim.violations[0].frame.len() >= 2 * 14, "{}", shown(&report));
@@ -94,16 +97,42 @@ pub fn trials() -> Vec<Trial> {
             .with_ignored_flag(is_left_out)
         }));
     }
+    trials.push(Trial::test("linked::planted::beside_a_loop::with_no_fault_all_holds", || {
+        let report = prove(looping().folder(), "switch.p4", None);
+        assert!(report.claims.iter().all(|it| it.answer == Answer::Holds), "{}", shown(&report));
+        Ok(())
+    }));
+    trials.extend(V1MODEL.iter().map(|&(name, from, to, claim)| {
+        Trial::test(format!("linked::planted::beside_a_loop::{name}"), move || {
+            let report = prove(looping().folder(), "switch.p4", Some([from, to]));
+            assert!(report.claims[claim].answer == Answer::Violated, "{}", shown(&report));
+            Ok(())
+        })
+        .with_ignored_flag(!BESIDE_A_LOOP.contains(&name) && setting("TPC_LINKED", 0) == 0)
+    }));
     trials
+}
+
+fn folder() -> PathBuf {
+    repository().join("tests/linked/project")
+}
+
+/// Some packets go round for ever, so only induction can make a claim hold.
+fn looping() -> support::Project {
+    let project = support::Project::empty();
+    support::copy_tree(&folder(), project.folder());
+    project.write("s1.txt", project.read("s1.txt") + "table_add routes forward 8 => 3\n");
+    project.write("s2.txt", project.read("s2.txt") + "table_add routes forward 8 => 1\n");
+    project
 }
 
 fn shown(report: &LinkedReport) -> String {
     serde_json::to_string_pretty(report).unwrap()
 }
 
-fn prove(program: &str, edit: Option<[&str; 2]>) -> LinkedReport {
-    let (folder, disk) = (repository().join("tests/linked/project"), Disk::default());
-    let flags = Overrides { p4: Some(folder.join(program)), ..Overrides::of(&folder) };
+fn prove(folder: &Path, program: &str, edit: Option<[&str; 2]>) -> LinkedReport {
+    let disk = Disk::default();
+    let flags = Overrides { p4: Some(folder.join(program)), ..Overrides::of(folder) };
     let prove = |cx: &mut Context| -> Result<_, Reported> {
         let settings = Settings::resolve(cx, &disk, flags)?;
         let project = Project::load(cx, &disk, settings)?;

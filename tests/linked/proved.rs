@@ -43,7 +43,6 @@ pub fn trials() -> Vec<Trial> {
         let tofino = tna_program(&example).map(|it| ("tofino", Some(repository().join(it))));
         for (target, program) in [("bmv2", None)].into_iter().chain(tofino) {
             let (name, folder) = (format!("{case}::{target}"), folder.clone());
-            let assumption = assumption(&example);
             let is_run = is_sweep || USUAL.contains(&&name[..]);
             let trial = Trial::test(format!("linked::examples::{name}"), move || {
                 let out = Project::empty();
@@ -51,7 +50,7 @@ pub fn trials() -> Vec<Trial> {
                 command
                     .arg(&folder)
                     .args(program.iter().flat_map(|it| ["--p4".as_ref(), it.as_os_str()]));
-                is_proved(command.args(assumption));
+                is_proved(&mut command);
                 Ok(())
             });
             trials.push(trial.with_ignored_flag(!is_run));
@@ -68,16 +67,6 @@ pub fn trials() -> Vec<Trial> {
         }
     }
     trials
-}
-
-fn assumption(example: &str) -> &'static [&'static str] {
-    match example {
-        // Its hosts can ask for more loops than a proof follows.
-        "source_routing" => &["--assume", "!%hdr.srcRoutes[5].isValid()"],
-        // Every length of IP options, behind every VLAN tag, is a layout of its own for INT's parser.
-        "int-core" => &["--assume", "%hdr.ipv4.ihl == 5 && !%hdr.vlan.isValid()"],
-        _ => &[],
-    }
 }
 
 fn verify(out: &Project, mode: Mode) -> Command {
@@ -109,5 +98,5 @@ fn tutorial(exercise: &str, topology: &str, mode: Mode) {
     command.arg(repository().join("tests/bmv2/inputs/slices/slice-every-hop.tpc"));
     command.arg("--p4").arg(folder.join(format!("solution/{exercise}.p4")));
     command.arg("--topology").arg(topology).args(["--values", "values.toml"]);
-    is_proved(command.args(assumption(exercise)));
+    is_proved(&mut command);
 }

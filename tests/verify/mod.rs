@@ -9,6 +9,7 @@ mod examples;
 mod exhaustive;
 mod failure_sets;
 mod failures;
+mod induction;
 mod networks;
 mod path_limit;
 mod properties;
@@ -34,6 +35,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         examples::trials(),
         commands::trials(),
         doubts::trials(),
+        induction::trials(),
         failures::trials(),
         failure_sets::trials(),
         state::trials(),
