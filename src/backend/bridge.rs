@@ -6,11 +6,12 @@
 
 use std::ops::Range;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::edit::TypePattern;
 use super::negotiate::Backends;
-use super::stamp::Stamp;
 use super::stored::Side;
+use super::wire::stamp_cases;
 use super::{Build, Request, Rollout, build, statement_index};
 use crate::monitor::{Alert, Monitor};
 use crate::network::topology::{Port, PortRole, Topology};
@@ -112,22 +113,27 @@ impl Bridge {
         }
     }
 
-    /// Each stamp that a side may send, as 16 bits and their mask, for the templates of parsers.
+    /// Each stamp of the encapsulation that the sides share, for the templates of parsers.
     pub(super) fn stamps(&self) -> Vec<Value> {
-        let mut all = Vec::<(Stamp, u16, u8)>::new();
-        for (Side { stamp, .. }, number) in self.sides.iter().zip(1..) {
-            let is_known = all.iter().any(|it| (it.0.bits, it.1) == (stamp.bits, stamp.exempt));
-            all.push((*stamp, stamp.value, number));
-            all.extend((!is_known).then_some((*stamp, stamp.exempt, number)));
-        }
-        let context = |(stamp, value, number): (Stamp, u16, u8)| {
-            let [bits, mask] =
-                [value, u16::MAX].map(|it| format!("{:#06X}", it << (16 - stamp.bits)));
-            let is_exempt = value == stamp.exempt;
-            let stamped = number + if is_exempt { self.sides.len() as u8 } else { 0 };
-            json!({ "value": bits, "mask": mask, "side": number, "is_exempt": is_exempt, "number": stamped })
+        stamp_cases(&Vec::from_iter(self.sides.iter().map(|it| it.stamp)), |it| Some(*it))
+    }
+
+    /// Refuses programs that cannot take off the tag which a side gives its usual frames.
+    pub(super) fn check_tags(
+        &self,
+        special_types: Option<&[TypePattern]>,
+    ) -> Result<(), Diagnostic> {
+        let is_read = |side: &Side| {
+            special_types.is_some_and(|all| all.iter().all(|it| side.special_types.contains(it)))
         };
-        all.into_iter().map(context).collect()
+        match self.sides.iter().find(|it| it.stamp.as_tag().is_some() && !is_read(it)) {
+            Some(side) => Err(Diagnostic::error(format!(
+                "the programs cannot read the tag of build {:08x}",
+                side.build
+            ))
+            .hint("first upgrade with the running programs and `--encapsulation prefix`")),
+            None => Ok(()),
+        }
     }
 
     /// All that a back end needs to know of each property, now that it has been placed.

@@ -20,6 +20,9 @@ pub struct Comparison {
     pub properties: Vec<PropertyComparison>,
     /// For all the properties together, in the mode that was asked for; absent if that fails.
     pub telemetry_bytes: Option<usize>,
+    /// What a usual frame grows by, where only the others get the prefix.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag_bytes: Option<usize>,
     /// What fabric links then need to carry the hosts' 1500-byte packets.
     pub mtu: Option<usize>,
     pub mode: Mode,
@@ -38,6 +41,8 @@ pub struct Together {
 #[derive(Clone, Copy, Serialize)]
 pub struct Total {
     pub telemetry_bytes: usize,
+    #[serde(skip)]
+    tag_bytes: Option<usize>,
     pub mtu: usize,
 }
 
@@ -83,7 +88,7 @@ pub struct Load {
 
 pub fn compare(cx: &mut Context, request: &Request) -> Result<Comparison, Reported> {
     let backends = &cx.check(Backends::new(request))?;
-    let encapsulation = backends.framing.encapsulation;
+    let encapsulation = backends.framing.usual_encapsulation();
     let (mut plan, trials) = backends.with_problem(|problem| place::try_all(cx, problem))?;
     let mut properties = Vec::new();
     for (monitor, trials) in request.monitors.iter().zip(trials) {
@@ -124,8 +129,9 @@ pub fn compare(cx: &mut Context, request: &Request) -> Result<Comparison, Report
         let plan = cx.quietly(|cx| {
             backends.with_problem(|problem| place::plan(cx, &Problem { mode, ..*problem }))
         })?;
-        let telemetry_bytes = Wire::new(&plan, &backends.framing).fabric.bytes;
-        Some(Total { telemetry_bytes, mtu: USUAL_MTU + telemetry_bytes })
+        let stamp = Wire::new(&plan, &backends.framing).fabric;
+        let tag_bytes = stamp.as_tag().map(|it| it.bytes);
+        Some(Total { telemetry_bytes: stamp.bytes, tag_bytes, mtu: USUAL_MTU + stamp.bytes })
     };
     let asked = total(request.mode);
     let together =
@@ -135,6 +141,7 @@ pub fn compare(cx: &mut Context, request: &Request) -> Result<Comparison, Report
         encapsulation,
         properties,
         telemetry_bytes: asked.map(|it| it.telemetry_bytes),
+        tag_bytes: asked.and_then(|it| it.tag_bytes),
         mtu: asked.map(|it| it.mtu),
         mode: request.mode,
         together,
@@ -219,7 +226,10 @@ impl Site<'_> {
             machine.states.iter().map(|state| format!("{}:{}", state.name, state.wire_bits));
         Cost {
             telemetry_bytes: bytes,
-            bytes_on_each_hop: vec![bytes; max_hops as usize - 1],
+            bytes_on_each_hop: vec![
+                wire.fabric.as_tag().map_or(bytes, |it| it.bytes);
+                max_hops as usize - 1
+            ],
             mtu: USUAL_MTU + bytes,
             carried: carried.collect(),
             edge_switch,

@@ -95,6 +95,12 @@ impl fmt::Display for Comparison {
             "For paths of up to {} switches, with the {encapsulation} encapsulation.",
             self.max_hops
         )?;
+        if let Some(bytes) = self.tag_bytes {
+            writeln!(
+                out,
+                "A usual frame grows by {bytes} bytes. The figures are for the others, which get the prefix."
+            )?;
+        }
         match self.telemetry_bytes {
             Some(bytes) => writeln!(
                 out,

@@ -25,11 +25,14 @@ pub fn dissector(manifest: &Manifest) -> String {
         })
     };
     let carried = [("fabric", &manifest.telemetry, manifest.telemetry_bytes, manifest.stamp)];
+    let tagged = manifest.stamp.and_then(|it| it.as_tag());
+    let tagged = tagged.map(|it| ("tagged", &manifest.telemetry, it.bytes, Some(it)));
+    let is_tag = manifest.encapsulation == Encapsulation::Tag;
     let handed = manifest.hand_off.iter().map(|it| ("hand_off", &it.fields, it.bytes, it.stamp));
-    let carried = carried.into_iter().chain(handed).map(|(name, fields, bytes, stamp)| {
+    let carried = carried.into_iter().chain(tagged).chain(handed).map(|(name, fields, bytes, stamp)| {
         let states: Vec<Value> = fields.iter().filter(|it| it.bits > 0).map(state).collect();
         let of_ipv4 = stamp.and_then(|it| it.of_ipv4());
-        json!({"name": name, "bytes": bytes, "states": states, "stamp": stamp, "of_ipv4": of_ipv4})
+        json!({"name": name, "bytes": bytes, "states": states, "stamp": stamp, "of_ipv4": of_ipv4, "is_tag": stamp.map_or(is_tag, |it| it.encapsulation() == Encapsulation::Tag)})
     });
     let statements = layout.statements.iter().enumerate().map(|(index, statement)| {
         let values = statement.values.iter().enumerate().map(|(position, value)| {
@@ -61,7 +64,6 @@ pub fn dissector(manifest: &Manifest) -> String {
         "build": format!("{:08x}", layout.build),
         "telemetry_type": format!("{:#06x}", manifest.ether_type),
         "has_hand_off": manifest.hand_off.is_some(),
-        "tag": manifest.encapsulation == Encapsulation::Tag,
         "carried": carried.collect::<Vec<_>>(),
         "int": manifest.int,
         "report_type": format!("{:#06x}", report::ETHER_TYPE),

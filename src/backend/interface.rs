@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::bridge::BridgeDesign;
+use super::edit::TypePattern;
 use super::policy::Policy;
+use super::stamp::Saving;
 use super::statics::StaticValues;
 use super::wire::Wire;
 use super::{ControlObjects, Encapsulation, File, Request, TableLayout, int, xdp};
@@ -58,10 +60,14 @@ pub trait Backend {
     }
 }
 
+pub const MAX_SPECIAL_TYPES: usize = 16;
+
 #[derive(Default)]
 pub struct Constraints {
     /// Why the tag encapsulation cannot be used.
     pub tag_obstacle: Option<Diagnostic>,
+    /// If usual frames can have the tag all the same, the EtherTypes that make a frame unusual.
+    pub special_types: Option<Vec<TypePattern>>,
     /// Why INT cannot.
     pub int_obstacle: Option<Diagnostic>,
     /// Whether a report must fit into the header of the program's own egress mirror.
@@ -80,8 +86,22 @@ pub struct Framing<'a> {
     pub request: &'a Request<'a>,
     pub encapsulation: Encapsulation,
     pub shares_mirror: bool,
-    /// Whether the tag may leave out IPv4's EtherType.
-    pub may_shorten: bool,
+    pub saving: Saving,
+    /// Under [`Saving::Tag`], the EtherTypes that some parser looks ahead for.
+    pub special_types: [Option<TypePattern>; MAX_SPECIAL_TYPES],
+}
+
+impl Framing<'_> {
+    /// What links mostly carry.
+    pub fn usual_encapsulation(&self) -> Encapsulation {
+        if self.saving == Saving::Tag { Encapsulation::Tag } else { self.encapsulation }
+    }
+
+    /// Whether a build with the prefix also takes the tag for its own, or for that of a side.
+    pub fn reads_tags(&self) -> bool {
+        let mut sides = self.request.bridge.iter().flat_map(|it| &it.sides);
+        self.saving == Saving::Tag || sides.any(|it| it.stamp.as_tag().is_some())
+    }
 }
 
 /// All that is decided once, before any target renders it.

@@ -17,6 +17,9 @@ pub struct Manifest {
     pub max_hops: u32,
     /// The most that a frame grows on a fabric link.
     pub telemetry_bytes: usize,
+    /// How much a usual frame does, where only the others get the prefix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag_bytes: Option<usize>,
     pub encapsulation: Encapsulation,
     pub ether_type: u16,
     /// What every added name starts with.

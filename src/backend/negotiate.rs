@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::interface::{Constraints, Framing};
+use super::edit::TypePattern;
+use super::interface::{Constraints, Framing, MAX_SPECIAL_TYPES};
 use super::policy::Policy;
+use super::stamp::Saving;
 use super::targets::{self, SwitchBackend};
 use super::{Encapsulation, Request, layout};
 use crate::network::entries::Command;
@@ -26,11 +28,16 @@ impl<'a> Backends<'a> {
         let all = request.programs.iter().map(targets::for_switch);
         let all: Vec<SwitchBackend> = all.collect::<Result<_, _>>()?;
         let constraints: Vec<Constraints> = all.iter().map(|it| it.constraints()).collect();
+        let special = special_types(request, &constraints);
+        let (encapsulation, saving) = encapsulation(request, &constraints, special.is_some())?;
+        request.bridge.iter().try_for_each(|it| it.check_tags(special.as_deref()))?;
+        let special = special.filter(|_| saving == Saving::Tag).unwrap_or_default();
         let framing = Framing {
             request,
-            encapsulation: encapsulation(request, &constraints)?,
+            encapsulation,
             shares_mirror: constraints.iter().any(|it| it.shares_mirror),
-            may_shorten: !in_use(request, &constraints).any(|it| it.needs_ether_type),
+            saving,
+            special_types: std::array::from_fn(|at| special.get(at).copied()),
         };
         Ok(Backends { all, framing, mirror_session: free_mirror_session(request, &constraints) })
     }
@@ -79,20 +86,37 @@ fn in_use<'a>(
     used.into_iter().filter_map(|at| all.get(at))
 }
 
+/// Those of all the programs in use, if each can give usual frames the tag.
+fn special_types(request: &Request, all: &[Constraints]) -> Option<Vec<TypePattern>> {
+    let each: Vec<_> =
+        in_use(request, all).map(|it| it.special_types.as_ref()).collect::<Option<_>>()?;
+    let types = BTreeSet::from_iter(each.into_iter().flatten().copied());
+    let hides_tag = types.iter().any(|&(value, mask)| request.ether_type & mask == value);
+    (types.len() <= MAX_SPECIAL_TYPES && !hides_tag).then(|| Vec::from_iter(types))
+}
+
 /// The one that serves all the programs in use.
-fn encapsulation(request: &Request, all: &[Constraints]) -> Result<Encapsulation, Diagnostic> {
+fn encapsulation(
+    request: &Request,
+    all: &[Constraints],
+    tags_usual_frames: bool,
+) -> Result<(Encapsulation, Saving), Diagnostic> {
+    let prefix = Ok((Encapsulation::Prefix, Saving::None));
     if request.int.is_some() {
-        return all
-            .iter()
-            .find_map(|it| it.int_obstacle.clone())
-            .map_or(Ok(Encapsulation::Prefix), Err);
+        return all.iter().find_map(|it| it.int_obstacle.clone()).map_or(prefix, Err);
     }
-    let obstacle = in_use(request, all).find_map(|it| it.tag_obstacle.clone());
-    match (request.encapsulation, obstacle) {
-        (Some(Encapsulation::Tag), Some(obstacle)) => Err(obstacle),
-        (Some(chosen), _) => Ok(chosen),
-        (None, Some(_)) => Ok(Encapsulation::Prefix),
-        (None, None) => Ok(Encapsulation::Tag),
+    let needs_type = in_use(request, all).any(|it| it.needs_ether_type);
+    match (request.encapsulation, in_use(request, all).find_map(|it| it.tag_obstacle.clone())) {
+        (Some(Encapsulation::Prefix), _) => prefix,
+        (_, None) => {
+            Ok((Encapsulation::Tag, if needs_type { Saving::None } else { Saving::TypeOfIpv4 }))
+        }
+        // A Tofino has no room to tell a report of a third header.
+        _ if tags_usual_frames && request.topology.checkers.is_empty() => {
+            Ok((Encapsulation::Prefix, Saving::Tag))
+        }
+        (Some(_), Some(obstacle)) => Err(obstacle),
+        (None, Some(_)) => prefix,
     }
 }
 

@@ -7,6 +7,7 @@
 //! for the prefix and `L` counts the bytes that the frame has grown by.
 //!
 //! Below the id, a tag's stamp of one byte has a bit that stands for the saved EtherType of IPv4.
+//! A build that prefers the tag to its prefix has a stamp of each kind, with one id.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -91,6 +92,19 @@ pub struct Stamp {
     pub fingerprint: u32,
     /// Whether an IPv4 frame goes without its EtherType.
     pub(super) shortens: bool,
+    /// Whether this is the stamp of a prefix that only unusual frames get. The others get the tag.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) prefers_tag: bool,
+}
+
+/// What may make a frame's telemetry shorter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Saving {
+    None,
+    /// The tag leaves out IPv4's EtherType.
+    TypeOfIpv4,
+    /// Usual frames get the tag in place of the prefix.
+    Tag,
 }
 
 impl Encapsulation {
@@ -101,6 +115,10 @@ impl Encapsulation {
 }
 
 impl Class {
+    fn of(shape: (Encapsulation, usize)) -> Option<Class> {
+        CLASSES.into_iter().find(|it| (it.encapsulation, it.state_bytes) == shape)
+    }
+
     /// How much a frame has grown.
     pub fn bytes(self) -> usize {
         self.encapsulation.framing_bytes() + 1 + self.state_bytes
@@ -112,16 +130,22 @@ impl Class {
         (self.low_bits - below, below)
     }
 
+    /// The bits that its stamps share, in each form.
+    pub fn mask(self) -> u8 {
+        let (bits, below) = self.id();
+        !(mask(bits) << below) as u8
+    }
+
     /// For the templates of parsers: each form that its telemetry takes.
     pub fn contexts(self) -> impl Iterator<Item = Value> {
-        let (kind, (bits, below)) = (name_of(self.encapsulation), self.id());
+        let (kind, (_, below)) = (name_of(self.encapsulation), self.id());
         (0..=below as u8).map(move |of_ipv4| {
             let form = form_context(self.encapsulation, self.bytes(), of_ipv4 == 1);
             let suffix = form["suffix"].as_str().unwrap_or_default();
             let own = json!({
                 "name": format!("{kind}_{}{suffix}", self.state_bytes),
                 "first": format!("{:#04X}", self.first | of_ipv4),
-                "mask": format!("{:#04X}", !(mask(bits) << below) as u8),
+                "mask": format!("{:#04X}", self.mask()),
                 "is_tag": self.encapsulation == Tag,
                 "stamped_bytes": 1 + self.state_bytes,
             });
@@ -147,24 +171,38 @@ fn state_bytes(machine: &Machine) -> usize {
 
 impl Stamp {
     /// For the telemetry between switches. It differs from that of the `previous` build, unless that
-    /// has the same machine. `may_shorten` says that every switch can do without IPv4's EtherType.
+    /// has the same machine.
     pub fn for_fabric(
         machine: &Machine,
         fingerprint: u32,
         encapsulation: Encapsulation,
-        may_shorten: bool,
+        saving: Saving,
         previous: Option<Stamp>,
     ) -> Stamp {
         let shape = (encapsulation, state_bytes(machine));
-        match CLASSES.into_iter().find(|it| (it.encapsulation, it.state_bytes) == shape) {
+        let has_ids = |class: &Class| {
+            saving != Saving::Tag
+                || Class::of((Tag, shape.1)).is_some_and(|it| it.id().0 == class.id().0)
+        };
+        let form = match Class::of(shape).filter(has_ids) {
             Some(class) => {
-                let (fixed, id) = (class.first.into(), class.id());
-                let shortens = may_shorten && encapsulation == Tag;
-                let form = Form { bytes: class.bytes(), bits: 8, fixed, id, shortens };
-                form.stamp(machine, fingerprint, previous)
+                let saving = if saving == Saving::TypeOfIpv4 && encapsulation != Tag {
+                    Saving::None
+                } else {
+                    saving
+                };
+                Form {
+                    bytes: class.bytes(),
+                    bits: 8,
+                    fixed: class.first.into(),
+                    id: class.id(),
+                    saving,
+                }
             }
-            None => Stamp::for_hand_off(machine, fingerprint, encapsulation, previous),
-        }
+            None if saving == Saving::Tag => Form { saving, ..Form::long(shape) },
+            None => Form::long(shape),
+        };
+        form.stamp(machine, fingerprint, previous)
     }
 
     /// It always has two bytes, so that hosts need know no other kind.
@@ -174,11 +212,34 @@ impl Stamp {
         encapsulation: Encapsulation,
         previous: Option<Stamp>,
     ) -> Stamp {
-        let bytes = encapsulation.framing_bytes() + 2 + state_bytes(machine);
-        let kind = if encapsulation == Tag { 0 } else { long::PREFIX };
-        let fixed = long::MARK | kind | bytes as u16 & long::LENGTH;
-        let form = Form { bytes, bits: 16, fixed, id: long::ID, shortens: false };
-        form.stamp(machine, fingerprint, previous)
+        Form::long((encapsulation, state_bytes(machine))).stamp(machine, fingerprint, previous)
+    }
+
+    /// The stamp of the tag that usual frames get in place of this prefix, if they do.
+    pub fn as_tag(&self) -> Option<Stamp> {
+        let bytes = self.bytes.checked_sub(Prefix.framing_bytes()).filter(|_| self.prefers_tag)?;
+        let shape = (Tag, bytes.checked_sub(self.bits as usize / 8)?);
+        let bytes = bytes + Tag.framing_bytes();
+        let (fixed, shift) = match Class::of(shape).filter(|_| self.bits == 8) {
+            Some(class) => (class.first.into(), class.id().1),
+            None => (Form::long(shape).fixed, 0),
+        };
+        let [value, exempt] =
+            [self.value, self.exempt].map(|it| fixed | (it & !self.class().1) << shift);
+        Some(Stamp { bytes, value, exempt, prefers_tag: false, ..*self })
+    }
+
+    /// With the mark of a controller's packet in place of its own.
+    pub fn of_controller(self) -> Stamp {
+        Stamp { value: self.exempt, ..self }
+    }
+
+    /// Whether a frame with one's trace could be taken for the other's.
+    fn collides(&self, other: &Stamp) -> bool {
+        let forms = |it: &Stamp| {
+            [Some(*it), it.as_tag()].into_iter().flatten().map(|it| (it.bits, it.value))
+        };
+        forms(self).any(|it| forms(other).any(|other| it == other))
     }
 
     /// With the next id that none of `taken` has, if there is one.
@@ -187,7 +248,7 @@ impl Stamp {
         let id = mask(self.bits) as u16 & !shared;
         let step = 1 << id.trailing_zeros();
         let values = (0..=id / step).map(|more| class | ((self.value & id) + more * step) & id);
-        let is_taken = |value| taken.iter().any(|it| (it.bits, it.value) == (self.bits, value));
+        let is_taken = |value| taken.iter().any(|it| it.collides(&Stamp { value, ..self }));
         let mut free = values.filter(|&value| value != self.exempt && !is_taken(value));
         Stamp { value: free.next().unwrap_or(self.value), ..self }
     }
@@ -196,7 +257,7 @@ impl Stamp {
         CLASSES.into_iter().rfind(|it| self.bits == 8 && u16::from(it.first) <= self.value)
     }
 
-    fn encapsulation(&self) -> Encapsulation {
+    pub fn encapsulation(&self) -> Encapsulation {
         let of_long = if self.value & long::PREFIX == 0 { Tag } else { Prefix };
         self.short_class().map_or(of_long, |class| class.encapsulation)
     }
@@ -215,7 +276,8 @@ impl Stamp {
     pub fn bytes_in(&self, frame: &[u8]) -> Option<usize> {
         let found = read_field(frame, 8 * STAMP_AT, self.bits)? as u16;
         let of_ipv4 = (self.of_ipv4() == Some(found)).then(|| self.ipv4_bytes());
-        of_ipv4.or((found == self.value).then_some(self.bytes))
+        let as_tag = self.as_tag().and_then(|it| it.bytes_in(frame));
+        of_ipv4.or(as_tag).or((found == self.value).then_some(self.bytes))
     }
 
     /// What all stamps of this length and encapsulation have, and in which bits.
@@ -252,10 +314,18 @@ struct Form {
     fixed: u16,
     /// Its width, and how many bits lie below it.
     id: (u32, u32),
-    shortens: bool,
+    saving: Saving,
 }
 
 impl Form {
+    /// Of two bytes, for an encapsulation and so many bytes of states.
+    fn long((encapsulation, state_bytes): (Encapsulation, usize)) -> Form {
+        let bytes = encapsulation.framing_bytes() + 2 + state_bytes;
+        let kind = if encapsulation == Tag { 0 } else { long::PREFIX };
+        let fixed = long::MARK | kind | bytes as u16 & long::LENGTH;
+        Form { bytes, bits: 16, fixed, id: long::ID, saving: Saving::None }
+    }
+
     fn stamp(&self, machine: &Machine, fingerprint: u32, previous: Option<Stamp>) -> Stamp {
         let (ids, shift) = (mask(self.id.0) as u32, self.id.1);
         let padding_bits = 8 * state_bytes(machine) as u32 - machine.wire_bits();
@@ -267,12 +337,13 @@ impl Form {
             padding_bits,
             padding: (fingerprint >> 24) as u8 & mask(padding_bits) as u8,
             fingerprint,
-            shortens: self.shortens,
+            shortens: self.saving == Saving::TypeOfIpv4,
+            prefers_tag: self.saving == Saving::Tag,
         };
         let usual = with_id(fingerprint);
         match previous {
             Some(old) if Stamp { value: usual.value, ..old } == usual => old,
-            Some(old) if old.value == usual.value => with_id(fingerprint % ids + 1),
+            Some(old) if old.collides(&usual) => with_id(fingerprint % ids + 1),
             _ => usual,
         }
     }
@@ -294,24 +365,50 @@ mod tests {
 
     #[test]
     fn a_changed_machine_never_keeps_the_stamp_of_the_build_that_it_replaces() {
-        let stamp =
-            |fingerprint, old| Stamp::for_fabric(&Machine::default(), fingerprint, Tag, true, old);
+        let stamp = |fingerprint, old| {
+            Stamp::for_fabric(&Machine::default(), fingerprint, Tag, Saving::TypeOfIpv4, old)
+        };
         let first = stamp(5, None);
         assert_eq!(stamp(5 + 15, None).value, first.value);
         let second = stamp(5 + 15, Some(first));
         assert!(![first.value, first.exempt].contains(&second.value));
         assert_eq!(stamp(5 + 15, Some(second)), second);
-        let unshortened = Stamp::for_fabric(&Machine::default(), 5, Tag, false, Some(first));
+        let unshortened = Stamp::for_fabric(&Machine::default(), 5, Tag, Saving::None, Some(first));
         assert_ne!(unshortened.value, first.value);
     }
 
     #[test]
     fn no_stamp_of_a_tag_is_that_of_another_on_ipv4() {
-        let stamps = (0..15).map(|id| Stamp::for_fabric(&Machine::default(), id, Tag, true, None));
+        let stamps = (0..15)
+            .map(|id| Stamp::for_fabric(&Machine::default(), id, Tag, Saving::TypeOfIpv4, None));
         let values = stamps.flat_map(|it| [it.value, it.of_ipv4().unwrap(), it.exempt]);
         assert_eq!(std::collections::BTreeSet::from_iter(values).len(), 2 * 15 + 1);
-        assert_eq!(Stamp::for_fabric(&Machine::default(), 0, Prefix, true, None).of_ipv4(), None);
+        assert_eq!(
+            Stamp::for_fabric(&Machine::default(), 0, Prefix, Saving::TypeOfIpv4, None).of_ipv4(),
+            None
+        );
         assert_eq!(Stamp::for_hand_off(&Machine::default(), 0, Tag, None).of_ipv4(), None);
+    }
+
+    #[test]
+    fn a_prefix_that_prefers_the_tag_has_the_stamp_of_a_tag_too() {
+        let stamp = |id, encapsulation, saving, old| {
+            Stamp::for_fabric(&Machine::default(), id, encapsulation, saving, old)
+        };
+        for id in 0..15 {
+            let tag = stamp(id, Tag, Saving::None, None);
+            assert_eq!(stamp(id, Prefix, Saving::Tag, None).as_tag(), Some(tag));
+            assert_ne!(stamp(id, Prefix, Saving::Tag, Some(tag)).as_tag(), Some(tag));
+            assert_eq!(stamp(id, Prefix, Saving::None, None).as_tag(), None);
+            let long = Stamp {
+                prefers_tag: true,
+                ..Stamp::for_hand_off(&Machine::default(), id, Prefix, None)
+            };
+            assert_eq!(
+                long.as_tag(),
+                Some(Stamp::for_hand_off(&Machine::default(), id, Tag, None))
+            );
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::edit::TypePattern;
 use super::interface::Design;
 use super::stamp::Stamp;
 use super::{Encapsulation, Manifest, Rollout, TableLayout, statement_index};
@@ -35,6 +36,9 @@ pub struct Side {
     pub encapsulation: Encapsulation,
     pub ether_type: u16,
     pub stamp: Stamp,
+    /// If usual frames get the tag in place of the prefix, the EtherTypes that never do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub special_types: Vec<TypePattern>,
     pub max_hops: u32,
     pub properties: Vec<SideProperty>,
     /// One for each of the machine's checks.
@@ -103,6 +107,7 @@ impl Side {
             encapsulation: wire.encapsulation,
             ether_type: wire.ether_type,
             stamp: wire.fabric,
+            special_types: design.framing.special_types.into_iter().flatten().collect(),
             max_hops: plan.max_hops(),
             properties: properties.collect(),
             statements: layout.statements[statement_index(0)..].to_vec(),

@@ -1,6 +1,12 @@
-//! Edits that make the source routers recirculate or clone, and still forward as they did.
+//! Edits that make the source routers recirculate, clone or need the prefix, and still forward as they did.
 
 pub type Edits = Vec<(&'static str, &'static str)>;
+
+/// With room for another header before Ethernet, so that the prefix is kept for frames that have it.
+pub const WRAPPING: [(&str, &str); 2] = [
+    ("struct headers_t {", "struct headers_t { ports_t wrapper;"),
+    ("packet.emit(hdr.ethernet);", "packet.emit(hdr.wrapper); packet.emit(hdr.ethernet);"),
+];
 
 /// Each switch does its work in one pass, and sends the packet on in another. The port waits in a byte
 /// of the source address.

@@ -94,11 +94,14 @@ pub fn case(
     let seam = all.iter().copied().cycle().skip(turn).find(is_fit).expect("some exclude nothing");
     let mut random = Rng::with_seed(seed);
     let mode = if case.uses_int || random.bool() { Mode::Edge } else { Mode::Hop };
-    let edits = match seam {
+    let mut edits = match seam {
         Seam::Recirculation => programs::recirculating(case.on_tofino),
         Seam::Clones => programs::cloning(case.on_tofino),
         _ => Vec::new(),
     };
+    if !case.uses_int && seed % 3 == 2 {
+        edits.extend(programs::WRAPPING);
+    }
     let (cx, monitors) = checked(case)?;
     let mut compiler = Compiler::new(case, hosts, checked(case)?.0, &edits)?;
     let rollouts = match seam {

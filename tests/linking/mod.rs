@@ -11,6 +11,7 @@ mod promises;
 mod seams;
 mod tofino;
 mod transparency;
+mod usual_frames;
 
 use libtest_mimic::Trial;
 
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         seams::trials(),
         meaning::trials(),
         transparency::trials(),
+        usual_frames::trials(),
         hostile::trials(),
         corpus::trials(),
         hydra::trials(),

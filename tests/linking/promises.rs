@@ -294,6 +294,11 @@ fn the_tag_is_refused_with_its_reason() {
         ("V1Switch(Parse(),", "Parse() spare; V1Switch(Parse(),", "instantiated twice"),
     ] {
         let program = relay_edited(&[SPARE_PARTS, &[(old, new)]].concat());
+        let stamp = Rig::new(&topology, &[&program], SLICING).built().manifest.stamp.unwrap();
+        assert_eq!(stamp.encapsulation(), Encapsulation::Prefix, "{new}");
+        // With its addresses in one field, not even usual frames get the tag.
+        let joined = ("bit<48> destination; bit<48> source;", "bit<96> addresses;");
+        let program = relay_edited(&[SPARE_PARTS, &[(old, new), joined]].concat());
         let rig = Rig::new(&topology, &[&program], SLICING);
         assert_eq!(rig.built().manifest.encapsulation, Encapsulation::Prefix, "{new}");
         let said = Rig { encapsulation: Some(Encapsulation::Tag), ..rig }.compile().err().unwrap();

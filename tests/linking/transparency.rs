@@ -12,7 +12,7 @@ use tpc::p4::typed::{Callee, Expr, ExprKind, Node};
 use tpc::place::Mode;
 use tpc::report::{Fired, Kind, Value};
 
-use crate::support::rig::{Program, Rig, executable, start, topology};
+use crate::support::rig::{Program, Rig, executable, file, start, topology};
 use crate::support::simple_switch::{Frame, SimpleSwitch, TOOLS};
 use crate::support::{needs, traffic};
 
@@ -25,7 +25,8 @@ pub const SLICING: &str = "bit<32> slice;
 const REPORTS_PATH: &str = r#"check { report("left", path, path_length); }"#;
 const WATCHES_DROPS: &str = "check { if (to_be_dropped && egress_port != 511) reject; }";
 
-const PROGRAMS: [(&str, Encapsulation); 7] = [
+const PROGRAMS: [(&str, Encapsulation); 8] = [
+    ("linking/programs/split.p4", Encapsulation::Tag),
     ("linking/programs/tagged.p4", Encapsulation::Tag),
     ("linking/programs/exits.p4", Encapsulation::Prefix),
     ("linking/programs/awkward.p4", Encapsulation::Prefix),
@@ -50,7 +51,27 @@ pub fn trials() -> Vec<Trial> {
             });
         [simulated, real]
     });
-    trials.collect()
+    let simulated =
+        Trial::test("linking::transparency::wrapping", || Ok(holds_promises(&wrapping(), 300)?));
+    let real =
+        needs::trial(
+            "linking::transparency::wrapping_on_bmv2",
+            &TOOLS,
+            || bmv2_agrees(&wrapping()),
+        );
+    trials.chain([simulated, real]).collect()
+}
+
+/// `tagged.p4`, with a header before Ethernet on some frames, which then need the prefix.
+fn wrapping() -> Program {
+    let text = std::fs::read_to_string(file("linking/programs/tagged.p4")).unwrap();
+    let text = text.replace("struct headers_t {", "struct headers_t { shim_t note;");
+    let text =
+        text.replace("if (ORDER(33))", "if (ORDER(34)) { hdr.note = { 7 }; } if (ORDER(33))");
+    let commands = Program::read("linking/programs/tagged.p4").commands;
+    let program = Program { commands, ..Program::from_text(&text).unwrap() };
+    assert!(Rig::new(&star(), &[&program], SLICING).built().manifest.tag_bytes.is_some());
+    program
 }
 
 pub fn star() -> Topology {
@@ -130,7 +151,8 @@ pub fn holds_promises(program: &Program, count: usize) -> Result<(), String> {
         let mut network = rig.run(&build)?;
         // A frame too short for Ethernet cannot take the tag. It goes untracked, and so is dropped.
         let is_tracked = |frame: &[u8]| {
-            frame.len() >= 14 || build.manifest.encapsulation == Encapsulation::Prefix
+            frame.len() >= 14
+                || build.manifest.stamp.unwrap().encapsulation() == Encapsulation::Prefix
         };
         for ((from, frame), expected) in frames.iter().zip(&expected) {
             let seen = network.send(*from, frame);

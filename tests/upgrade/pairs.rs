@@ -18,7 +18,7 @@ use tpc::source::{Context, MemoryLoader};
 
 use super::simulated::{Loader, Network};
 use crate::equivalence::linked::{CPU_PORT, programs};
-use crate::equivalence::programs::{Edits, cloning, recirculating};
+use crate::equivalence::programs::{Edits, WRAPPING, cloning, recirculating};
 use crate::support::generate::network::SWITCHES;
 use crate::support::generate::{Case, setting};
 use crate::support::needs;
@@ -81,12 +81,15 @@ impl Pair {
         // A Tofino's registers do not outlive its program.
         let mut case = Case::avoiding(seed, if on_tofino { &["sensor "] } else { &[] });
         case.add_properties(&mut random, 2, if on_tofino { &["sensor "] } else { &[] });
-        let edits = match random.u8(..8) {
+        let mut edits = match random.u8(..8) {
             0 => recirculating(on_tofino),
             1 => cloning(on_tofino),
             _ => Vec::new(),
         };
         let uses_prefix = case.uses_prefix || !edits.is_empty() && (on_tofino || random.bool());
+        let is_wrapping = seed % 3 == 2;
+        edits.extend(WRAPPING.into_iter().filter(|_| is_wrapping));
+        let uses_prefix = uses_prefix && !is_wrapping;
         let (case, grows) = (Case { on_tofino, uses_prefix, ..case }, random.u8(..6) == 0);
         Pair {
             random,

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use fastrand::Rng;
+use tpc::backend::stamp::Stamp;
 use tpc::backend::{Side, StoredBuild};
 use tpc::driver::build::Deployment;
 use tpc::driver::upgrade::Observed;
@@ -57,12 +58,14 @@ impl Running {
     /// No switch reads the states behind the mark of a controller's packet.
     fn with_blank_marks(&self, mut outcome: Outcome) -> Outcome {
         for (_, frame) in &mut outcome.0 {
+            self.side_of(frame).into_iter().for_each(|side| as_prefix(frame, side.stamp));
             let Some(Side { stamp, encapsulation, .. }) = self.side_of(frame) else { continue };
             let (start, mark) = (14 + stamp.bits as usize / 8, stamp.exempt.to_be_bytes());
             if mark.ends_with(&frame[14..start]) {
                 frame[start..14 + stamp.bytes - encapsulation.framing_bytes()].fill(0);
             }
         }
+        outcome.0.sort();
         outcome
     }
 
@@ -97,6 +100,19 @@ impl Running {
             .iter()
             .all(|(own, others)| cells(self, own) == cells(other, others))
     }
+}
+
+/// A bridge gives the prefix even to frames that get the tag from their own build.
+fn as_prefix(frame: &mut Vec<u8>, prefix: Stamp) {
+    let Some(tag) = prefix.as_tag() else { return };
+    let start = 14 + tag.bits as usize / 8;
+    let forms = [(tag.value, prefix.value), (tag.exempt, prefix.exempt)]
+        .map(|it| <[u16; 2]>::from(it).map(u16::to_be_bytes));
+    if let Some([_, own]) = forms.into_iter().find(|it| it[0].ends_with(&frame[14..start])) {
+        frame[14..start].copy_from_slice(&own[16 - start..]);
+        frame.splice(12 + tag.bytes..12 + tag.bytes, frame[..12].to_vec());
+    }
+    frame[..12].fill(0);
 }
 
 /// Compiles each program once.

@@ -3,10 +3,14 @@
 mod exits;
 mod headers;
 mod parameters;
+mod states;
+mod usual_frame;
 
 pub use exits::Exits;
 pub use headers::*;
 pub use parameters::*;
+pub use states::*;
+pub use usual_frame::*;
 
 use super::names::Names;
 use crate::p4::Rewriter;

@@ -146,11 +146,10 @@ fn consequence(
     counter: &str,
     names: &Names,
 ) -> (&'static str, Vec<String>) {
-    let [bridge, looped] = [BRIDGE, LOOPED].map(|it| names.fixed(it));
     if outcome >= GOES_ROUND {
-        let copies = kept.iter().map(|field| format!("{bridge}.{field} = {looped}.{field};"));
-        return ("same_hop", copies.collect());
+        return ("same_hop", from_first_pass(kept, names));
     }
+    let bridge = names.fixed(BRIDGE);
     let (arrived, is_again) = (outcome & 7, outcome > 7);
     let mut body = vec![format!("{bridge}.{} = {arrived};", names.fixed("tpc_arrival"))];
     let Some(fault) = faults().find(|&it| code(policy::Arrival::Fault(it)) == arrived) else {
@@ -164,19 +163,32 @@ fn consequence(
     (fault.kind().name(), body)
 }
 
+/// The statements that give a recirculated packet back these fields of its bridge.
+fn from_first_pass(fields: &[String], names: &Names) -> Vec<String> {
+    let [bridge, looped] = [BRIDGE, LOOPED].map(|it| names.fixed(it));
+    fields.iter().map(|field| format!("{bridge}.{field} = {looped}.{field};")).collect()
+}
+
 /// Gives a recirculated packet back what its first pass computed. This has to follow the tables that
-/// compute it, so it stands apart from the arrival's table, which need not wait for them.
+/// compute it, so it stands apart from the arrival's table, which need not wait for them. It takes the
+/// place of the last of them, if it can, and so saves a stage.
 pub fn restore<'a>(mapper: &mut Mapper, kept: impl Iterator<Item = &'a Carried>) {
     let [bridge, looped] = [BRIDGE, LOOPED].map(|it| mapper.names.fixed(it));
-    let copies = kept.map(|Carried { name, .. }| format!("{bridge}.{name} = {looped}.{name};"));
-    let body: Vec<String> = copies.collect();
-    if body.is_empty() {
+    let kept = Vec::from_iter(kept.map(|it| it.name.clone()));
+    if kept.is_empty() {
         return;
     }
-    let name = mapper.names.unique("restore_first_pass");
-    mapper.code.applied.push(format!("if ({looped}.isValid()) {{ {name}(); }}"));
+    let (body, name) =
+        (from_first_pass(&kept, mapper.names), mapper.names.unique("restore_first_pass"));
+    let code = &mut mapper.code;
+    let is_kept = |place: &String| kept.iter().any(|it| *place == format!("{bridge}.{it}"));
+    let last = code.steps.last().filter(|it| it.only_sets.as_ref().is_some_and(is_kept));
+    let replaced =
+        last.and_then(|step| code.applied.pop_if(|it| *it == format!("{}.apply();", step.name)));
+    let otherwise = replaced.map_or(String::new(), |it| format!(" else {{ {it} }}"));
+    code.applied.push(format!("if ({looped}.isValid()) {{ {name}(); }}{otherwise}"));
     let actions = vec![Action { name, parameters: String::new(), body }];
-    mapper.code.steps.push(Step { actions, ..Step::default() });
+    code.steps.push(Step { actions, ..Step::default() });
 }
 
 /// A value that ingress computes and the bridge header carries.

@@ -49,6 +49,7 @@ impl Backend for Link<'_> {
             );
         Constraints {
             tag_obstacle: self.tag_obstacle(),
+            special_types: self.special_types(),
             int_obstacle: Some(no_int),
             shares_mirror: self.mirrors_in_egress(),
             needs_ether_type: true,

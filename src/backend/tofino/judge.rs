@@ -3,7 +3,7 @@
 use super::Hop;
 use super::arrive::{code, faults};
 use super::findings::{Flag, Part};
-use super::map::{Decision, Mapped, Mapper, Step};
+use super::map::{Decision, Holder, Mapped, Mapper, Step};
 use super::signals::{Signals, Translated, role};
 use super::words::Words;
 use crate::arch::tna::DROPS_MIRROR;
@@ -23,7 +23,7 @@ enum Leaving {
     HandedOver,
     /// For another pass.
     Round,
-    /// From a bridge, with the header of its second side.
+    /// With the header of a bridge's second side, or with the tag in place of the prefix.
     TracedSecond,
 }
 
@@ -91,6 +91,33 @@ fn wants_copy(signals: &mut Signals, hop: &Hop) -> Term {
     terms.and_not(is_asked, is_stopped)
 }
 
+/// Whether the frame gets the tag in place of the prefix, if any does.
+fn is_usual(signals: &mut Signals, hop: &Hop) -> Option<Term> {
+    let (start, root) = (hop.usual_start()?, signals.names.fixed("tpc_hdr"));
+    let is_valid = |signals: &mut Signals, header: &str| {
+        signals.after_egress(format!("{header}.isValid()"), 1, Holder::Bool)
+    };
+    let mut is_usual = signals.terms.flag(false);
+    for (header, field) in start.type_fields(hop.program, &root).into_iter().rev() {
+        let mut is_plain = signals.terms.flag(true);
+        for (value, mask) in hop.special_types.into_iter().flatten().flatten() {
+            let ether_type = signals.after_egress(field.clone(), 16, Holder::Whole);
+            let masked = signals.terms.with_constant(And, ether_type, mask.into());
+            let is_special = signals.terms.equals(masked, value.into());
+            is_plain = signals.terms.and_not(is_plain, is_special);
+        }
+        let has_header = is_valid(signals, &header);
+        is_usual = signals.terms.choose(has_header, is_plain, is_usual);
+    }
+    let has_addresses = is_valid(signals, &format!("{root}{}", start.ethernet.path));
+    is_usual = signals.terms.and(has_addresses, is_usual);
+    for earlier in &start.earlier {
+        let comes_first = is_valid(signals, &format!("{root}{}", earlier.path));
+        is_usual = signals.terms.and_not(is_usual, comes_first);
+    }
+    Some(is_usual)
+}
+
 impl Judgement {
     pub fn new(signals: &mut Signals, hop: &Hop, translated: &Translated) -> Judgement {
         let came = signals.in_egress("tpc_meta.tpc_bridge.tpc_arrival", 3, 0);
@@ -103,7 +130,8 @@ impl Judgement {
         };
         let wants_copy = wants_copy(signals, hop);
         let side = (hop.policy.sides.last() == Some(&2)).then(|| signals.side());
-        let is_second = side.map_or(no, |side| signals.terms.equals(side, 2));
+        let is_second = side.map(|side| signals.terms.equals(side, 2));
+        let is_second = is_second.or_else(|| is_usual(signals, hop)).unwrap_or(no);
         let rules = translated.machine.checks.iter().map(|check| {
             let rule = hop.policy.rule(hop.space, check);
             (check, rollout(signals, hop, rule.property), drops(signals, hop, rule.drops))
@@ -247,12 +275,20 @@ impl Judgement {
     pub fn enforce(mapper: &mut Mapper, decision: &Decision, hop: &Hop, outs: &[Words]) {
         let names = mapper.names.clone();
         let ethernet = hop.pipe.ethernet(hop.program, &names);
-        let [field, bits, cast] = ["type_field", "type_bits", "type_cast"]
-            .map(|key| ethernet[key].as_str().unwrap_or_default());
+        let usual = hop.usual_start();
+        let whole = usual
+            .filter(|it| !it.is_split)
+            .map(|it| it.ethernet.last_field(hop.program, &names.fixed("tpc_hdr")));
+        let own = ["type_field", "type_bits", "type_cast"]
+            .map(|key| ethernet[key].as_str().unwrap_or_default().to_owned());
+        // The EtherType that the tag takes the place of, and the number of the header that keeps it.
+        let saved =
+            |number| if hop.is_tag() { Some(&own) } else { whole.as_ref().filter(|_| number == 2) };
         mapper.branch("verdict", decision, Step::default(), |verdict| {
             let [relays, reports, drops] = [32, 16, 8].map(|bit| verdict & bit != 0);
             // A part of the decision that was cut off can seem to take more values than it does.
-            let known = &LEAVINGS[..if hop.is_bridge() && outs.len() > 1 { 5 } else { 4 }];
+            let known = &LEAVINGS
+                [..if hop.is_bridge() && outs.len() > 1 || usual.is_some() { 5 } else { 4 }];
             let (leaving, fate) = *known.get(verdict as usize & 7).unwrap_or(&LEAVINGS[0]);
             let attached = match leaving {
                 Leaving::Bare | Leaving::Round => 0,
@@ -264,13 +300,13 @@ impl Judgement {
                 let out = names.fixed(&format!("tpc_meta.tpc_out.{out}"));
                 if number != attached {
                     body.push(format!("{out}.setInvalid();"));
-                } else if hop.is_tag() {
+                } else if let Some([field, bits, cast]) = saved(number) {
                     body.push(format!("{out}.{} = {bits};", names.fixed("tpc_ether_type")));
                     body.push(format!("{field} = {cast}{};", names.fixed("tpc_telemetry_type")));
                 }
             }
             let mut own = Vec::new();
-            if attached == 0 && !hop.is_tag() {
+            if attached == 0 && !hop.is_tag() || attached == 2 && usual.is_some() {
                 own.push("tpc_meta.tpc_ethernet.setInvalid();".into());
             }
             own.extend((leaving != Leaving::Round).then(|| "tpc_transmit();".to_owned()));

@@ -24,10 +24,12 @@ use serde_json::{Value, json};
 pub use link::{Link, types_of};
 
 use super::Encapsulation;
-use super::interface::{Design, Framing};
+use super::edit::{TypePattern, UsualStart};
+use super::interface::{Design, Framing, MAX_SPECIAL_TYPES};
 use super::layout::statement_index;
 use super::names::{Names, comment};
 use super::policy::Policy;
+use super::stamp::Saving;
 use super::tables::TableFiller;
 use super::templates::{BUILD_PLACEHOLDER, Templates, embed, merged};
 use crate::arch::tna::Chip;
@@ -46,6 +48,7 @@ const SOURCES: &[(&str, &str)] = embed!("tna":
     "declarations", "open", "addresses", "skip", "untag", "checker", "ingress", "report",
     "egress_parser", "trace", "egress", "lengths", "egress_deparser", "code", "bridge", "mark_fields",
     "mark_values", "copy_fields", "copy_values", "report_fields", "report_values", "take_own",
+    "open_tags", "take_side", "detour", "untag_copy",
 );
 
 const BRIDGE_SOURCES: &[(&str, &str)] = embed!("tna": "open_sides", "side_ports");
@@ -66,6 +69,9 @@ struct Hop<'a> {
     is_leaf: bool,
     watches_drops: bool,
     encapsulation: Encapsulation,
+    /// If usual frames get the tag in place of the prefix, the EtherTypes that never do.
+    special_types: Option<[Option<TypePattern>; MAX_SPECIAL_TYPES]>,
+    reads_tags: bool,
     shares_mirror: bool,
     program: &'a Program,
     pipe: &'a link::PipelineLink<'a>,
@@ -98,6 +104,8 @@ impl<'a> Hop<'a> {
             is_leaf: true,
             watches_drops: whole.checks.iter().any(reads_drops),
             encapsulation,
+            special_types: (framing.saving == Saving::Tag).then_some(framing.special_types),
+            reads_tags: framing.reads_tags(),
             shares_mirror,
             program: link.program,
             pipe,
@@ -113,7 +121,12 @@ impl<'a> Hop<'a> {
 
     /// The names of the headers that a frame can leave with.
     fn outs(&self) -> [&'static str; 2] {
-        outs(self.is_bridge())
+        outs(self.is_bridge(), self.usual_start().is_some())
+    }
+
+    /// How a frame that gets the tag in place of the prefix starts, if any does. That is the second header.
+    fn usual_start(&self) -> Option<&UsualStart<'a>> {
+        self.special_types.and(self.pipe.usual_start())
     }
 
     /// How the chip holds the telemetry.
@@ -138,8 +151,12 @@ impl<'a> Hop<'a> {
     }
 }
 
-fn outs(is_bridge: bool) -> [&'static str; 2] {
-    if is_bridge { ["tpc_side_1", "tpc_side_2"] } else { ["tpc_telemetry", "tpc_handed"] }
+fn outs(is_bridge: bool, sends_tags: bool) -> [&'static str; 2] {
+    match (is_bridge, sends_tags) {
+        (true, _) => ["tpc_side_1", "tpc_side_2"],
+        (_, true) => ["tpc_telemetry", "tpc_tag"],
+        _ => ["tpc_telemetry", "tpc_handed"],
+    }
 }
 
 /// One role's checker for one program.
@@ -147,6 +164,9 @@ pub struct Checker {
     context: Value,
     names: Names,
     chip: Chip,
+    /// Whether a build with the prefix takes tags for its own too, and gives usual frames one.
+    reads_tags: bool,
+    sends_tags: bool,
     /// The session for a report that goes on to make the program's own copy, and so is never cut.
     relay_session: Option<u32>,
     pipes: Vec<PipeCode>,
@@ -172,7 +192,9 @@ fn generate(
     let (request, mut names) = (framing.request, templates.names.clone());
     let host = plan.host.as_ref().filter(|_| !role.handed.is_empty());
     let stamped = [(&plan.machine, wire.fabric)].into_iter().chain(host.zip(wire.hand_off));
-    let out_names = outs(design.bridge.is_some());
+    let stamped = stamped.chain(wire.fabric.as_tag().map(|it| (&plan.machine, it)));
+    let (reads_tags, sends_tags) = (framing.reads_tags(), framing.saving == Saving::Tag);
+    let out_names = outs(design.bridge.is_some(), sends_tags);
     let outs: Vec<Words> = match design.bridge {
         Some(bridge) => Words::of_sides(bridge, &plan.machine, &names),
         None => stamped.map(|(it, stamp)| Words::new(it, stamp, &names)).collect(),
@@ -233,7 +255,9 @@ fn generate(
         json!({
             "name": names.fixed(name), "number": number, "words": words.context(), "bytes": bytes, "stamp": stamp,
             "other_words": Vec::from_iter(others),
-            "stamped_bytes": bytes - wire.encapsulation.framing_bytes(),
+            "stamped_bytes": bytes - words.stamp.encapsulation().framing_bytes(),
+            "is_tag": words.stamp.encapsulation() == Encapsulation::Tag,
+            "is_for_fabric": number == 1 || host.is_none(),
         })
     });
     let relay_session = link.mirrors_in_egress().then_some(mirror_session + 1);
@@ -246,6 +270,7 @@ fn generate(
         "state": state.context(),
         "last_word": state.words.last().map(|(name, _)| name),
         "sides": request.bridge.map(|it| it.stamps()),
+        "copied_tags": Vec::from_iter(sizes::copied_tags(&outs).filter(|_| reads_tags).map(|it| it.context())),
         "outs": headers.collect::<Vec<_>>(),
         "watches_drops": plan.watches_drops,
         "crosses_bridges": request.topology.switches.iter().any(|switch| !switch.checked),
@@ -256,8 +281,8 @@ fn generate(
         "build": BUILD_PLACEHOLDER,
         "mirror_session": mirror_session,
     });
-    let context = merged([&context, &wire.context(), &pipes[0].context]);
-    Ok(Checker { context, names, chip: link.chip, relay_session, pipes })
+    let context = merged([&context, &wire.context(request), &pipes[0].context]);
+    Ok(Checker { context, names, chip: link.chip, reads_tags, sends_tags, relay_session, pipes })
 }
 
 fn pipe_code(

@@ -24,11 +24,9 @@ pub fn check(
     machine: &Machine,
 ) -> Result<(), Diagnostic> {
     let (mut names, policy) = (Names::new(USUAL_PREFIX, []), Policy::new(framing.request));
-    let outs = [Words::new(
-        machine,
-        Stamp::for_fabric(machine, 0, framing.encapsulation, false, None),
-        &names,
-    )];
+    let stamp = Stamp::for_fabric(machine, 0, framing.encapsulation, framing.saving, None);
+    let stamps = [stamp].into_iter().chain(stamp.as_tag());
+    let outs = Vec::from_iter(stamps.map(|it| Words::new(machine, it, &names)));
     link.pipes.iter().try_for_each(|pipe| {
         let hop = Hop::new(link, pipe, framing, space, machine, &policy);
         lower_or_explain(&hop, link.chip, &outs, &mut names).map(drop)

@@ -58,7 +58,7 @@ pub struct Signals<'a> {
     pub terms: Terms,
     pub all: Vec<Signal>,
     pub settings: Settings,
-    names: &'a Names,
+    pub names: &'a Names,
     known: FxHashMap<String, Term>,
 }
 
@@ -116,6 +116,11 @@ impl<'a> Signals<'a> {
 
     pub fn in_egress(&mut self, text: &str, width: u32, ready: u32) -> Term {
         self.own(text, width, ready, [false, true])
+    }
+
+    /// A value in the program's own headers, as its egress leaves them.
+    pub fn after_egress(&mut self, text: String, width: u32, kind: Holder) -> Term {
+        self.add(Place { ready: 1, ..Place::new(text, width, kind) }, [false, true], Time::Early)
     }
 
     pub fn add_reading(&mut self, term: Term, phase: Phase) {

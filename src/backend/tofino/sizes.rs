@@ -1,5 +1,7 @@
 //! How many bytes the checker adds to a packet inside the chip, and the lengths without them.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::Hop;
@@ -18,7 +20,7 @@ const MARK_BYTES: usize = 1;
 const PORTS_BYTES: usize = 4;
 const SESSION_BYTES: usize = 2;
 /// What starts a frame that recirculates.
-const ROUND_BYTES: usize = 4;
+const ROUND_BYTES: usize = 14;
 /// The parser can pass over another build's telemetry if it is shorter than this.
 const FOREIGN_BYTES: usize = 128;
 
@@ -27,9 +29,38 @@ pub struct Sizes {
     trace: usize,
     findings: usize,
     telemetry: Vec<usize>,
+    /// Those that a copy can be rid of.
+    tags: Vec<usize>,
     /// The program's own mirror headers, and the longest in egress.
     headers: Vec<usize>,
     longest_in_egress: Option<usize>,
+}
+
+/// The tags of one length, which egress can take off a mirror's copy.
+pub struct CopiedTag {
+    /// Of a stamp's 16 bits.
+    value: u16,
+    mask: u16,
+    bytes: usize,
+    is_long: bool,
+}
+
+impl CopiedTag {
+    pub fn context(&self) -> Value {
+        let [value, mask] = [self.value, self.mask].map(|it| format!("{it:#06X}"));
+        json!({ "value": value, "mask": mask, "bytes": self.bytes, "is_long": self.is_long })
+    }
+}
+
+/// Any build's with a stamp of one byte, and the longer ones that stand for `outs`.
+pub fn copied_tags(outs: &[Words]) -> impl Iterator<Item = CopiedTag> {
+    let short = CLASSES.into_iter().filter(|it| it.encapsulation == Encapsulation::Tag).map(|it| {
+        let [value, mask] = [it.first, it.mask()].map(|it| u16::from(it) << 8);
+        CopiedTag { value, mask, bytes: it.bytes(), is_long: false }
+    });
+    let long = outs.iter().filter_map(|it| it.stamp.as_tag()).filter(|it| it.bits == 16);
+    let long = BTreeSet::from_iter(long.map(|it| (it.class(), it.bytes))).into_iter();
+    short.chain(long.map(|((value, mask), bytes)| CopiedTag { value, mask, bytes, is_long: true }))
 }
 
 impl Sizes {
@@ -48,7 +79,13 @@ impl Sizes {
         let sizes = Sizes {
             trace: (bridge + state.fields.iter().sum::<u32>()) as usize / 8,
             findings: findings.iter().map(Finding::bits).sum::<u32>() as usize / 8,
-            telemetry: on_links.iter().map(|it| it.stamp.bytes).collect(),
+            telemetry: on_links
+                .iter()
+                .flat_map(|it| [Some(it.stamp), it.stamp.as_tag()])
+                .flatten()
+                .map(|it| it.bytes)
+                .collect(),
+            tags: copied_tags(outs).filter(|_| hop.reads_tags).map(|it| it.bytes).collect(),
             headers: hop.pipe.mirrors.header_sizes().collect(),
             longest_in_egress: hop.pipe.mirrors.longest_in_egress(),
         };
@@ -111,7 +148,8 @@ impl Sizes {
             )
         });
         let prefixes = CLASSES.iter().filter(|it| it.encapsulation == Encapsulation::Prefix);
-        let skipped = distinct(own.chain(prefixes.map(|it| it.bytes())).collect());
+        let skipped =
+            distinct(own.chain(prefixes.map(|it| it.bytes())).chain(self.tags.clone()).collect());
         let origins = 1..=if self.longest_in_egress.is_some() { 3 } else { 1 };
         let kinds =
             origins.flat_map(|origin| self.headers.iter().map(move |&bytes| (origin, bytes)));

@@ -39,7 +39,9 @@ impl Stores {
         let (carried, handed) = outs.split_at(if hop.is_bridge() { outs.len() } else { 1 });
         let headers = carried.iter().map(|it| telemetry.by_ref().take(it.fields.len()).collect());
         let mut headers: Vec<Vec<Piece>> = headers.collect();
-        headers.extend(handed.first().map(|out| {
+        let is_tagged_too = hop.usual_start().is_some();
+        headers.extend(is_tagged_too.then(|| headers[0].clone()));
+        headers.extend(handed.first().filter(|_| !is_tagged_too).map(|out| {
             let fields = out.fields.iter().enumerate().map(|(at, &bits)| {
                 let value = match translated.handed.get(at) {
                     Some(&value) => terms.or_zero(judgement.is_traced, value),

@@ -29,6 +29,7 @@ impl Backend for Link<'_> {
     fn constraints(&self) -> Constraints {
         Constraints {
             tag_obstacle: self.tag_obstacle(),
+            special_types: self.special_types(),
             used_sessions: self.mirror_sessions().clone(),
             ..Constraints::default()
         }

@@ -6,13 +6,13 @@ use super::Shared;
 use super::survey::{ProgramAnalysis, Request, request};
 use crate::backend::Encapsulation;
 use crate::backend::edit::{
-    ETHERNET_BYTES, HeaderPath, Obstacle, add_parameter, emits, flatten, is_ethernet, leaves,
-    packet_call, path_of, removal,
+    ETHERNET_BYTES, HeaderPath, Obstacle, add_parameter, emits, flatten, is_ethernet, is_quiet,
+    leaves, packet_call, path_of, removal,
 };
 use crate::p4::Rewriter;
 use crate::p4::typed::{
-    BlockBody, BlockId, Call, Callable, Callee, ExprKind, Loc, Next, Node, Program, Stmt,
-    Transition, reach,
+    BlockBody, BlockId, Call, Callable, Expr, ExprKind, Loc, Next, Node, Program, Stmt, Transition,
+    TypeId, reach,
 };
 
 /// Where a program takes the tag.
@@ -26,17 +26,12 @@ pub struct TagSite<'a> {
 
 /// Whether `stmt` could see the packet or its length, or end the parse.
 fn touches_packet(program: &Program, stmt: &Stmt) -> bool {
-    let mut touches = false;
+    let mut touches = !is_quiet(stmt);
     stmt.visit(&mut |node| {
-        let Node::Expr(expr) = node else { return };
-        touches |= match &expr.kind {
-            ExprKind::Call(call) => !matches!(call.callee, Callee::Builtin { .. }),
-            ExprKind::Stack(..) => true,
-            ExprKind::Field(parent, at) => {
-                program.record(parent.ty).is_some_and(|r| r.fields[*at].name == "packet_length")
-            }
-            _ => false,
-        };
+        if let Node::Expr(Expr { kind: ExprKind::Field(parent, at), .. }) = node {
+            touches |=
+                program.record(parent.ty).is_some_and(|r| r.fields[*at].name == "packet_length");
+        }
     });
     touches
 }
@@ -97,25 +92,34 @@ pub fn find_tag_site<'a>(
     if let Some(loc) = removal(program, &blocks, header.ty, cuts) {
         return obstacle("this can take the Ethernet header off the frame", loc);
     }
-    let mut in_checksum = None;
-    for callable in reach(program, pipeline.compute_checksum) {
+    if let Some(loc) = checksum_over(program, survey, header.ty) {
+        return obstacle("a checksum would cover the tag's EtherType", loc);
+    }
+    let mut blocks = [pipeline.parser, pipeline.deparser].into_iter();
+    if let Some(loc) = blocks.find_map(|it| instantiated_twice(program, it)) {
+        return obstacle("this block is instantiated twice", loc);
+    }
+    Ok(TagSite { header, extract, emit, emitted })
+}
+
+/// Where a checksum that is computed after egress reads a header of type `ethernet`.
+pub fn checksum_over(program: &Program, survey: &ProgramAnalysis, ethernet: TypeId) -> Option<Loc> {
+    let mut found = None;
+    for callable in reach(program, survey.pipeline.compute_checksum) {
         callable.visit(program, &mut |node| match node {
-            Node::Expr(expr) if expr.ty == header.ty => in_checksum = Some(expr.loc),
+            Node::Expr(expr) if expr.ty == ethernet => found = Some(expr.loc),
             _ => {}
         });
     }
-    if let Some(loc) = in_checksum {
-        return obstacle("a checksum would cover the tag's EtherType", loc);
-    }
-    for block in [pipeline.parser, pipeline.deparser].map(Callable::Block) {
-        let twin = |other: &Callable| {
-            *other != block && other.declaration(program) == block.declaration(program)
-        };
-        if Callable::all(program).any(|other| twin(&other)) {
-            return obstacle("this block is instantiated twice", block.declaration(program).loc);
-        }
-    }
-    Ok(TagSite { header, extract, emit, emitted })
+    found
+}
+
+/// The block's declaration, if that has another instance.
+pub fn instantiated_twice(program: &Program, block: BlockId) -> Option<Loc> {
+    let (block, own) = (Callable::Block(block), program[block].parameter_list);
+    Callable::all(program)
+        .any(|it| it != block && it.declaration(program) == own)
+        .then_some(own.loc)
 }
 
 /// What is parsed and emitted: the telemetry, or in a bridge the struct of each side's.

@@ -18,6 +18,7 @@ mod survey;
 mod tables;
 mod templates;
 mod thread;
+mod usual_frame;
 mod verdict;
 mod wrap;
 
@@ -31,6 +32,7 @@ use tables::{PORT_TABLES, REPORT_METER, port_entries};
 pub use wrap::Link;
 
 use super::bridge::Bridge;
+use super::edit::TypePattern;
 use super::interface::Design;
 use super::layout::{self, statement_index};
 use super::names::{Names, comment};
@@ -55,6 +57,8 @@ pub struct Shared<'a> {
     rollouts: Vec<String>,
     registers: Vec<String>,
     wire: Wire,
+    reads_tags: bool,
+    special_types: Vec<TypePattern>,
     is_int: bool,
     bridge: Option<&'a Bridge>,
     context: Value,
@@ -133,9 +137,11 @@ impl<'a> Shared<'a> {
             rollouts,
             registers,
             wire,
+            reads_tags: design.framing.reads_tags(),
+            special_types: design.framing.special_types.into_iter().flatten().collect(),
             is_int: request.int.is_some(),
             bridge: request.bridge,
-            context: merged([&context, &wire.context()]),
+            context: merged([&context, &wire.context(request)]),
         }
     }
 

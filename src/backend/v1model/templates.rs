@@ -5,7 +5,7 @@ use crate::backend::templates::{Templates, embed};
 const SOURCES: &[(&str, &str)] = embed!("v1model":
     "declarations", "checker", "parser", "ingress", "arrive", "enter", "egress", "depart", "look_up",
     "judge", "checks", "report", "hand_over", "attach", "seal", "unseal", "strip", "code", "classify", "clone",
-    "untag", "shorten",
+    "untag", "shorten", "untag_usual", "seal_usual",
 );
 
 const RESERVED: &[&str] = &[

@@ -9,9 +9,10 @@ use super::ethernet::{TagSite, find_tag_site, wire_header};
 use super::standard::{reads_length, writes_ingress_port};
 use super::survey::ProgramAnalysis;
 use super::thread::{self, Threading};
+use super::usual_frame::UsualFrame;
 use super::{Checker, Shared, Templates, arrival};
 use crate::arch::v1model::Pipeline;
-use crate::backend::edit::{Obstacle, declaration_at, find_addresses, instance};
+use crate::backend::edit::{Obstacle, TypePattern, declaration_at, find_addresses, instance};
 use crate::backend::int::{Int, layer};
 use crate::backend::templates::merged;
 use crate::p4::typed::{BlockId, Loc, Program};
@@ -27,6 +28,7 @@ pub struct Link<'a> {
     pub(super) program: &'a Program,
     survey: ProgramAnalysis,
     tag_site: Result<TagSite<'a>, Obstacle>,
+    usual_frame: Option<UsualFrame<'a>>,
     pub(super) templates: OnceCell<Templates>,
 }
 
@@ -39,12 +41,17 @@ impl<'a> Link<'a> {
                 .at(program.span(program.main.loc), "the checker needs one"));
         }
         let tag_site = find_tag_site(program, &survey);
-        Ok(Link { parsed, program, tag_site, survey, templates: OnceCell::new() })
+        let usual_frame = UsualFrame::find(program, &survey);
+        Ok(Link { parsed, program, tag_site, usual_frame, survey, templates: OnceCell::new() })
     }
 
     /// Why the tag encapsulation cannot be used.
     pub fn tag_obstacle(&self) -> Option<Diagnostic> {
         self.tag_site.as_ref().err().map(|obstacle| obstacle.to_tag(self.program))
+    }
+
+    pub fn special_types(&self) -> Option<Vec<TypePattern>> {
+        self.usual_frame.as_ref().map(|it| it.special_types.clone())
     }
 
     pub fn mirror_sessions(&self) -> &BTreeSet<u64> {
@@ -63,7 +70,9 @@ impl<'a> Link<'a> {
         let works_after_ingress = shared.plan.watches_drops || self.clears_length(shared);
         let threading = thread::link(program, survey, works_after_ingress, &mut rewriter, names);
         let mends_length = checker.reads_length || reads_length(program);
-        let tag_site = self.tag_site.as_ref().ok();
+        let usual_frame = self.usual_frame.as_ref().filter(|_| shared.reads_tags);
+        usual_frame.iter().for_each(|it| it.link_parser(program, survey, &mut rewriter, shared));
+        let tag_site = self.tag_site.as_ref().ok().filter(|_| usual_frame.is_none());
         if let Some(site) = tag_site {
             site.link_parser(program, survey, &mut rewriter, shared, mends_length);
             if shared.wire.is_tag() {
@@ -74,6 +83,8 @@ impl<'a> Link<'a> {
 
         let mut own = self.context(shared, &threading, &rewriter);
         own["mends_length"] = json!(mends_length);
+        own["usual"] =
+            json!(usual_frame.map(|it| it.context(program, shared, threading.truncates)));
         own["shortens"] = json!(shared.shortens());
         own["arrivals"] = arrival::context(shared, &own["ethernet"], &checker.impossible);
         let mut context = merged([&shared.context, &checker.context, &own]);
@@ -83,12 +94,17 @@ impl<'a> Link<'a> {
         let main = declaration_at(program, program.main.loc);
         let edits =
             threading.takers.iter().map(|list| list.loc).chain(tag_site.map(TagSite::first_edit));
+        let edits = edits.chain(usual_frame.map(|it| it.extraction));
         let first_edited = declaration_at(program, edits.min().unwrap_or(main).min(main));
         rewriter.insert_before(first_edited, templates.render("declarations", &context));
         if let Some(site) = tag_site.filter(|_| shared.wire.is_tag()) {
             context["untag"] = site.untag_context(program, shared);
             let parser = declaration_at(program, site.extraction());
             rewriter.insert_before(parser, templates.render("untag", &context));
+        }
+        if let Some(usual) = usual_frame {
+            let parser = declaration_at(program, usual.extraction);
+            rewriter.insert_before(parser, templates.render("untag_usual", &context));
         }
         let layers = ["checker"].into_iter().chain(int.map(|_| "int_layer"));
         rewriter.insert_before(

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::backend::hosts::HostsBuild;
+use crate::backend::stamp::Stamp;
 use crate::backend::{Manifest, Rollout, StoredBuild, int};
 use crate::network::topology::{Endpoint, Port, Topology};
 use crate::operate::{self, State};
@@ -133,7 +134,9 @@ impl Deployment {
         let is_marked =
             |manifest: &&Manifest| frame.get(12..14) == Some(&manifest.ether_type.to_be_bytes());
         self.manifest.as_deref().filter(is_marked).map_or(0, |manifest| {
-            manifest.stamp.and_then(|it| it.bytes_in(frame)).unwrap_or(manifest.telemetry_bytes)
+            let exempt = manifest.stamp.and_then(|it| it.as_tag()).map(Stamp::of_controller);
+            let own = manifest.stamp.iter().chain(&exempt).find_map(|it| it.bytes_in(frame));
+            own.unwrap_or(manifest.telemetry_bytes)
         })
     }
 
@@ -164,12 +167,14 @@ impl Deployment {
             format!(", and {} to {hosts}", counted(it.bytes, "byte"))
         });
         let on_ipv4 = manifest.stamp.filter(|it| manifest.int.is_none() && it.of_ipv4().is_some());
+        let on_ipv4 = on_ipv4.map(|it| format!(" ({} for IPv4)", it.ipv4_bytes()));
+        let when_usual = manifest.tag_bytes.map(|it| format!(" ({it} for usual frames)"));
         Some(format!(
             "{}: {} of {}{} on paths of up to {}{}",
             properties.collect::<Vec<_>>().join(", "),
             counted(manifest.telemetry_bytes, "byte"),
             if manifest.int.is_some() { "INT" } else { "telemetry" },
-            on_ipv4.map(|it| format!(" ({} for IPv4)", it.ipv4_bytes())).unwrap_or_default(),
+            on_ipv4.or(when_usual).unwrap_or_default(),
             counted(manifest.max_hops, "switch"),
             handed.unwrap_or_default(),
         ))

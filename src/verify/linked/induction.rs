@@ -2,7 +2,7 @@
 
 use super::frames::{Contents, Form};
 use super::lockstep::Lockstep;
-use super::state::holds_back;
+use super::state::{holds_back, is_never};
 use super::twin::Twin;
 use crate::verify::logic::Bit;
 use crate::verify::property::Trace;
@@ -40,6 +40,10 @@ impl Inductive for Lockstep<'_> {
             }
         }
         bits
+    }
+
+    fn is_never(&self, bit: Bit) -> bool {
+        is_never(self.symbolic, bit)
     }
 
     fn assign(&self, when: Bit, twin: &mut Twin) {

@@ -283,7 +283,7 @@ impl PathAnalysis for Lockstep<'_> {
                 symbolic,
                 when,
                 &twin.plain,
-                &build.checker.marker.places(),
+                build.checker.marker.places(),
             ));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::report;
 use crate::verify::logic::{Bit, Word};
 use crate::verify::{Frame, SymbolicInputs};
 
@@ -9,7 +10,7 @@ const ETHERNET_BYTES: usize = 14;
 const VLAN_TYPES: [u16; 2] = [0x8100, 0x88A8];
 const UDP: u8 = 17;
 
-/// The first four bytes of a frame that a linked Tofino recirculates.
+/// The first four bytes of a frame that a linked Tofino recirculates, which has a report's EtherType.
 const RECIRCULATION_SIGN: u32 = 0x0374_7062;
 
 /// How a build's telemetry is known.
@@ -17,12 +18,10 @@ pub enum Marker {
     EtherType {
         ether_type: u16,
         /// The stamps that the build accepts, and their width.
-        stamps: [u16; 3],
+        stamps: Vec<u16>,
         stamp_bits: usize,
-        /// The byte of the frame at which the telemetry starts.
-        at: usize,
-        /// Whether some linked switch is a Tofino.
-        has_tofino: bool,
+        /// Where the telemetry may be, as the bytes of the frame that it replaces.
+        places: Vec<Range<usize>>,
     },
     Int {
         port: u16,
@@ -89,11 +88,10 @@ impl Reader<'_> {
 
 impl Marker {
     /// Where the telemetry is one run of bytes, the bytes that it may replace.
-    pub(super) fn places(&self) -> Vec<Range<usize>> {
-        match *self {
-            Marker::EtherType { at: 0, .. } => Vec::from_iter([0..0]),
-            Marker::EtherType { at, .. } => vec![at..at, at..ETHERNET_BYTES],
-            Marker::Int { .. } => Vec::new(),
+    pub(super) fn places(&self) -> &[Range<usize>] {
+        match self {
+            Marker::EtherType { places, .. } => places,
+            Marker::Int { .. } => &[],
         }
     }
 
@@ -108,14 +106,18 @@ impl Marker {
     pub(super) fn entry(&self, symbolic: &SymbolicInputs, frame: &Frame, is_tofino: bool) -> Entry {
         let (logic, reader) = (&symbolic.logic, Reader { symbolic, frame });
         match *self {
-            Marker::EtherType { ether_type, stamps, stamp_bits, has_tofino, .. } => {
+            Marker::EtherType { ether_type, ref stamps, stamp_bits, .. } => {
                 let (is_marked, bytes) = (reader.is(12, 2, ether_type), stamp_bits / 8);
-                let is_own = logic.any(stamps.map(|it| reader.is(ETHERNET_BYTES, bytes, it)));
+                let is_own =
+                    logic.any(stamps.iter().map(|&it| reader.is(ETHERNET_BYTES, bytes, it)));
                 let is_foreign =
                     logic.and(frame.has_bytes(symbolic, ETHERNET_BYTES + bytes), !is_own);
-                let has_sign = logic.and(has_tofino.into(), reader.is(0, 4, RECIRCULATION_SIGN));
-                let is_left_out = logic
-                    .or(logic.and(is_marked, is_foreign), logic.and(has_sign, (!is_tofino).into()));
+                let has_sign = logic.all([
+                    is_tofino.into(),
+                    reader.is(0, 4, RECIRCULATION_SIGN),
+                    reader.is(12, 2, report::ETHER_TYPE),
+                ]);
+                let is_left_out = logic.and(is_marked, is_foreign);
                 Entry {
                     is_forged: logic.and(logic.or(is_marked, has_sign), !is_left_out),
                     is_left_out,

@@ -23,6 +23,10 @@ impl Inductive for SymbolicChecker<'_> {
     fn bits(traces: &mut Vec<Trace>) -> Vec<&mut Bit> {
         traces.iter_mut().flat_map(Trace::bits_mut).collect()
     }
+
+    fn is_never(&self, bit: Bit) -> bool {
+        matches!(self.symbolic.logic.solve(bit), Answer::Impossible)
+    }
 }
 
 impl SymbolicChecker<'_> {

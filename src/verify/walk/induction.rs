@@ -27,6 +27,8 @@ pub trait Inductive: PathAnalysis {
     /// Nothing if the state depends on more of the frame than its EtherType.
     fn shapes(&self, when: Bit, state: Self::State) -> Option<Vec<Shaped<Self::State>>>;
     fn bits(state: &mut Self::State) -> Vec<&mut Bit>;
+    /// True only if no packet has it. Decision diagrams alone would let impossible states in.
+    fn is_never(&self, bit: Bit) -> bool;
     /// Gives the state to the packets of `when`.
     fn assign(&self, _when: Bit, _state: &mut Self::State) {}
 }
@@ -96,10 +98,13 @@ impl Induction<'_> {
         for Shaped { when, shape, mut state } in walker.analysis.shapes(when, path_state)? {
             let mut bits = frame.wire(symbolic, ETHER_TYPE);
             bits.extend(R::bits(&mut state).into_iter().map(|it| *it));
-            for values in self.values(when, bits) {
-                if !self.seen.insert((switch, port, hops, shape.clone(), values.clone())) {
+            for (when, values) in self.values(when, bits) {
+                let seen = (switch, port, hops, shape.clone(), values.clone());
+                if self.seen.contains(&seen) || walker.analysis.is_never(when) {
                     continue;
-                } else if self.seen.len() >> STATE_BITS > 0 {
+                }
+                self.seen.insert(seen);
+                if self.seen.len() >> STATE_BITS > 0 {
                     return None;
                 }
                 let (ether_type, rest) = values.split_at(8 * ETHER_TYPE.len());
@@ -124,9 +129,9 @@ impl Induction<'_> {
         Some(())
     }
 
-    /// Words that between them cover all that `bits` can be for these packets. The result of a test
+    /// Divides the packets, and gives each part a word that covers all that `bits` can be for it. The result of a test
     /// is tried both ways. Data is forgotten, but copies of one bit stay equal.
-    fn values(&mut self, when: Bit, bits: Word) -> Vec<Word> {
+    fn values(&mut self, when: Bit, bits: Word) -> Vec<(Bit, Word)> {
         let logic = &self.symbolic.logic;
         while self.free.len() < bits.len() {
             self.free.extend(logic.input("carried".to_owned(), 1, Position::Back));
@@ -146,9 +151,10 @@ impl Induction<'_> {
                 continue;
             }
             let mut first = FxHashMap::default();
-            found.push(Word::from_iter(bits.iter().zip(&self.free).map(|(&bit, &free)| {
+            let values = Word::from_iter(bits.iter().zip(&self.free).map(|(&bit, &free)| {
                 if bit.known().is_some() { bit } else { *first.entry(bit).or_insert(free) }
-            })));
+            }));
+            found.push((when, values));
         }
         found
     }

@@ -197,7 +197,11 @@ fn awkward_programs_compile() {
     let folder = Project::empty();
     folder
         .write("two.p4", relay.replace("Switch(pipe)", &format!("{second}\nSwitch(pipe, other)")));
-    for path in [folder.path("two.p4"), file("linking/programs/tna-busy.p4")] {
+    for path in [
+        folder.path("two.p4"),
+        file("linking/programs/tna-busy.p4"),
+        file("linking/programs/tna-split.p4"),
+    ] {
         let (project, output) = compile_into(slicing(), &path, &Options::default());
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         assert!(fit_of(&project, &["s1"]).stages <= 12);

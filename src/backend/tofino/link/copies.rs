@@ -7,11 +7,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::frame::{statements, states};
 use super::survey::{PipelineAnalysis, member_of};
 use super::threads::{LENGTH, uses};
 use crate::arch::tna::Intrinsic;
-use crate::backend::edit::Obstacle;
+use crate::backend::edit::{Obstacle, statements, states};
 use crate::backend::names::Names;
 use crate::p4::Rewriter;
 use crate::p4::typed::{Callable, Expr, ExprKind, Loc, Program};

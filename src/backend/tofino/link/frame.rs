@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use crate::arch::core_library::PacketMethod;
 use crate::arch::tna;
 use crate::arch::tna::Chip;
-use crate::backend::edit::{Obstacle, flatten};
+use crate::backend::edit::{Obstacle, statements, states, successors};
 use crate::p4::typed::{
-    BlockBody, BlockId, Call, Callee, Expr, Loc, Next, Node, Program, State, Stmt, StmtKind,
-    Transition, call_in,
+    BlockId, Call, Callee, Expr, Loc, Next, Node, Program, Stmt, StmtKind, Transition, call_in,
 };
 
 const INTRINSIC_BITS: u32 = 64;
@@ -63,26 +62,6 @@ pub fn postponed<'a>(program: &'a Program, mut start: FrameStart<'a>) -> FrameSt
         };
     }
     start
-}
-
-pub fn successors(state: &State) -> Vec<Next> {
-    match &state.transition {
-        Transition::Direct(next) => vec![*next],
-        Transition::Select { cases, .. } => cases.iter().map(|case| case.next).collect(),
-    }
-}
-
-pub fn states(program: &Program, parser: BlockId) -> &[State] {
-    match &program[parser].body {
-        BlockBody::Parser(states) => states,
-        BlockBody::Control(_) => &[],
-    }
-}
-
-pub fn statements(state: &State) -> Vec<&Stmt> {
-    let mut statements = Vec::new();
-    state.body.iter().for_each(|stmt| flatten(stmt, &mut statements));
-    statements
 }
 
 /// The calls in `node` that read the packet, or that run a parser.

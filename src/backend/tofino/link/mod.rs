@@ -8,6 +8,7 @@ mod pragmas;
 mod survey;
 mod tag;
 mod threads;
+mod usual_frame;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,13 +20,15 @@ pub use survey::PipelineAnalysis;
 
 use super::Checker;
 use crate::arch::tna::{Chip, Intrinsic, Pipeline, Switch};
-use crate::backend::edit::{Obstacle, declaration_at, find_addresses, instance};
+use crate::backend::edit::{
+    Obstacle, TypePattern, UsualStart, declaration_at, find_addresses, instance,
+};
 use crate::backend::names::Names;
 use crate::backend::templates::{Templates, merged};
 use crate::p4::typed::{BlockId, Direction, Loc, Program, Type};
 use crate::p4::{Parsed, Rewriter};
 use crate::source::Diagnostic;
-use threads::{LENGTH, TakingBlocks, uses};
+use threads::{LENGTH, Opening, TakingBlocks, uses};
 
 const BLOCKS: [&str; 6] =
     ["ingress_parser", "ingress", "ingress_deparser", "egress_parser", "egress", "egress_deparser"];
@@ -48,6 +51,9 @@ pub struct PipelineLink<'a> {
     pub suffix: String,
     starts: Vec<frame::FrameStart<'a>>,
     tag_site: Result<tag::TagSite<'a>, Obstacle>,
+    /// Ingress's extractions of Ethernet, if nothing reads the frame before them.
+    first_extracts: Option<Vec<tag::Extract<'a>>>,
+    usual_frame: Option<usual_frame::UsualFrame<'a>>,
     pub mirrors: mirrors::Mirrors<'a>,
     intrinsic_extracts: Vec<Loc>,
     /// The free mirror types for a report, and for the program's own copy that a report makes.
@@ -72,10 +78,21 @@ impl<'a> PipelineLink<'a> {
                 loc: program[pipeline.egress_deparser].parameter_list.loc,
             });
         }
+        let (copies, mirrors) =
+            (copies::find(program, &survey)?, mirrors::Mirrors::find(program, pipeline)?);
+        let first_extracts = tag::first_extracts(program, pipeline, &starts).ok().map(|it| it.0);
+        let firsts = first_extracts.as_deref().unwrap_or_default();
         Ok(PipelineLink {
-            copies: copies::find(program, &survey)?,
+            usual_frame: usual_frame::UsualFrame::find(
+                program,
+                pipeline,
+                (&starts, firsts),
+                &mirrors,
+            ),
+            copies,
+            first_extracts,
             tag_site: tag::find(program, &survey, &starts),
-            mirrors: mirrors::Mirrors::find(program, pipeline)?,
+            mirrors,
             intrinsic_extracts: threads::intrinsic_extracts(program, pipeline)?,
             survey,
             suffix,
@@ -88,6 +105,11 @@ impl<'a> PipelineLink<'a> {
     pub fn reads_length(&self, program: &Program) -> bool {
         !uses(program, &[self.survey.pipeline.egress], LENGTH).is_empty()
             || self.copies.iter().any(copies::Copy::is_length)
+    }
+
+    /// How egress starts a usual frame.
+    pub fn usual_start(&self) -> Option<&UsualStart<'a>> {
+        Some(&self.usual_frame.as_ref()?.start)
     }
 
     /// Egress's Ethernet, if the program can take the tag.
@@ -116,6 +138,16 @@ impl<'a> Link<'a> {
     /// Why the tag encapsulation cannot be used.
     pub fn tag_obstacle(&self) -> Option<Diagnostic> {
         self.pipes.iter().find_map(|pipe| Some(pipe.tag_site.as_ref().err()?.to_tag(self.program)))
+    }
+
+    /// If usual frames can have the tag, the EtherTypes that make a frame unusual.
+    pub fn special_types(&self) -> Option<Vec<TypePattern>> {
+        let all: Vec<_> =
+            self.pipes.iter().map(|it| it.usual_frame.as_ref()).collect::<Option<_>>()?;
+        // The pipelines share their headers, and the parser that opens a frame.
+        let kinds =
+            BTreeSet::from_iter(all.iter().map(|it| (it.start.is_split, it.arrivals.is_some())));
+        (kinds.len() == 1).then(|| all.iter().flat_map(|it| it.special_types.clone()).collect())
     }
 
     pub fn mirrors_in_egress(&self) -> bool {
@@ -150,18 +182,32 @@ impl<'a> Link<'a> {
                 .chain(code.works_after_ingress.then_some(pipeline.ingress))
         });
         let exiting: Vec<BlockId> = exiting.collect();
-        // Even with the prefix, so that another build's tag can be removed.
-        let untags = self.pipes.iter().all(|pipe| pipe.tag_site.is_ok());
-        let takers = threads::link(program, &self.pipes, untags, &exiting, &mut rewriter, &names);
+        let usual = self
+            .pipes
+            .iter()
+            .filter_map(|it| it.usual_frame.as_ref())
+            .filter(|_| checker.reads_tags);
+        let opening = match usual.clone().next() {
+            Some(usual) if usual.arrivals.is_some() => Opening::ByDetours,
+            Some(_) => Opening::AtEthernet,
+            // Even with the prefix, so that another build's tag can be removed.
+            None if self.pipes.iter().all(|pipe| pipe.tag_site.is_ok()) => Opening::AtEthernet,
+            None => Opening::AtFrameStart,
+        };
+        let untags = opening == Opening::AtEthernet;
+        let takers = threads::link(program, &self.pipes, opening, &exiting, &mut rewriter, &names);
         let mirrors = self.pipes.iter().map(|pipe| &pipe.mirrors);
         let mut edits: Vec<Loc> = takers.hop.iter().map(|list| list.loc).collect();
         mirrors::link(program, mirrors.clone(), &mut rewriter, &names);
         pragmas::link(program, &self.pipes, &mut rewriter, &names);
 
-        let sites =
-            self.pipes.iter().filter_map(|pipe| pipe.tag_site.as_ref().ok()).filter(|_| untags);
-        let deparsers = sites
-            .clone()
+        let senders = usual.clone().zip(&self.pipes).filter(|_| checker.sends_tags);
+        let senders =
+            senders.map(|(it, pipe)| (program[pipe.survey.pipeline.egress_deparser].loc, it));
+        for usual in BTreeMap::from_iter(senders).into_values() {
+            edits.push(usual.link_deparser(program, &mut rewriter, &names));
+        }
+        let deparsers = (self.pipes.iter().filter_map(|pipe| pipe.tag_site.as_ref().ok()))
             .filter(|_| is_tag)
             .zip(&self.pipes)
             .map(|(site, pipe)| (program[pipe.survey.pipeline.egress_deparser].loc, site));
@@ -173,8 +219,11 @@ impl<'a> Link<'a> {
             &json!({
                 "copy_flags": self.pipes.iter().flat_map(|it| &it.copies).filter_map(|it| it.flag(&names)).collect::<BTreeSet<_>>(),
                 "skips": mirrors.clone().any(|it| it.exist()),
-                "untags": untags,
-                "long_forms": &["prefix", "tag"][..1 + usize::from(untags)],
+                "unwraps": !untags,
+                "takes": { "tags": untags, "rest": true },
+                "is_split": usual.clone().any(|it| it.start.is_split),
+                "holds_addresses": usual.clone().any(|it| it.holds_addresses()),
+                "long_forms": ["prefix", "tag"],
                 "skipped_bits": ([64, 32, 16, 8, 4, 2, 1].map(|bytes: u32| json!({ "bytes": bytes, "next": bytes / 2 }))),
             }),
         ]);
@@ -184,15 +233,36 @@ impl<'a> Link<'a> {
         first_edit
             .into_iter()
             .for_each(|loc| rewriter.insert_before(declaration_at(program, loc), &declarations));
+        let untags_copies = usual.clone().any(|it| it.shares_parser);
+        usual_frame::link(program, usual, (templates, &context), &mut rewriter, &mut names);
         let extracts =
-            sites.flat_map(|site| &site.extracts).map(|extract| (extract.stmt.loc, extract));
+            self.pipes.iter().filter(|_| untags).flat_map(|it| it.first_extracts.iter().flatten());
+        let extracts = extracts.map(|extract| (extract.stmt.loc, extract));
         for (loc, extract) in extracts.collect::<BTreeMap<_, _>>() {
             let name = names.unique("untag");
             let untag = templates
                 .render("untag", &merged([&context, &extract.untag_context(program, &name)]));
             rewriter.insert_before(declaration_at(program, loc), untag);
             let is_shared = takers.arriving.contains(&program[extract.block].parameter_list);
-            extract.replace(program, &mut rewriter, &names, &name, is_shared);
+            let of_copies = (is_shared && untags_copies).then(|| names.unique("untag_copy"));
+            if let Some(name) = &of_copies {
+                let own = merged([
+                    &context,
+                    &extract.untag_context(program, name),
+                    &json!({ "looks_first": true }),
+                ]);
+                rewriter.insert_before(
+                    declaration_at(program, loc),
+                    templates.render("untag_copy", &own),
+                );
+            }
+            extract.replace(
+                program,
+                &mut rewriter,
+                &names,
+                &name,
+                (is_shared, of_copies.as_deref()),
+            );
         }
 
         for (pipe, code) in self.pipes.iter().zip(&checker.pipes) {
@@ -200,7 +270,7 @@ impl<'a> Link<'a> {
             context = merged([
                 &context,
                 &code.context,
-                &self.context(pipe, is_tag, &takers, &rewriter, &names),
+                &self.context(pipe, checker, &takers, &rewriter, &names),
             ]);
             let declaration = declaration_at(program, pipeline.loc);
             rewriter.insert_before(declaration, templates.render("checker", &context));
@@ -223,14 +293,15 @@ impl<'a> Link<'a> {
     fn context(
         &self,
         pipe: &PipelineLink,
-        is_tag: bool,
+        checker: &Checker,
         takers: &TakingBlocks,
         rewriter: &Rewriter,
         names: &Names,
     ) -> Value {
         let (program, survey) = (self.program, &pipe.survey);
         let pipeline = &survey.pipeline;
-        let takes_out = is_tag && pipe.tag_site.as_ref().is_ok_and(|site| site.is_in_deparser());
+        let is_in_deparser = pipe.tag_site.as_ref().is_ok_and(|site| site.is_in_deparser());
+        let takes_out = checker.sends_tags || checker.context["tag"] == true && is_in_deparser;
         let user = pipeline.blocks().into_iter().zip(BLOCKS).map(|(id, name)| {
             let block = &program[id];
             let added = [

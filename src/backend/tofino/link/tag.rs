@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::frame::{FrameStart, packet_calls, statements, states, successors};
+use super::frame::{FrameStart, packet_calls};
 use super::survey::{PipelineAnalysis, calls_of};
-use crate::arch::tna::{Bindings, Intrinsic};
+use crate::arch::tna::{Bindings, Intrinsic, Pipeline};
 use crate::backend::edit::{
-    HeaderPath, Obstacle, add_parameter, is_ethernet, leaves, packet_call, path_of, removal,
+    HeaderPath, Obstacle, add_parameter, is_ethernet, is_split_ethernet, leaves, loops_back,
+    packet_call, path_of, removal, statements, states,
 };
 use crate::backend::fields::casts;
 use crate::backend::names::Names;
@@ -20,12 +21,10 @@ use crate::p4::typed::{
 pub struct Extract<'a> {
     pub block: BlockId,
     pub stmt: &'a Stmt,
-    header: &'a Expr,
+    pub header: &'a Expr,
 }
 
 pub struct TagSite<'a> {
-    /// Ingress's extractions of Ethernet.
-    pub extracts: Vec<Extract<'a>>,
     /// Egress's Ethernet, and the statement that emits it. Absent if egress leaves the frame alone.
     emitted: Option<(HeaderPath, &'a Stmt, HeaderPath)>,
     deparser: BlockId,
@@ -79,19 +78,6 @@ impl<'a> Line<'a> {
     }
 }
 
-fn loops_back(program: &Program, parser: BlockId, state: usize) -> bool {
-    let states = states(program, parser);
-    let (mut pending, mut seen) = (successors(&states[state]), vec![false; states.len()]);
-    while let Some(next) = pending.pop() {
-        if let Next::State(at) = next
-            && !std::mem::replace(&mut seen[at], true)
-        {
-            pending.extend(successors(&states[at]));
-        }
-    }
-    seen[state]
-}
-
 /// Each header that `deparser` emits, with its statement and all that this sends; none if unclear.
 fn emitted(program: &Program, deparser: BlockId) -> Vec<Option<(HeaderPath, &Stmt, HeaderPath)>> {
     let at_top = crate::backend::edit::emits(program, deparser);
@@ -110,55 +96,104 @@ fn emitted(program: &Program, deparser: BlockId) -> Vec<Option<(HeaderPath, &Stm
     parts.collect()
 }
 
+fn fails(program: &Program, reason: &'static str, block: BlockId) -> Obstacle {
+    Obstacle { reason, loc: program[block].parameter_list.loc }
+}
+
+/// Whether the parser comes to its end with no choice, and what it extracts until then.
+fn line(
+    program: &Program,
+    block: BlockId,
+    state: usize,
+    skip_through: Option<Loc>,
+) -> (bool, Vec<(Extract<'_>, Option<String>)>) {
+    let mut line =
+        Line { program, bindings: Bindings::of(program, block), skip_through, found: Vec::new() };
+    (line.follow(block, state), line.found)
+}
+
+/// The extraction that a parser comes to from `start`, if it has no choice on the way.
+pub fn next_extract<'a>(
+    program: &'a Program,
+    start: &FrameStart,
+) -> Option<(Extract<'a>, Option<String>)> {
+    let holds_start = |state| statements(state).iter().any(|stmt| stmt.loc == start.after.loc);
+    let state = states(program, start.block).iter().position(holds_start)?;
+    line(program, start.block, state, Some(start.after.loc)).1.into_iter().next()
+}
+
+/// Ingress's extractions of Ethernet or of its addresses, if nothing reads the frame before them, and
+/// the header's path.
+pub fn first_extracts<'a>(
+    program: &'a Program,
+    pipeline: &Pipeline,
+    starts: &[FrameStart],
+) -> Result<(Vec<Extract<'a>>, Option<String>), Obstacle> {
+    let not_first = || {
+        fails(program, "Ethernet is not always the first header parsed", pipeline.ingress_parser)
+    };
+    let first =
+        |it: &FrameStart| next_extract(program, it).filter(|_| it.block == pipeline.ingress_parser);
+    let firsts = starts.iter().map(first).collect::<Option<Vec<_>>>().ok_or_else(not_first)?;
+    let (ethernet, path) = (firsts[0].0.header.ty, firsts[0].1.clone());
+    let has_addresses = is_ethernet(program, ethernet) || is_split_ethernet(program, ethernet);
+    if !has_addresses || firsts.iter().any(|(_, other)| *other != path) {
+        return Err(not_first());
+    }
+    let mut extracts: Vec<Extract> = firsts.into_iter().map(|(extract, _)| extract).collect();
+    extracts.sort_by_key(|extract| extract.stmt.loc);
+    extracts.dedup_by_key(|extract| extract.stmt.loc);
+    // A parser of both sides is told, where it is constructed, which one it serves.
+    let in_egress = reach(program, pipeline.egress_parser);
+    for callable in reach(program, pipeline.ingress_parser) {
+        let twins =
+            in_egress.iter().filter(|it| it.declaration(program) == callable.declaration(program));
+        for twin in twins {
+            let is_plain = |it: &Callable| {
+                matches!(*it, Callable::Block(id)
+                if program[id].constructor.is_some_and(|made| made.arguments.last == made.arguments.first + 1))
+            };
+            if let Callable::Block(block) = callable
+                && (*twin == callable || !is_plain(twin) || !is_plain(&callable))
+            {
+                return Err(fails(program, "ingress and egress share this parser", block));
+            }
+        }
+    }
+    // A parser that is declared once and used twice in ingress would look for the tag twice.
+    let in_ingress = reach(program, pipeline.ingress_parser);
+    let applications = |block: BlockId| {
+        let calls = in_ingress.iter().flat_map(|callable| callable.calls(program));
+        let is_alike =
+            |other| Callable::Block(other).declaration(program) == program[block].parameter_list;
+        calls.filter(|call| matches!(call.callee, Callee::Block(other) if is_alike(other))).count()
+    };
+    match extracts.iter().find(|extract| applications(extract.block) > 1) {
+        Some(twice) => Err(fails(program, "this parser is applied twice", twice.block)),
+        None => Ok((extracts, path)),
+    }
+}
+
 pub fn find<'a>(
     program: &'a Program,
     survey: &PipelineAnalysis,
     starts: &[FrameStart],
 ) -> Result<TagSite<'a>, Obstacle> {
     let pipeline = &survey.pipeline;
-    let fails =
-        |reason, block: BlockId| Obstacle { reason, loc: program[block].parameter_list.loc };
-    let line = |block, state, skip_through| {
-        let mut line = Line {
-            program,
-            bindings: Bindings::of(program, block),
-            skip_through,
-            found: Vec::new(),
-        };
-        (line.follow(block, state), line.found)
-    };
     for deparser in [pipeline.ingress_deparser, pipeline.egress_deparser] {
         if let Some((_, stmt, _)) = calls_of(program, deparser, "Mirror", "emit").first() {
             return Err(Obstacle {
-                reason: "this mirror's copies would keep the tag",
+                reason: "this mirror's copies may not start with Ethernet",
                 loc: stmt.loc,
             });
         }
     }
 
-    let not_first =
-        || fails("Ethernet is not always the first header parsed", pipeline.ingress_parser);
-    let mut firsts = Vec::new();
-    for start in starts {
-        let holds_start = |state| statements(state).iter().any(|stmt| stmt.loc == start.after.loc);
-        let state = states(program, start.block).iter().position(holds_start);
-        let state =
-            state.filter(|_| start.block == pipeline.ingress_parser).ok_or_else(not_first)?;
-        firsts.push(
-            line(start.block, state, Some(start.after.loc))
-                .1
-                .into_iter()
-                .next()
-                .ok_or_else(not_first)?,
-        );
+    let (extracts, path) = first_extracts(program, pipeline, starts)?;
+    let ethernet = extracts[0].header.ty;
+    if !is_ethernet(program, ethernet) {
+        return Err(fails(program, "the first header has no EtherType", pipeline.ingress_parser));
     }
-    let (ethernet, path) = (firsts[0].0.header.ty, firsts[0].1.clone());
-    if !is_ethernet(program, ethernet) || firsts.iter().any(|(_, other)| *other != path) {
-        return Err(not_first());
-    }
-    let mut extracts: Vec<Extract> = firsts.into_iter().map(|(extract, _)| extract).collect();
-    extracts.sort_by_key(|extract| extract.stmt.loc);
-    extracts.dedup_by_key(|extract| extract.stmt.loc);
     let is_sent = |header: &HeaderPath, path: &Option<String>| {
         path.as_deref().and_then(|it| it.strip_prefix('0')) == Some(&header.path)
     };
@@ -168,11 +203,12 @@ pub fn find<'a>(
         .into_iter()
         .map_while(|it| Some(it?.0))
         .collect();
-    let not_kept = |block| fails("Ethernet does not provably stay the frame's first header", block);
+    let not_kept =
+        |block| fails(program, "Ethernet does not provably stay the frame's first header", block);
     let bridged = sent.iter().position(|header| is_sent(header, &path));
     let bridged = bridged.filter(|&count| count == 0 || !survey.features.bypasses);
     let bridged = bridged.ok_or(not_kept(pipeline.ingress_deparser))?;
-    let (ends, mut taken) = line(pipeline.egress_parser, 0, None);
+    let (ends, mut taken) = line(program, pipeline.egress_parser, 0, None);
     taken.retain(|(extract, _)| Some(extract.header.ty) != Intrinsic::Egress.ty(program));
     if !taken
         .iter()
@@ -201,59 +237,32 @@ pub fn find<'a>(
             });
         }
     }
-    // A parser of both sides is told, where it is constructed, which one it serves.
-    let in_egress = reach(program, pipeline.egress_parser);
-    for callable in reach(program, pipeline.ingress_parser) {
-        let twins =
-            in_egress.iter().filter(|it| it.declaration(program) == callable.declaration(program));
-        for twin in twins {
-            let is_plain = |it: &Callable| {
-                matches!(*it, Callable::Block(id)
-                if program[id].constructor.is_some_and(|made| made.arguments.last == made.arguments.first + 1))
-            };
-            if let Callable::Block(block) = callable
-                && (*twin == callable || !is_plain(twin) || !is_plain(&callable))
-            {
-                return Err(fails("ingress and egress share this parser", block));
-            }
-        }
-    }
-    // A parser that is declared once and used twice in ingress would look for the tag twice.
-    let in_ingress = reach(program, pipeline.ingress_parser);
-    let applications = |block: BlockId| {
-        let calls = in_ingress.iter().flat_map(|callable| callable.calls(program));
-        let is_alike =
-            |other| Callable::Block(other).declaration(program) == program[block].parameter_list;
-        calls.filter(|call| matches!(call.callee, Callee::Block(other) if is_alike(other))).count()
-    };
-    match extracts.iter().find(|extract| applications(extract.block) > 1) {
-        Some(twice) => Err(fails("this parser is applied twice", twice.block)),
-        None => Ok(TagSite { extracts, emitted, deparser: pipeline.egress_deparser }),
-    }
+    Ok(TagSite { emitted, deparser: pipeline.egress_deparser })
 }
 
 impl Extract<'_> {
     /// The context of the parser that takes this statement's place.
     pub fn untag_context(&self, program: &Program, name: &str) -> Value {
         let fields = program.record(self.header.ty).map_or(&[][..], |record| &record.fields);
-        let (last, addresses) = fields.split_last().expect("Ethernet has a type");
+        let is_split = is_split_ethernet(program, self.header.ty);
+        let (addresses, last) = fields.split_at(fields.len() - usize::from(!is_split));
         json!({
             "name": name,
             "header": program.type_name(self.header.ty),
             "addresses": addresses.iter().map(|field| &field.name).collect::<Vec<_>>(),
-            "type_field": last.name,
-            "type_cast": casts(program, last.ty).1,
+            "type_field": last.first().map(|it| &it.name),
+            "type_cast": last.first().map(|it| casts(program, it.ty).1),
         })
     }
 
-    /// `is_shared` says that egress runs the same parser.
+    /// `is_shared` says that egress runs the same parser, which may have one to `untag_copies`.
     pub fn replace(
         &self,
         program: &Program,
         rewriter: &mut Rewriter,
         names: &Names,
         untag: &str,
-        is_shared: bool,
+        (is_shared, untag_copies): (bool, Option<&str>),
     ) {
         let packet = super::packet_name(program, self.block);
         let header = rewriter.text(self.header.loc);
@@ -262,7 +271,9 @@ impl Extract<'_> {
             true => format!(
                 "if ({}) {{ {call} }} else {{ {} }}",
                 names.fixed("tpc_arriving"),
-                rewriter.text(self.stmt.loc)
+                untag_copies.map_or(rewriter.text(self.stmt.loc), |it| format!(
+                    "{it}.apply({packet}, {header});"
+                ))
             ),
             false => call,
         };
@@ -296,22 +307,33 @@ impl TagSite<'_> {
         names: &Names,
     ) -> Option<Loc> {
         let (header, stmt, whole) = self.emitted.as_ref()?;
-        let deparser = &program[self.deparser];
-        add_parameter(rewriter, deparser.parameter_list, &names.fixed("in tpc_out_t tpc_out"));
-        let [packet, headers] = [0, 1].map(|at| &program[deparser.parameters[at].variable].name);
-        let line_break = format!("\n{}", rewriter.indentation(stmt.loc));
-        let added = format!("{packet}.emit({});", names.fixed("tpc_out"));
-        if whole == header {
-            rewriter.insert_after(stmt.loc, line_break + &added);
-        } else {
-            let parts = leaves(program, whole);
-            let mut lines: Vec<String> = parts
-                .iter()
-                .map(|part| format!("{packet}.emit({headers}{});", part.path))
-                .collect();
-            lines.insert(1, added);
-            rewriter.replace(stmt.loc, lines.join(&line_break));
-        }
-        Some(deparser.parameter_list.loc)
+        Some(emit_after(program, self.deparser, (header, stmt, whole), "tpc_out", rewriter, names))
     }
+}
+
+/// Has `deparser` emit `added`, a part of its new parameter `tpc_out`, after `header`. `stmt` emits that
+/// as a part of `whole`. Returns what it edits.
+pub fn emit_after(
+    program: &Program,
+    deparser: BlockId,
+    (header, stmt, whole): (&HeaderPath, &Stmt, &HeaderPath),
+    added: &str,
+    rewriter: &mut Rewriter,
+    names: &Names,
+) -> Loc {
+    let deparser = &program[deparser];
+    add_parameter(rewriter, deparser.parameter_list, &names.fixed("in tpc_out_t tpc_out"));
+    let [packet, headers] = [0, 1].map(|at| &program[deparser.parameters[at].variable].name);
+    let line_break = format!("\n{}", rewriter.indentation(stmt.loc));
+    let added = format!("{packet}.emit({});", names.fixed(added));
+    if whole == header {
+        rewriter.insert_after(stmt.loc, line_break + &added);
+    } else {
+        let lines = leaves(program, whole).into_iter().flat_map(|part| {
+            let own = format!("{packet}.emit({headers}{});", part.path);
+            [own].into_iter().chain((part == *header).then(|| added.clone()))
+        });
+        rewriter.replace(stmt.loc, Vec::from_iter(lines).join(&line_break));
+    }
+    deparser.parameter_list.loc
 }

@@ -60,17 +60,26 @@ pub fn intrinsic_extracts(program: &Program, pipeline: &Pipeline) -> Result<Vec<
         })
 }
 
-/// `exiting` are the blocks after which a wrapper has work left. If it `untags`, the telemetry comes off
-/// where Ethernet is extracted.
+/// Where ingress takes the telemetry off.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Opening {
+    AtEthernet,
+    /// That leaves a tag where it is.
+    AtFrameStart,
+    /// Each adds the call that takes a prefix off.
+    ByDetours,
+}
+
+/// `exiting` are the blocks after which a wrapper has work left.
 pub fn link(
     program: &Program,
     pipes: &[PipelineLink],
-    untags: bool,
+    opening: Opening,
     exiting: &[BlockId],
     rewriter: &mut Rewriter,
     names: &Names,
 ) -> TakingBlocks {
-    let mut takers = TakingBlocks::default();
+    let (mut takers, untags) = (TakingBlocks::default(), opening == Opening::AtEthernet);
     let mut replaced = BTreeMap::new();
     for pipe in pipes {
         let pipeline = &pipe.survey.pipeline;
@@ -84,8 +93,8 @@ pub fn link(
                 replaced.insert(expr.loc, names.fixed(text));
             }
         }
-        let edited: Vec<BlockId> = match (&pipe.tag_site, untags) {
-            (Ok(site), true) => site.extracts.iter().map(|extract| extract.block).collect(),
+        let edited: Vec<BlockId> = match (&pipe.first_extracts, untags) {
+            (Some(extracts), true) => extracts.iter().map(|extract| extract.block).collect(),
             _ => pipe.starts.iter().map(|start| start.block).collect(),
         };
         let skipping = pipe.mirrors.starts.iter().map(|(start, _)| &start.block);
@@ -103,7 +112,7 @@ pub fn link(
     }
     keep_key_names(program, &replaced, rewriter);
     replaced.into_iter().for_each(|(loc, text)| rewriter.replace(loc, text));
-    if !untags {
+    if opening == Opening::AtFrameStart {
         let starts = pipes.iter().flat_map(|pipe| &pipe.starts);
         for (loc, block) in starts.map(|it| (it.after.loc, it.block)).collect::<BTreeMap<_, _>>() {
             let (indent, packet) = (rewriter.indentation(loc), packet_name(program, block));

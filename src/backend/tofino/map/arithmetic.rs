@@ -26,6 +26,11 @@ pub fn container_for(width: u32) -> Option<u32> {
     [8, 16, 32].into_iter().find(|&size| width <= size)
 }
 
+/// The size of a field's container, or its own width if it needs several.
+pub fn held_bits(width: u32) -> u32 {
+    container_for(width).unwrap_or(width)
+}
+
 #[derive(Default)]
 pub struct Arithmetic {
     /// The terms that an instruction must compute.

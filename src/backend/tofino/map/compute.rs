@@ -1,6 +1,6 @@
 //! Choosing how a term is computed: by one instruction, by one table, or in parts.
 
-use super::arithmetic::container_for;
+use super::arithmetic::held_bits;
 use super::{Holder, Mapped, Mapper, Place, Refusal, Step, number};
 use crate::monitor::BinaryOp;
 use crate::place::term::{Node, Term};
@@ -71,10 +71,9 @@ impl Mapper<'_> {
             return Ok(Some((source.text, source.ready)));
         }
         if let Some(source) = self.places.get(&term) {
-            let size = |width| container_for(width).unwrap_or(width);
             let fits = source.kind == Holder::Whole
                 && can_take(source.width)
-                && size(source.width) == size(target.width);
+                && held_bits(source.width) == held_bits(target.width);
             let cast = format!("(bit<{}>)", target.width);
             let cast = if source.width == target.width { "" } else { &cast };
             return Ok(fits.then(|| (format!("{cast}{}", source.text), source.ready)));

@@ -28,7 +28,7 @@ impl Mapper<'_> {
             parameters: format!("bit<{}> {value}", target.width),
             body: vec![format!("{} = {value};", target.text)],
         }];
-        let step = Step { actions, ..Step::default() };
+        let step = Step { actions, only_sets: Some(target.text.clone()), ..Step::default() };
         self.add(&subject, decision, step, |value| format!("{name}({})", number(value)))
     }
 

@@ -87,6 +87,9 @@ pub struct Step {
     pub keys: Vec<String>,
     pub rows: Vec<String>,
     pub otherwise: String,
+    /// The place that it writes, if that is all that it does.
+    #[serde(skip)]
+    pub only_sets: Option<String>,
     #[serde(skip)]
     pub needs: Needs,
     /// The first stage that can read what it writes.

@@ -3,7 +3,7 @@
 //! An instruction can take bits from only two containers, both of its own size. The identity hash
 //! takes them from anywhere, and so leaves the compiler free to place each field.
 
-use super::arithmetic::container_for;
+use super::arithmetic::held_bits;
 use super::{Holder, Mapped, Mapper, Needs, Place, Step, number};
 use crate::monitor::BinaryOp::{Concatenate, ShiftLeft, ShiftRight};
 use crate::place::term::{Node, Term};
@@ -82,9 +82,8 @@ impl Mapper<'_> {
     /// Whether `term` is bits of something that no instruction may tie to `target`.
     pub(super) fn is_out_of_reach(&self, term: Term, target: &Place) -> bool {
         let Some(&Wire::Bit(source, _)) = self.wires(term).first() else { return false };
-        let size = |width| container_for(width).unwrap_or(width);
         self.places.get(&source).is_some_and(|word| {
-            word.kind == Holder::Stacked || size(word.width) > size(target.width)
+            word.kind == Holder::Stacked || held_bits(word.width) > held_bits(target.width)
         })
     }
 

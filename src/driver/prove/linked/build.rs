@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::backend::stamp::STAMP_AT;
 use crate::backend::{Encapsulation, Manifest, Rollout};
 use crate::monitor::{AlertId, SensorId, Stmt, StmtKind};
-use crate::network::topology::Device;
 use crate::place::Placement;
 use crate::project::{Project, Setup};
 use crate::report::{self, Kind, Statement};
@@ -37,7 +37,7 @@ pub fn describe(cx: &Context, linked: &Project, manifest: &Manifest) -> Checker 
         &manifest.report.build.to_be_bytes(),
     ];
     Checker {
-        marker: marker(linked, manifest),
+        marker: marker(manifest),
         report_start: start.concat(),
         statements: statements.collect(),
         events,
@@ -48,14 +48,28 @@ pub fn describe(cx: &Context, linked: &Project, manifest: &Manifest) -> Checker 
     }
 }
 
-fn marker(linked: &Project, manifest: &Manifest) -> Marker {
+fn marker(manifest: &Manifest) -> Marker {
     match (&manifest.int, manifest.stamp) {
         (None, Some(stamp)) => Marker::EtherType {
             ether_type: manifest.ether_type,
-            stamps: [stamp.value, stamp.of_ipv4().unwrap_or(stamp.value), stamp.exempt],
+            stamps: [stamp]
+                .iter()
+                .chain(&stamp.as_tag())
+                .flat_map(|it| [it.value, it.exempt])
+                .chain(stamp.of_ipv4())
+                .collect(),
             stamp_bits: stamp.bits as usize,
-            at: if manifest.encapsulation == Encapsulation::Tag { TAG_START } else { 0 },
-            has_tofino: linked.programs.iter().any(|it| it.device != Device::Bmv2),
+            places: [stamp]
+                .iter()
+                .chain(&stamp.as_tag())
+                .flat_map(|it| match it.encapsulation() {
+                    Encapsulation::Tag => {
+                        [Some(TAG_START..TAG_START), it.of_ipv4().map(|_| TAG_START..STAMP_AT)]
+                    }
+                    _ => [Some(0..0), None],
+                })
+                .flatten()
+                .collect(),
         },
         (int, _) => {
             let domain = int.as_ref().map(|it| &it.domain);
