@@ -88,7 +88,7 @@ pub struct Stamp {
     /// The bits between the states and the next whole byte hold more of the id.
     pub padding_bits: u32,
     pub padding: u8,
-    /// Of the machine. Builds that share it can read each other's telemetry.
+    /// Of the machine, and of the EtherTypes that never get the tag. Builds that share it can read each other's telemetry.
     pub fingerprint: u32,
     /// Whether an IPv4 frame goes without its EtherType.
     pub(super) shortens: bool,

@@ -21,6 +21,11 @@ impl Wire {
     pub fn new(plan: &Plan, framing: &Framing) -> Wire {
         let Framing { request, encapsulation, saving, .. } = *framing;
         let (fingerprint, previous) = (fingerprint(&plan.space, &plan.machine), request.previous);
+        // A program that looks ahead for other EtherTypes cannot read the same tags.
+        let special = framing.special_types.into_iter().flatten();
+        let fingerprint = special.fold(fingerprint, |all, (value, mask)| {
+            all.rotate_left(5) ^ (u32::from(mask) << 16 | u32::from(value))
+        });
         let earlier = previous.and_then(|it| it.stamp);
         let handed_earlier = previous.and_then(|it| it.hand_off.as_ref()?.stamp);
         Wire {
