@@ -106,15 +106,14 @@ fn encapsulation(
         return all.iter().find_map(|it| it.int_obstacle.clone()).map_or(prefix, Err);
     }
     let needs_type = in_use(request, all).any(|it| it.needs_ether_type);
+    // A Tofino can tell a report of two headers, which a hand-off or a bridge's sides already take.
+    let has_one_header = request.topology.checkers.is_empty() && request.bridge.is_none();
     match (request.encapsulation, in_use(request, all).find_map(|it| it.tag_obstacle.clone())) {
         (Some(Encapsulation::Prefix), _) => prefix,
         (_, None) => {
             Ok((Encapsulation::Tag, if needs_type { Saving::None } else { Saving::TypeOfIpv4 }))
         }
-        // A Tofino has no room to tell a report of a third header.
-        _ if tags_usual_frames && request.topology.checkers.is_empty() => {
-            Ok((Encapsulation::Prefix, Saving::Tag))
-        }
+        _ if tags_usual_frames && has_one_header => Ok((Encapsulation::Prefix, Saving::Tag)),
         (Some(_), Some(obstacle)) => Err(obstacle),
         (None, Some(_)) => prefix,
     }

@@ -235,6 +235,7 @@ impl Proof<'_> {
         let is_induced = claim.answer == Answer::Holds
             && self.walk.gap(self.symbolic, Bit::TRUE).is_some()
             && self.manifest.is_some()
+            && self.subject.project.unread().next().is_none()
             && !self.can_overflow(&claim.name)
             && why_vacuous().is_none()
             && !logic.is_stopped()

@@ -8,27 +8,36 @@ use crate::support::corpus_list;
 use crate::support::needs::{self, CORPUS};
 use crate::support::project::Project;
 
-/// One of our examples or of Hydra's, and the most stages and bits of normal containers that it adds.
-const CHECKERS: [(&str, usize, u32); 11] = [
-    ("slicing", 0, 168),
-    ("waypointing", 1, 152),
-    ("egress-validity/eg6-egress-validity", 0, 144),
-    ("ipv4-routing/eg7-ipv4-routing", 0, 160),
-    ("loops/eg8-loops", 0, 216),
-    ("multi-tenancy/eg1-multi-tenancy", 1, 232),
-    ("service-chains/eg10-service-chains", 0, 152),
-    ("source_routing/eg11-source-routing", 3, 392),
-    ("stateful-firewall/eg3-stateful-firewall", 3, 360),
-    ("vlan-isolation/eg5-vlan-isolation", 0, 128),
-    ("waypointing_1/eg9-waypointing", 0, 184),
+/// One of our examples or of Hydra's, and the most that it adds: stages, bytes to a usual frame, and bits
+/// of normal containers, first by default and then with the prefix on every frame.
+const CHECKERS: [(&str, usize, u64, [u32; 2]); 11] = [
+    ("slicing", 0, 4, [208, 168]),
+    ("waypointing", 1, 4, [184, 152]),
+    ("egress-validity/eg6-egress-validity", 0, 3, [160, 144]),
+    ("ipv4-routing/eg7-ipv4-routing", 0, 3, [160, 160]),
+    ("loops/eg8-loops", 0, 4, [224, 216]),
+    ("multi-tenancy/eg1-multi-tenancy", 1, 4, [240, 232]),
+    ("service-chains/eg10-service-chains", 0, 4, [184, 152]),
+    ("source_routing/eg11-source-routing", 3, 8, [432, 392]),
+    ("stateful-firewall/eg3-stateful-firewall", 2, 3, [360, 360]),
+    ("vlan-isolation/eg5-vlan-isolation", 0, 3, [144, 128]),
+    ("waypointing_1/eg9-waypointing", 0, 4, [184, 184]),
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let trials = CHECKERS.map(|(checker, stages, bits)| {
-        let name = format!("linking::fitting::fabric::{}", checker.split('/').next().unwrap());
-        needs::trial(name, &[COMPILER, PYTHON, CORPUS], move || adds_at_most(checker, stages, bits))
+    let trials = CHECKERS.into_iter().flat_map(|(checker, stages, bytes, bits)| {
+        let forms = [("auto", Some(bytes), bits[0]), ("prefix", None, bits[1])];
+        forms.map(|(encapsulation, tag_bytes, bits)| {
+            let name = checker.split('/').next().unwrap();
+            let test = move || adds_at_most(checker, encapsulation, (stages, tag_bytes, bits));
+            needs::trial(
+                format!("linking::fitting::fabric::{encapsulation}::{name}"),
+                &[COMPILER, PYTHON, CORPUS],
+                test,
+            )
+        })
     });
-    trials.into()
+    trials.collect()
 }
 
 /// With the program's name for the IPv4 destination.
@@ -46,14 +55,25 @@ fn project_of(checker: &str) -> Project {
     project
 }
 
-fn adds_at_most(checker: &str, stages: usize, bits: u32) {
+fn adds_at_most(
+    checker: &str,
+    encapsulation: &str,
+    (stages, tag_bytes, bits): (usize, Option<u64>, u32),
+) {
     let programs = corpus_list::programs(&needs::corpus().unwrap(), "tna");
     let is_base = |name: &str| name.contains("fabric_tna") && !name.contains("WITH");
     let (_, path, options) = programs.into_iter().find(|(name, ..)| is_base(name)).unwrap();
-    let (project, output) = compile_into(project_of(checker), &path, &options);
+    let project = project_of(checker);
+    project.write(
+        "tpc.toml",
+        format!("encapsulation = '{encapsulation}'\n{}", project.read("tpc.toml")),
+    );
+    let (project, output) = compile_into(project, &path, &options);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let (fit, base) = (fit_of(&project, &["s1"]), alone(&path, &options).unwrap());
-    let bytes = project.manifest("out")["telemetry_bytes"].take();
+    let manifest = project.manifest("out");
+    assert_eq!(manifest["tag_bytes"].as_u64(), tag_bytes);
+    let bytes = &manifest["telemetry_bytes"];
     show(&format!("{checker} in fabric-tna, {bytes} bytes"), base, fit);
     assert!(fit.stages <= base.stages + stages && fit.normal_bits <= base.normal_bits + bits);
 }
