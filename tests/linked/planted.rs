@@ -65,8 +65,9 @@ const TOFINO: &[Fault] = &[
 /// Its proof takes minutes, so it runs only with `TPC_LINKED=1`.
 const SLOW: &str = "the_telemetry_is_not_stripped";
 
-/// Those that are also planted in a network with a loop, unless `TPC_LINKED=1` asks for all.
-const BESIDE_A_LOOP: [&str; 2] = ["state_is_not_passed_on", "the_type_of_ipv4_is_not_restored"];
+/// These need the sensor, with which an induction takes minutes. The others are also planted beside a loop.
+const WITH_THE_SENSOR: [&str; 3] =
+    ["a_threshold_is_off_by_one", "a_sensor_is_not_written", "a_report_names_another_statement"];
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
@@ -102,14 +103,15 @@ pub fn trials() -> Vec<Trial> {
         assert!(report.claims.iter().all(|it| it.answer == Answer::Holds), "{}", shown(&report));
         Ok(())
     }));
-    trials.extend(V1MODEL.iter().map(|&(name, from, to, claim)| {
-        Trial::test(format!("linked::planted::beside_a_loop::{name}"), move || {
-            let report = prove(looping().folder(), "switch.p4", Some([from, to]));
-            assert!(report.claims[claim].answer == Answer::Violated, "{}", shown(&report));
-            Ok(())
-        })
-        .with_ignored_flag(!BESIDE_A_LOOP.contains(&name) && setting("TPC_LINKED", 0) == 0)
-    }));
+    trials.extend(V1MODEL.iter().filter(|it| !WITH_THE_SENSOR.contains(&it.0)).map(
+        |&(name, from, to, claim)| {
+            Trial::test(format!("linked::planted::beside_a_loop::{name}"), move || {
+                let report = prove(looping().folder(), "switch.p4", Some([from, to]));
+                assert!(report.claims[claim].answer == Answer::Violated, "{}", shown(&report));
+                Ok(())
+            })
+        },
+    ));
     trials
 }
 
@@ -121,6 +123,9 @@ fn folder() -> PathBuf {
 fn looping() -> support::Project {
     let project = support::Project::empty();
     support::copy_tree(&folder(), project.folder());
+    // It still reports packets that go on, but has no sensor.
+    project.write("volume.tpc", "telemetry { if (packet_length > 1000) report(\"long\"); }");
+    project.edit("values.toml", "most = 100000\n", "");
     project.write("s1.txt", project.read("s1.txt") + "table_add routes forward 8 => 3\n");
     project.write("s2.txt", project.read("s2.txt") + "table_add routes forward 8 => 1\n");
     project

@@ -7,6 +7,7 @@ use super::isolated;
 use super::lab::{GRPC, Lab, THRIFT, metric, signal};
 use super::offline::forged_report;
 use super::project::{MESSAGE, Project, assert_has, json_lines, udp};
+use crate::equivalence::programs::WRAPPING;
 use crate::support::wire::{self, Process, Tap, eventually};
 
 pub fn trials() -> Vec<Trial> {
@@ -22,9 +23,12 @@ pub fn trials() -> Vec<Trial> {
             &[],
             accounts_for_every_report,
         ),
-        isolated("operate::dissector::decodes_the_tag", &["tshark"], || tshark_decodes("tag")),
+        isolated("operate::dissector::decodes_the_tag", &["tshark"], || tshark_decodes("tag", &[])),
+        isolated("operate::dissector::decodes_a_usual_frame", &["tshark"], || {
+            tshark_decodes("tag", &WRAPPING)
+        }),
         isolated("operate::dissector::decodes_the_prefix", &["tshark"], || {
-            tshark_decodes("prefix")
+            tshark_decodes("prefix", &[])
         }),
     ]
 }
@@ -171,8 +175,9 @@ fn accounts_for_every_report() {
     assert_has(&said, &format!("{} reports, 0 damaged, {lost} lost", FLOOD + MORE - lost));
 }
 
-fn tshark_decodes(encapsulation: &str) {
+fn tshark_decodes(encapsulation: &str, edits: &[(&str, &str)]) {
     let project = Project::new();
+    edits.iter().for_each(|(old, new)| project.edit("router.p4", old, new));
     project.edit("tpc.toml", "p4 =", &format!("encapsulation = \"{encapsulation}\"\np4 ="));
     project.split_zones(9);
     let lab = Lab::start(project, THRIFT);

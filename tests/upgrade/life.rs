@@ -9,6 +9,7 @@ use super::fabric::Fabric;
 use super::isolated;
 use super::stream::Fate::{self, *};
 use super::stream::under_traffic;
+use crate::equivalence::programs::WRAPPING;
 use crate::operate::lab::{GRPC, THRIFT};
 use crate::support::project::{assert_has, repository};
 use crate::support::wire::eventually;
@@ -22,6 +23,11 @@ pub fn trials() -> Vec<Trial> {
             whole_life(GRPC)
         }),
         isolated("upgrade::life::under_the_prefix", &[], under_the_prefix),
+        isolated(
+            "upgrade::life::where_usual_frames_get_the_tag",
+            &[],
+            where_usual_frames_get_the_tag,
+        ),
         isolated("upgrade::life::from_a_build_with_no_stamp", &[], from_a_build_with_no_stamp),
         isolated("upgrade::life::a_killed_run_is_finished_or_undone", &[], killed),
         isolated("upgrade::life::nothing_is_written_until_all_is_checked", &["mount"], refused),
@@ -129,6 +135,16 @@ fn under_the_prefix() {
     fabric.upgrade("--encapsulation prefix", [Dropped, Stopped]);
     fabric.set_properties(&[]);
     fabric.upgrade("", [Freed, Freed]);
+}
+
+fn where_usual_frames_get_the_tag() {
+    let fabric = &Fabric::start(THRIFT, "--enable-swap").keeping_programs();
+    WRAPPING.iter().for_each(|(old, new)| fabric.project.edit("router.p4", old, new));
+    fabric.set_properties(&["origin"]);
+    fabric.upgrade("", [Stopped, Delivered]);
+    assert!(fabric.project.manifest("build")["tag_bytes"].is_u64());
+    fabric.set_properties(&["origin", "ports"]);
+    fabric.upgrade("", [Dropped, Stopped]);
 }
 
 /// The steps of the changelog, on the program that the first release wrote.

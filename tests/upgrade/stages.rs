@@ -17,7 +17,9 @@ pub fn trials() -> Vec<Trial> {
         usual_frames_keep_the_tag_that_the_next_program_reads,
         a_tofino_cannot_join_a_shortened_tag
     ];
-    trials.extend(trials![needs &tools; a_bridge_fits_the_chip]);
+    trials.extend(
+        trials![needs &tools; a_bridge_fits_the_chip, a_bridge_that_reads_tags_fits_the_chip],
+    );
     trials
 }
 
@@ -88,13 +90,26 @@ fn a_record_of_version_1_opens_whole() {
         .for_each(|it| assert_has(&bridge, it));
 }
 
-fn usual_frames_keep_the_tag_that_the_next_program_reads() {
+/// Slicing runs in a program whose usual frames alone get the tag.
+fn with_usual_frames() -> Project {
     let project = Project::example("slicing");
     let mut topology: Value = serde_json::from_str(&project.read("routed.json")).unwrap();
     topology["switches"].as_object_mut().unwrap().values_mut().for_each(|it| *it = json!({}));
     project.write("routed.json", topology.to_string());
     project.write("router.p4", include_str!("../linking/programs/tna-split.p4"));
     project.run("compile", 0);
+    project
+}
+
+fn a_bridge_that_reads_tags_fits_the_chip() {
+    let project = with_usual_frames();
+    project.write("slicing.tpc", "check { if (length(path) > 3) reject; }");
+    project.run("deploy --upgrade", 0);
+    assert!(fit_in(&project, "build/upgrade/stages/2-turn", &["s1"]).stages <= 6);
+}
+
+fn usual_frames_keep_the_tag_that_the_next_program_reads() {
+    let project = with_usual_frames();
     project.edit("router.p4", "0xBF03: unwrap;", "0xBF03: unwrap; 0xBF04: unwrap;");
     assert_has(&project.run("deploy --upgrade --dry-run", 2).err, "cannot read the tag of build");
     project.edit("router.p4", "0xBF03: unwrap; 0xBF04: unwrap;", "0xBF02: unwrap;");

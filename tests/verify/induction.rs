@@ -86,11 +86,13 @@ fn a_value_from_an_earlier_frame_is_not_taken_for_a_later_one() {
 }
 
 fn routes_of_any_length_are_proved() {
-    assert_answer(&verify(&source_routed(STAYS_IN_ITS_SLICE), ""), "holds");
+    let found = verify(&source_routed(STAYS_IN_ITS_SLICE), "");
+    assert_answer(&found, "holds");
+    assert!(found["longest_path"].is_null(), "{found:#}");
 }
 
 fn a_violation_is_found_among_routes_of_any_length() {
-    let project = source_routed("check { if (path_length > 12) report; }");
+    let project = source_routed("check { if (path_length > 5) report; }");
     assert_answer(&verify(&project, ""), "violated");
     project.run("test . build/p.witness.toml", 0);
 }

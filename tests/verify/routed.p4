@@ -8,12 +8,13 @@ header frame_t {
 }
 
 header label_t {
-    bit<6> port;
-    bit<2> words;
+    bit<5> port;
+    bit<3> words;
+    bit<56> unused;
 }
 
 header data_t {
-    varbit<96> value;
+    varbit<224> value;
 }
 
 struct headers_t {

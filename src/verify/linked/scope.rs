@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::report;
 use crate::verify::logic::{Bit, Word};
 use crate::verify::{Frame, SymbolicInputs};
 
@@ -17,6 +16,7 @@ const RECIRCULATION_SIGN: u32 = 0x0374_7062;
 pub enum Marker {
     EtherType {
         ether_type: u16,
+        report_type: u16,
         /// The stamps that the build accepts, and their width.
         stamps: Vec<u16>,
         stamp_bits: usize,
@@ -106,7 +106,7 @@ impl Marker {
     pub(super) fn entry(&self, symbolic: &SymbolicInputs, frame: &Frame, is_tofino: bool) -> Entry {
         let (logic, reader) = (&symbolic.logic, Reader { symbolic, frame });
         match *self {
-            Marker::EtherType { ether_type, ref stamps, stamp_bits, .. } => {
+            Marker::EtherType { ether_type, report_type, ref stamps, stamp_bits, .. } => {
                 let (is_marked, bytes) = (reader.is(12, 2, ether_type), stamp_bits / 8);
                 let is_own =
                     logic.any(stamps.iter().map(|&it| reader.is(ETHERNET_BYTES, bytes, it)));
@@ -115,7 +115,7 @@ impl Marker {
                 let has_sign = logic.all([
                     is_tofino.into(),
                     reader.is(0, 4, RECIRCULATION_SIGN),
-                    reader.is(12, 2, report::ETHER_TYPE),
+                    reader.is(12, 2, report_type),
                 ]);
                 let is_left_out = logic.and(is_marked, is_foreign);
                 Entry {

@@ -50,27 +50,20 @@ pub fn describe(cx: &Context, linked: &Project, manifest: &Manifest) -> Checker 
 
 fn marker(manifest: &Manifest) -> Marker {
     match (&manifest.int, manifest.stamp) {
-        (None, Some(stamp)) => Marker::EtherType {
-            ether_type: manifest.ether_type,
-            stamps: [stamp]
-                .iter()
-                .chain(&stamp.as_tag())
-                .flat_map(|it| [it.value, it.exempt])
-                .chain(stamp.of_ipv4())
-                .collect(),
-            stamp_bits: stamp.bits as usize,
-            places: [stamp]
-                .iter()
-                .chain(&stamp.as_tag())
-                .flat_map(|it| match it.encapsulation() {
-                    Encapsulation::Tag => {
-                        [Some(TAG_START..TAG_START), it.of_ipv4().map(|_| TAG_START..STAMP_AT)]
-                    }
-                    _ => [Some(0..0), None],
-                })
-                .flatten()
-                .collect(),
-        },
+        (None, Some(stamp)) => {
+            let forms = [stamp].into_iter().chain(stamp.as_tag());
+            let stamps = forms.clone().flat_map(|it| [it.value, it.exempt]);
+            let starts = forms
+                .map(|it| if it.encapsulation() == Encapsulation::Tag { TAG_START } else { 0 });
+            let without_type = stamp.of_ipv4().map(|_| TAG_START..STAMP_AT);
+            Marker::EtherType {
+                ether_type: manifest.ether_type,
+                report_type: report::ETHER_TYPE,
+                stamps: stamps.chain(stamp.of_ipv4()).collect(),
+                stamp_bits: stamp.bits as usize,
+                places: starts.map(|at| at..at).chain(without_type).collect(),
+            }
+        }
         (int, _) => {
             let domain = int.as_ref().map(|it| &it.domain);
             let mtu = domain.and_then(|it| it.mtu).unwrap_or(u16::MAX.into());
