@@ -18,8 +18,10 @@ use crate::verify::{Frame, SymbolicInputs};
 const ETHER_TYPE: Range<usize> = 12..14;
 /// Numbers the states of all ports.
 const STATE_BITS: u32 = 12;
-/// How often the packets on one path are divided by their state. The bits that are left are forgotten.
-const MAX_SPLITS: usize = 64;
+/// Into how many parts the packets on one path are divided, to tell all their states apart.
+const EXACT_PARTS: usize = 1024;
+/// The same, once that has proved too few. The bits that are left are forgotten.
+const ROUGH_PARTS: usize = 64;
 
 /// An analysis whose state can be parted from the packets that it was computed for.
 pub trait Inductive: PathAnalysis {
@@ -49,6 +51,7 @@ struct Induction<'a> {
     seen: FxHashSet<Seen>,
     /// By position among a state's bits, what stands for one that is forgotten.
     free: Word,
+    is_exact: bool,
 }
 
 impl<'a> Net<'a> {
@@ -65,7 +68,7 @@ impl<'a> Net<'a> {
         let sent =
             Vec::from_iter(sent.iter().map(|it| (it.0, logic.and(it.1, logic.is(&number, 0u8)))));
         let (seen, free) = (FxHashSet::default(), symbolic.wire(ETHER_TYPE));
-        let mut induction = Induction { symbolic, number, seen, free };
+        let mut induction = Induction { symbolic, number, seen, free, is_exact: true };
         self.walker(symbolic, &sent, analysis).follow_all(0, &mut |walker| {
             let mut round = walker.take_waiting().into_iter().flat_map(|(place, group)| {
                 group.into_iter().map(move |it| (place.switch, place.hops.min(counted + 1), it))
@@ -129,21 +132,26 @@ impl Induction<'_> {
         Some(())
     }
 
-    /// Divides the packets, and gives each part a word that covers all that `bits` can be for it. The result of a test
+    /// Divides the packets, and gives each part a word that covers all that `whole` can be for it. The result of a test
     /// is tried both ways. Data is forgotten, but copies of one bit stay equal.
-    fn values(&mut self, when: Bit, bits: Word) -> Vec<(Bit, Word)> {
+    fn values(&mut self, all: Bit, whole: Word) -> Vec<(Bit, Word)> {
         let logic = &self.symbolic.logic;
-        while self.free.len() < bits.len() {
+        while self.free.len() < whole.len() {
             self.free.extend(logic.input("carried".to_owned(), 1, Position::Back));
         }
-        let (mut waiting, mut found) = (vec![(when, bits)], Vec::new());
+        let (mut waiting, mut found) = (vec![(all, whole.clone())], Vec::new());
         while let Some((when, mut bits)) = waiting.pop() {
             if let Some(mut settler) = logic.settler(when) {
                 bits.iter_mut()
                     .for_each(|bit| *bit = logic.constant_if(when, settler.settle(*bit)));
             }
             let test = bits.iter().copied().find(|&it| it.known().is_none() && !logic.is_data(it));
-            if let Some(test) = test.filter(|_| waiting.len() + found.len() < MAX_SPLITS) {
+            let parts = waiting.len() + found.len();
+            if parts >= EXACT_PARTS {
+                self.is_exact = false;
+                return self.values(all, whole);
+            }
+            if let Some(test) = test.filter(|_| self.is_exact || parts < ROUGH_PARTS) {
                 waiting.extend([true, false].map(|holds| {
                     let side = if holds { test } else { !test };
                     (logic.and(when, side), logic.given(&bits, test, holds))
