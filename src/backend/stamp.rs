@@ -229,6 +229,11 @@ impl Stamp {
         Some(Stamp { bytes, value, exempt, prefers_tag: false, ..*self })
     }
 
+    /// Itself, and then its tag if it has one.
+    pub fn forms(self) -> impl Iterator<Item = Stamp> {
+        [self].into_iter().chain(self.as_tag())
+    }
+
     /// With the mark of a controller's packet in place of its own.
     pub fn of_controller(self) -> Stamp {
         Stamp { value: self.exempt, ..self }
@@ -236,10 +241,8 @@ impl Stamp {
 
     /// Whether a frame with one's trace could be taken for the other's.
     fn collides(&self, other: &Stamp) -> bool {
-        let forms = |it: &Stamp| {
-            [Some(*it), it.as_tag()].into_iter().flatten().map(|it| (it.bits, it.value))
-        };
-        forms(self).any(|it| forms(other).any(|other| it == other))
+        let marks = |it: &Stamp| it.forms().map(|it| (it.bits, it.value));
+        marks(self).any(|it| marks(other).any(|other| it == other))
     }
 
     /// With the next id that none of `taken` has, if there is one.

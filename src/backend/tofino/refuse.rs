@@ -25,8 +25,7 @@ pub fn check(
 ) -> Result<(), Diagnostic> {
     let (mut names, policy) = (Names::new(USUAL_PREFIX, []), Policy::new(framing.request));
     let stamp = Stamp::for_fabric(machine, 0, framing.encapsulation, framing.saving, None);
-    let stamps = [stamp].into_iter().chain(stamp.as_tag());
-    let outs = Vec::from_iter(stamps.map(|it| Words::new(machine, it, &names)));
+    let outs = Vec::from_iter(stamp.forms().map(|it| Words::new(machine, it, &names)));
     link.pipes.iter().try_for_each(|pipe| {
         let hop = Hop::new(link, pipe, framing, space, machine, &policy);
         lower_or_explain(&hop, link.chip, &outs, &mut names).map(drop)

@@ -79,12 +79,7 @@ impl Sizes {
         let sizes = Sizes {
             trace: (bridge + state.fields.iter().sum::<u32>()) as usize / 8,
             findings: findings.iter().map(Finding::bits).sum::<u32>() as usize / 8,
-            telemetry: on_links
-                .iter()
-                .flat_map(|it| [Some(it.stamp), it.stamp.as_tag()])
-                .flatten()
-                .map(|it| it.bytes)
-                .collect(),
+            telemetry: on_links.iter().flat_map(|it| it.stamp.forms()).map(|it| it.bytes).collect(),
             tags: copied_tags(outs).filter(|_| hop.reads_tags).map(|it| it.bytes).collect(),
             headers: hop.pipe.mirrors.header_sizes().collect(),
             longest_in_egress: hop.pipe.mirrors.longest_in_egress(),

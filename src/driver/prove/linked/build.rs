@@ -51,9 +51,9 @@ pub fn describe(cx: &Context, linked: &Project, manifest: &Manifest) -> Checker 
 fn marker(manifest: &Manifest) -> Marker {
     match (&manifest.int, manifest.stamp) {
         (None, Some(stamp)) => {
-            let forms = [stamp].into_iter().chain(stamp.as_tag());
-            let stamps = forms.clone().flat_map(|it| [it.value, it.exempt]);
-            let starts = forms
+            let stamps = stamp.forms().flat_map(|it| [it.value, it.exempt]);
+            let starts = stamp
+                .forms()
                 .map(|it| if it.encapsulation() == Encapsulation::Tag { TAG_START } else { 0 });
             let without_type = stamp.of_ipv4().map(|_| TAG_START..STAMP_AT);
             Marker::EtherType {
