@@ -24,13 +24,11 @@ pub fn dissector(manifest: &Manifest) -> String {
             "book": book(&field.codes),
         })
     };
-    let carried = [("fabric", &manifest.telemetry[..], manifest.telemetry_bytes, manifest.stamp)];
+    let carried = [("fabric", &manifest.telemetry, manifest.telemetry_bytes, manifest.stamp)];
     let tagged = manifest.stamp.and_then(|it| it.as_tag());
-    // The script gives it the fabric's states, whose fields can be declared only once.
-    let tagged = tagged.map(|it| ("tagged", &[][..], it.bytes, Some(it)));
+    let tagged = tagged.map(|it| ("tagged", &manifest.telemetry, it.bytes, Some(it)));
     let is_tag = manifest.encapsulation == Encapsulation::Tag;
-    let handed =
-        manifest.hand_off.iter().map(|it| ("hand_off", &it.fields[..], it.bytes, it.stamp));
+    let handed = manifest.hand_off.iter().map(|it| ("hand_off", &it.fields, it.bytes, it.stamp));
     let carried = carried.into_iter().chain(tagged).chain(handed).map(|(name, fields, bytes, stamp)| {
         let states: Vec<Value> = fields.iter().filter(|it| it.bits > 0).map(state).collect();
         let of_ipv4 = stamp.and_then(|it| it.of_ipv4());
