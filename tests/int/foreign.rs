@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use libtest_mimic::Trial;
-use tpc::backend::int::Options;
+use tpc::backend::int::{OnUnknown, Options};
 use tpc::network::entries::{self, Catalog};
 use tpc::network::topology::{NamedPath, Switch};
 use tpc::source::{Context, MemoryLoader, Span};
@@ -73,7 +73,8 @@ fn checks_its_stack(engine: Engine) {
     let property = r#"bit<9>[8] ports;
         telemetry { ports.append(ingress_port); ports.append(egress_port); if (hop_latency > 1s) reject; }
         check { report("took", path, ports); if (!distinct(path)) reject("loop"); }"#;
-    let options = Options { instructions: Some(0xF100), ..Options::default() };
+    let options =
+        Options { instructions: Some(0xF100), unknown: OnUnknown::Forward, ..Options::default() };
     let frames = [
         arriving(vec![(1, 5, 12), (2, 8, 9)]),
         arriving(vec![(1, 5, 12), (2, 8, 9), (1, 3, 4)]),
@@ -81,8 +82,11 @@ fn checks_its_stack(engine: Engine) {
     ];
     let fates = Node { engine, switch: SINK, properties: &[property], options }.run(&frames);
 
-    assert_eq!(fates[0].fired(), ["report in p0: took [1, 2, 7] [5, 12, 8, 9, 1, 2]"]);
-    assert_eq!(fates[1].fired()[0], "report in p0: took [1, 2, 1, 7] [5, 12, 8, 9, 3, 4, 1, 2]");
+    assert_eq!(fates[0].fired(), ["report in p0: took [s1, s2, s3] [5, 12, 8, 9, 1, 2]"]);
+    assert_eq!(
+        fates[1].fired()[0],
+        "report in p0: took [s1, s2, s1, s3] [5, 12, 8, 9, 3, 4, 1, 2]"
+    );
     assert!(fates[1].fired()[1].starts_with("reject in p0: loop"));
     assert!(fates[2].fired()[0].starts_with("unknown in p0"));
     let left: Vec<_> = fates.into_iter().map(|fate| fate.left).collect();
